@@ -1,0 +1,122 @@
+use std::any::Any;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+type Stored = Arc<dyn Any + Send + Sync>;
+
+/// What a prover keeps between proofs: one value of set-up data, and strategies by key.
+///
+/// Asking for another type than was stored is a miss. Values may hold buffers. They should not hold
+/// a backend or a stream, which would keep the caches alive until they are reset.
+///
+/// No lock is held while a caller's code runs, so rayon workers may use the caches freely.
+#[derive(Default)]
+pub struct Caches {
+    setup: Mutex<Option<Stored>>,
+    strategies: Mutex<HashMap<u64, Stored>>,
+}
+
+impl Caches {
+    /// The set-up data, if it is a `T`.
+    pub fn setup<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        self.setup.lock().clone()?.downcast().ok()
+    }
+
+    /// Replaces the set-up data.
+    pub fn set_setup<T: Send + Sync + 'static>(&self, setup: T) {
+        let old = self.setup.lock().replace(Arc::new(setup));
+        drop(old);
+    }
+
+    /// Changes the set-up data in place and returns what `change` returns. The data is out of the
+    /// cache meanwhile, so other threads miss it, and a value that one of them sets wins.
+    ///
+    /// Returns `None`, and calls nothing, if the data is not a `T` or a reader still holds it.
+    pub fn update_setup<T: Send + Sync + 'static, R>(
+        &self,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        let exclusive =
+            |stored: &mut Stored| Arc::get_mut(stored).is_some_and(|data| data.is::<T>());
+        let mut stored = self.setup.lock().take_if(exclusive)?;
+        let result = Arc::get_mut(&mut stored).and_then(|data| data.downcast_mut()).map(change);
+        self.setup.lock().get_or_insert_with(|| stored.clone());
+        result
+    }
+
+    /// Drops the set-up data.
+    pub fn reset_setup(&self) {
+        let old = self.setup.lock().take();
+        drop(old);
+    }
+
+    /// The strategy chosen for `key`, if it is an `S`.
+    pub fn strategy<S: Clone + Send + Sync + 'static>(&self, key: u64) -> Option<S> {
+        let stored = self.strategies.lock().get(&key)?.clone();
+        stored.downcast_ref().cloned()
+    }
+
+    /// Keeps `strategy` under `key`.
+    pub fn set_strategy<S: Clone + Send + Sync + 'static>(&self, key: u64, strategy: S) {
+        let old = self.strategies.lock().insert(key, Arc::new(strategy));
+        drop(old);
+    }
+
+    /// Forgets every strategy.
+    pub fn reset_strategies(&self) {
+        let old = std::mem::take(&mut *self.strategies.lock());
+        drop(old);
+    }
+
+    /// For a dry run: caches that start with the same values. Changing them leaves these alone.
+    pub fn snapshot(&self) -> Self {
+        let (setup, strategies) = (self.setup.lock().clone(), self.strategies.lock().clone());
+        Self { setup: Mutex::new(setup), strategies: Mutex::new(strategies) }
+    }
+}
+
+impl fmt::Debug for Caches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Caches").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn setup_is_read_changed_and_reset_by_type() {
+        let caches = Caches::default();
+        caches.set_setup(vec![1u32]);
+        assert_eq!(caches.setup::<String>(), None);
+        assert_eq!(caches.update_setup(|text: &mut String| text.len()), None);
+        assert_eq!(caches.update_setup(|list: &mut Vec<u32>| list.push(2)), Some(()));
+
+        let held = caches.setup::<Vec<u32>>().unwrap();
+        assert_eq!(caches.update_setup(|list: &mut Vec<u32>| list.clear()), None);
+        caches.reset_setup();
+        assert_eq!((&held[..], caches.setup::<Vec<u32>>()), (&[1, 2][..], None));
+    }
+
+    #[test]
+    fn a_change_may_use_the_caches() {
+        let caches = Caches::default();
+        caches.set_setup(1u8);
+        assert_eq!(caches.update_setup(|_: &mut u8| caches.set_setup(2u8)), Some(()));
+        assert_eq!(caches.setup::<u8>().as_deref(), Some(&2));
+    }
+
+    #[test]
+    fn strategies_go_by_key_and_type() {
+        let caches = Caches::default();
+        caches.set_strategy(7, "keep");
+        assert_eq!(caches.strategy(7), Some("keep"));
+        assert_eq!((caches.strategy::<&str>(8), caches.strategy::<u8>(7)), (None, None));
+        caches.reset_strategies();
+        assert_eq!(caches.strategy::<&str>(7), None);
+    }
+}

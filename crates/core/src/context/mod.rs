@@ -1,0 +1,13 @@
+//! What an open backend is made of, apart from its memory: settings, sharing and caches.
+
+mod caches;
+mod config;
+mod info;
+mod registry;
+mod size;
+
+pub use caches::Caches;
+pub use config::{AllocatorKind, Config, Peers, Settings, Sharing};
+pub use info::DeviceInfo;
+pub use registry::{Opened, Registry};
+pub use size::parse_bytes;

@@ -1,0 +1,188 @@
+//! The CPU backend: the reference that every other backend must equal.
+
+mod ntt;
+mod simd;
+mod stream;
+
+use std::alloc::Layout;
+use std::sync::Arc;
+
+pub use simd::Simd;
+pub use stream::CpuStream;
+
+use crate::hal::{
+    BackendId, HostSlabs, ImaginarySlabs, NttJob, Opened, Pool, Registry, Settings, SlabSource,
+    Transform,
+};
+use crate::{
+    Allocator, Backend, Block, Caches, Config, Error, ErrorKind, MemoryStats, NttBackend, NttField,
+    Result, Slice, StreamRole,
+};
+
+static REGISTRY: Registry<State> = Registry::new();
+
+#[derive(Debug)]
+struct State {
+    /// This backend, then those that it is a dry run of.
+    lineage: Vec<BackendId>,
+    is_dry: bool,
+    pool: Pool,
+    tables: ntt::Tables,
+}
+
+impl State {
+    fn new(settings: &Settings) -> Result<Self> {
+        let id = BackendId::unique();
+        let source: Arc<dyn SlabSource> = match &settings.dry_run {
+            Some(card) => Arc::new(ImaginarySlabs::new(id, card.memory)),
+            None => Arc::new(HostSlabs::new(Some(id))),
+        };
+        let minimum = settings.minimum(source.available())?;
+        let pool = Pool::new(source, settings.pool_with(minimum))?;
+        pool.reserve(minimum, 0)?;
+        let is_dry = settings.dry_run.is_some();
+        Ok(Self { lineage: vec![id], is_dry, pool, tables: ntt::Tables::default() })
+    }
+}
+
+/// The backend that computes on rayon's current thread pool. Its streams run each operation before
+/// the call returns.
+#[derive(Clone, Debug)]
+pub struct Cpu {
+    allocator: CpuAllocator,
+    caches: Arc<Caches>,
+    simd: Simd,
+}
+
+impl Cpu {
+    /// Opens the process's shared CPU backend.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn new() -> Result<Self> {
+        Self::open(&Config::new())
+    }
+
+    /// Opens the CPU backend. There is one processor, so the device index is ignored.
+    ///
+    /// # Errors
+    ///
+    /// A setting is invalid, the minimum memory cannot be had, or the backend is in use.
+    pub fn open(config: &Config) -> Result<Self> {
+        let _span = tracing::debug_span!("open", backend = "cpu").entered();
+        let settings = config.clone().device(0).resolve()?;
+        let opened = match settings.dry_run {
+            Some(_) => Opened::unlisted(State::new(&settings)?, Caches::default()),
+            None => REGISTRY.open("the CPU backend", &settings, || State::new(&settings))?,
+        };
+        Ok(Self::from_opened(opened, Simd::detect()))
+    }
+
+    fn from_opened(Opened { state, caches }: Opened<State>, simd: Simd) -> Self {
+        Self { allocator: CpuAllocator(state), caches, simd }
+    }
+
+    /// The instructions that this handle computes with: by default the best that the processor has.
+    pub fn simd(&self) -> Simd {
+        self.simd
+    }
+
+    /// A handle to the same backend that computes with `simd`. The results are the same.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] if the processor lacks those instructions.
+    pub fn with_simd(&self, simd: Simd) -> Result<Self> {
+        if !simd.is_available() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("this processor lacks {simd:?}"),
+            ));
+        }
+        Ok(Self { simd, ..self.clone() })
+    }
+
+    fn state(&self) -> &State {
+        &self.allocator.0
+    }
+}
+
+impl Backend for Cpu {
+    type Allocator = CpuAllocator;
+    type Stream = CpuStream;
+
+    fn name(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn id(&self) -> BackendId {
+        self.state().lineage[0]
+    }
+
+    fn allocator(&self) -> &CpuAllocator {
+        &self.allocator
+    }
+
+    fn caches(&self) -> &Caches {
+        &self.caches
+    }
+
+    fn stream_for(&self, _role: StreamRole) -> CpuStream {
+        CpuStream(self.clone())
+    }
+
+    fn new_stream(&self) -> Result<CpuStream> {
+        Ok(self.stream())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn dry_run(&self) -> Result<Self> {
+        let id = BackendId::unique();
+        let (pool, _) = self.state().pool.imagine(id, &[]);
+        let lineage = [&[id][..], &self.state().lineage].concat();
+        let state = State { lineage, is_dry: true, pool, tables: ntt::Tables::default() };
+        Ok(Self::from_opened(Opened::unlisted(state, self.caches.snapshot()), self.simd))
+    }
+}
+
+impl<F: NttField> NttBackend<F> for Cpu {
+    fn run_ntt(&self, _stream: &CpuStream, job: NttJob<'_, F>) -> Result<()> {
+        let state = self.state();
+        job.check_owner(&state.lineage)?;
+        if state.is_dry {
+            return Ok(());
+        }
+        let (transform, input, output) = job.into_parts();
+        let input = input.map(Slice::into_host).transpose()?;
+        ntt::run(&state.tables, self.simd, &transform, input, output.into_host()?)
+    }
+
+    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+        let state = self.state();
+        if state.is_dry { Ok(()) } else { ntt::prepare(&state.tables, self.simd, transform) }
+    }
+}
+
+/// The bitmap pool of a [`Cpu`].
+#[derive(Clone, Debug)]
+pub struct CpuAllocator(Arc<State>);
+
+impl Allocator for CpuAllocator {
+    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        let block = self.0.pool.allocate(layout, label)?;
+        // SAFETY: a pool's blocks have no owner yet, and this backend never looks at it.
+        Ok(unsafe { block.owned_by(self.0.clone()) })
+    }
+
+    fn stats(&self) -> MemoryStats {
+        self.0.pool.stats()
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.0.pool.trim()
+    }
+}

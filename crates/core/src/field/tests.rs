@@ -1,0 +1,61 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn check_constants<F: NttField>(top_root: &str, shift: u64) {
+    let hex: String = F::TOP_ROOT.to_limbs().iter().rev().map(|l| format!("{l:016x}")).collect();
+    assert_eq!(hex.trim_start_matches('0'), top_root);
+    assert_eq!(F::TOP_ROOT.power(1 << (F::ADICITY - 1)), -F::one());
+    assert_eq!(F::COSET_SHIFT, F::from(shift));
+    assert_eq!(F::from_limbs(&F::TOP_ROOT.to_limbs()), F::TOP_ROOT);
+    assert_eq!(F::TOP_ROOT.reciprocal().unwrap() * F::TOP_ROOT, F::one());
+    assert_eq!(F::zero().reciprocal(), None);
+}
+
+#[test]
+fn roots_and_shifts_are_the_documented_ones() {
+    check_constants::<BabyBear>("1a427a41", 31);
+    check_constants::<KoalaBear>("6ac49f88", 3);
+    check_constants::<Goldilocks>("185629dcda58878c", 7);
+    check_constants::<Bn254Fr>(
+        "2a3c09f0a58a7e8500e0a7eb8ef62abc402d111e41112ed49bd61b6e725b19f0",
+        5,
+    );
+    check_constants::<Bls12_381Fr>(
+        "16a2a19edfe81f20d09b681922c813b4b63683508c2280b93829971f439f0d2b",
+        7,
+    );
+}
+
+fn check_arithmetic<F: NttField>(modulus: u64, make: fn(u64) -> F, a: u64, b: u64) {
+    let (x, y) = (make(a), make(b));
+    let p = u128::from(modulus);
+    let (a, b) = (u128::from(a) % p, u128::from(b) % p);
+    let results = [x + y, x - y, x * y, -x].map(|result| u128::from(result.to_limbs()[0]));
+    assert_eq!(results, [(a + b) % p, (a + p - b) % p, a * b % p, (p - a) % p]);
+}
+
+fn word() -> impl Strategy<Value = u64> {
+    let edges = vec![0, 0x7800_0000, 0x7f00_0000, u32::MAX.into(), Goldilocks::MODULUS, u64::MAX];
+    let near_edge = (prop::sample::select(edges), -2..=2i64);
+    prop_oneof![any::<u64>(), near_edge.prop_map(|(edge, by)| edge.wrapping_add_signed(by))]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn small_fields_agree_with_integers(a in word(), b in word()) {
+        check_arithmetic(BabyBear::MODULUS.into(), BabyBear::from, a, b);
+        check_arithmetic(KoalaBear::MODULUS.into(), KoalaBear::from, a, b);
+        check_arithmetic(Goldilocks::MODULUS, Goldilocks::new, a, b);
+        let (x, y) = (Goldilocks::new(a), Goldilocks::new(b));
+        prop_assert!([x + y, x - y, x * y].iter().all(|z| z.word() < Goldilocks::MODULUS));
+    }
+}

@@ -1,0 +1,175 @@
+//! The bitmap pool that every backend allocates from.
+//!
+//! A pool takes slabs from a [`SlabSource`] and cuts them into blocks of one size, with a bit for
+//! each. Requests smaller than a block go to a second tier, which cuts single blocks into units of
+//! 256 bytes. Placement is first fit, and depends only on the order of the calls, never on timing or
+//! on the slabs' addresses. That is what makes a dry run exact.
+
+mod bitmap;
+mod host;
+mod pending;
+mod source;
+mod stats;
+mod tiers;
+
+use std::alloc::Layout;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use host::HostPool;
+pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
+pub use stats::{LiveBlock, MemoryStats};
+use tiers::Tiers;
+
+use crate::hal::{Release, Space};
+use crate::{Block, Error, Result};
+
+/// The sizes of a [`Pool`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolConfig {
+    /// The bytes that one bit stands for: a power of two from 256 bytes to 1 GiB.
+    pub block_size: usize,
+    /// The most that the pool takes from its source.
+    pub maximum: usize,
+    /// The smallest slab by which the pool grows.
+    pub growth: usize,
+    /// Whether every block is overwritten with zeros when it is freed.
+    pub wipe: bool,
+}
+
+impl PoolConfig {
+    pub(crate) fn check(&self) -> Result<()> {
+        let size = self.block_size;
+        if size.is_power_of_two() && (SLAB_ALIGN..=1 << 30).contains(&size) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the block size {size} is not a power of two from {SLAB_ALIGN} bytes to 1 GiB"
+        )))
+    }
+}
+
+impl Default for PoolConfig {
+    fn default() -> Self {
+        Self { block_size: 256 << 10, maximum: usize::MAX, growth: 32 << 20, wipe: false }
+    }
+}
+
+/// A bitmap allocator whose reuse of memory is ordered by streams. Clones and blocks share it, and
+/// the last of them returns the slabs.
+#[derive(Clone)]
+pub struct Pool(Arc<Shared>);
+
+struct Shared {
+    source: Arc<dyn SlabSource>,
+    config: PoolConfig,
+    tiers: Mutex<Tiers>,
+}
+
+impl Pool {
+    /// An empty pool that grows on demand.
+    ///
+    /// # Errors
+    ///
+    /// The block size is not allowed.
+    pub fn new(source: Arc<dyn SlabSource>, config: PoolConfig) -> Result<Self> {
+        config.check()?;
+        let tiers = Mutex::new(Tiers::new(source.clone(), config));
+        Ok(Self(Arc::new(Shared { source, config, tiers })))
+    }
+
+    /// Makes the pool hold at least `bytes` for good, `small_bytes` of them for small blocks.
+    ///
+    /// # Errors
+    ///
+    /// That is more than the maximum or than the source has.
+    pub fn reserve(&self, bytes: usize, small_bytes: usize) -> Result<()> {
+        self.0.tiers.lock().reserve(bytes, small_bytes)
+    }
+
+    /// See [`Allocator::allocate`](crate::Allocator::allocate).
+    ///
+    /// # Errors
+    ///
+    /// Memory ran out, or the source failed.
+    pub fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        let (bytes, space) = (layout.size(), self.space());
+        if bytes == 0 {
+            // SAFETY: no memory is claimed.
+            return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
+        }
+        let (address, token, inherited) = self.0.tiers.lock().allocate(layout, label)?;
+        // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
+        let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
+        block.wipe = self.0.config.wipe;
+        let range = block.range();
+        block.fence.get_mut().inherit(inherited, range);
+        self.0.source.allocated(&block);
+        Ok(block)
+    }
+
+    /// Where the pool's blocks lie.
+    pub fn space(&self) -> Space {
+        self.0.source.space()
+    }
+
+    /// See [`Allocator::stats`](crate::Allocator::stats).
+    pub fn stats(&self) -> MemoryStats {
+        self.0.tiers.lock().stats()
+    }
+
+    /// See [`Allocator::trim`](crate::Allocator::trim).
+    ///
+    /// # Errors
+    ///
+    /// The device failed.
+    pub fn trim(&self) -> Result<()> {
+        self.0.tiers.lock().trim()
+    }
+
+    /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
+    /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
+    /// freed there. Everything else that is allocated now stays allocated there.
+    pub fn imagine(&self, backend: crate::hal::BackendId, blocks: &[&Block]) -> (Self, Vec<Block>) {
+        let tiers = self.0.tiers.lock();
+        let capacity = tiers.reserved().saturating_add(self.0.source.available());
+        let source = Arc::new(ImaginarySlabs::in_use(backend, capacity, tiers.reserved()));
+        let tokens: Vec<_> = blocks.iter().map(|block| tiers.token_at(block.address())).collect();
+        let tiers = Mutex::new(tiers.imagine(source.clone()));
+        let pool = Self(Arc::new(Shared { source, config: self.0.config, tiers }));
+        let mut seen = std::collections::HashSet::new();
+        let stand_ins = blocks.iter().zip(tokens).map(|(block, token)| {
+            let token = token.filter(|&token| seen.insert(token));
+            let release = token.map(|token| (pool.0.clone() as Arc<dyn Release>, token));
+            // SAFETY: nothing touches imaginary memory.
+            unsafe { Block::new(block.address(), block.bytes(), pool.space(), release) }
+        });
+        let stand_ins = stand_ins.collect();
+        (pool, stand_ins)
+    }
+}
+
+impl Release for Shared {
+    unsafe fn release(&self, block: &mut Block, token: usize) {
+        // SAFETY: the block is one of this source's, and is being dropped, so nobody else uses it.
+        if block.wipe && unsafe { self.source.wipe(block) }.is_err() {
+            // It still holds its secrets, so it stays allocated.
+            return;
+        }
+        self.source.freed(block);
+        let pending = block.pending();
+        self.tiers.lock().free(token, pending);
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool").field("config", &self.0.config).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests;

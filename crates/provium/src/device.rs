@@ -1,0 +1,247 @@
+use std::alloc::Layout;
+use std::sync::Arc;
+
+#[cfg(feature = "cuda")]
+use provium_cuda::{Cuda, CudaStream};
+
+use crate::hal::{BackendId, CopyJob, NttJob, Transform};
+use crate::{
+    Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Error, ErrorKind,
+    Event, MemoryStats, NttBackend, NttField, Result, SliceMut, Stream, StreamRole,
+};
+
+#[derive(Clone, Debug)]
+enum AnyBackend {
+    Cpu(Cpu),
+    #[cfg(feature = "cuda")]
+    Cuda(Cuda),
+}
+
+#[derive(Clone, Debug)]
+enum AnyStream {
+    Cpu(CpuStream),
+    #[cfg(feature = "cuda")]
+    Cuda(CudaStream),
+}
+
+/// Evaluates one expression for whichever backend or stream is inside.
+macro_rules! each {
+    ($any:ident, $value:expr, $inner:ident => $body:expr) => {
+        match $value {
+            $any::Cpu($inner) => $body,
+            #[cfg(feature = "cuda")]
+            $any::Cuda($inner) => $body,
+        }
+    };
+}
+
+/// The backend that was chosen at run time.
+#[derive(Clone, Debug)]
+pub struct Device {
+    backend: AnyBackend,
+    reason: Arc<str>,
+}
+
+impl Device {
+    /// Opens the backend that [`BackendChoice::from_env`] names, with the default settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open), or the environment names no backend.
+    pub fn new() -> Result<Self> {
+        Self::open(BackendChoice::from_env()?, &Config::new())
+    }
+
+    /// Opens a backend.
+    ///
+    /// # Errors
+    ///
+    /// A setting is invalid, the device is in use, its minimum memory cannot be had, or CUDA was
+    /// demanded and is unavailable.
+    pub fn open(choice: BackendChoice, config: &Config) -> Result<Self> {
+        let cpu = |reason: String| Ok(Self { reason: reason.into(), ..Cpu::open(config)?.into() });
+        let device = match choice {
+            BackendChoice::Cpu => cpu("the CPU was asked for".into()),
+            BackendChoice::Cuda => Self::open_cuda(config),
+            BackendChoice::Auto => match Self::open_cuda(config) {
+                Err(error) if error.kind() == ErrorKind::Unavailable => cpu(error.to_string()),
+                opened => opened,
+            },
+        }?;
+        tracing::debug!(backend = device.name(), reason = device.reason(), "opened");
+        Ok(device)
+    }
+
+    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+    fn open_cuda(config: &Config) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return Cuda::open(config).map(Self::from);
+        #[cfg(not(feature = "cuda"))]
+        Err(crate::system::not_compiled_in())
+    }
+
+    /// Why this is the backend: the card that was found, or what is wrong with CUDA.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// The CPU backend, if that is what this is.
+    pub fn as_cpu(&self) -> Option<&Cpu> {
+        match &self.backend {
+            AnyBackend::Cpu(cpu) => Some(cpu),
+            #[cfg(feature = "cuda")]
+            AnyBackend::Cuda(_) => None,
+        }
+    }
+
+    /// The CUDA backend, if that is what this is.
+    #[cfg(feature = "cuda")]
+    pub fn as_cuda(&self) -> Option<&Cuda> {
+        match &self.backend {
+            AnyBackend::Cuda(cuda) => Some(cuda),
+            AnyBackend::Cpu(_) => None,
+        }
+    }
+
+    fn wrap(&self, stream: impl Into<AnyStream>) -> DeviceStream {
+        DeviceStream { device: self.clone(), stream: stream.into() }
+    }
+}
+
+impl From<Cpu> for Device {
+    fn from(cpu: Cpu) -> Self {
+        Self { backend: AnyBackend::Cpu(cpu), reason: "the CPU was given".into() }
+    }
+}
+
+impl From<CpuStream> for AnyStream {
+    fn from(stream: CpuStream) -> Self {
+        Self::Cpu(stream)
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl From<Cuda> for Device {
+    fn from(cuda: Cuda) -> Self {
+        let reason = format!("device {} is {}", cuda.info().index, cuda.info().name).into();
+        Self { backend: AnyBackend::Cuda(cuda), reason }
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl From<CudaStream> for AnyStream {
+    fn from(stream: CudaStream) -> Self {
+        Self::Cuda(stream)
+    }
+}
+
+impl Backend for Device {
+    type Allocator = Self;
+    type Stream = DeviceStream;
+
+    fn name(&self) -> &'static str {
+        each!(AnyBackend, &self.backend, backend => backend.name())
+    }
+
+    fn id(&self) -> BackendId {
+        each!(AnyBackend, &self.backend, backend => backend.id())
+    }
+
+    fn allocator(&self) -> &Self {
+        self
+    }
+
+    fn caches(&self) -> &Caches {
+        each!(AnyBackend, &self.backend, backend => backend.caches())
+    }
+
+    fn stream_for(&self, role: StreamRole) -> DeviceStream {
+        each!(AnyBackend, &self.backend, backend => self.wrap(backend.stream_for(role)))
+    }
+
+    fn new_stream(&self) -> Result<DeviceStream> {
+        Ok(each!(AnyBackend, &self.backend, backend => self.wrap(backend.new_stream()?)))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        each!(AnyBackend, &self.backend, backend => backend.synchronize())
+    }
+
+    fn dry_run(&self) -> Result<Self> {
+        let dry = each!(AnyBackend, &self.backend, backend => Self::from(backend.dry_run()?));
+        Ok(Self { reason: self.reason.clone(), ..dry })
+    }
+}
+
+impl Allocator for Device {
+    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))
+    }
+
+    fn stats(&self) -> MemoryStats {
+        each!(AnyBackend, &self.backend, backend => backend.allocator().stats())
+    }
+
+    fn trim(&self) -> Result<()> {
+        each!(AnyBackend, &self.backend, backend => backend.allocator().trim())
+    }
+}
+
+impl<F: NttField> NttBackend<F> for Device {
+    fn run_ntt(&self, stream: &DeviceStream, job: NttJob<'_, F>) -> Result<()> {
+        if stream.device.id() != self.id() {
+            return Err(Error::invalid("ntt: the stream belongs to another backend"));
+        }
+        each!(AnyStream, &stream.stream, stream => stream.backend().run_ntt(stream, job))
+    }
+
+    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+        each!(AnyBackend, &self.backend, backend => backend.prepare_transform(transform))
+    }
+}
+
+/// A stream of a [`Device`].
+#[derive(Clone, Debug)]
+pub struct DeviceStream {
+    device: Device,
+    stream: AnyStream,
+}
+
+impl DeviceStream {
+    /// The CUDA stream, if that is what this is.
+    #[cfg(feature = "cuda")]
+    pub fn as_cuda(&self) -> Option<&CudaStream> {
+        match &self.stream {
+            AnyStream::Cuda(stream) => Some(stream),
+            AnyStream::Cpu(_) => None,
+        }
+    }
+}
+
+impl Stream for DeviceStream {
+    type Backend = Device;
+
+    fn backend(&self) -> &Device {
+        &self.device
+    }
+
+    fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.run_copy(job))
+    }
+
+    fn run_clear(&self, target: SliceMut<'_, u8>) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.run_clear(target))
+    }
+
+    fn record(&self) -> Result<Event> {
+        each!(AnyStream, &self.stream, stream => stream.record())
+    }
+
+    fn wait_for(&self, event: &Event) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.wait_for(event))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.synchronize())
+    }
+}
