@@ -1,0 +1,144 @@
+//! The checks that a backend must pass.
+
+mod bad_input;
+mod streams;
+mod sweep;
+mod transforms;
+
+use anyhow::{Context, Result};
+use provium_core::hal::Operation;
+use provium_core::{Backend, Cpu, Layout, NttBackend, NttField};
+
+pub use bad_input::ensure_invalid;
+pub use streams::block_on;
+
+use crate::{Budget, Case, Operand, ensure_same_words, oracle};
+
+/// Where the right answers come from.
+#[derive(Clone, Debug)]
+pub enum Reference {
+    /// The scalar [`oracle`].
+    Oracle,
+    /// The CPU backend, which is much faster.
+    Cpu(Cpu),
+}
+
+impl Reference {
+    /// The output of `case` for the input `elements`.
+    ///
+    /// # Errors
+    ///
+    /// The CPU backend failed.
+    pub fn transform<F: NttField>(&self, case: &Case, elements: &[F]) -> Result<Vec<F>> {
+        match self {
+            Self::Oracle => Ok(oracle::transform(case, elements)),
+            Self::Cpu(cpu) => {
+                let output = Operand { memory: crate::Memory::Slice, offset: 0 };
+                Case { input: case.input.and(Some(output)), output, ..*case }
+                    .run(&cpu.stream(), elements)
+            }
+        }
+    }
+}
+
+/// A backend under test.
+#[derive(Clone, Debug)]
+pub struct Suite<B> {
+    /// The backend.
+    pub backend: B,
+    /// What it is compared with.
+    pub reference: Reference,
+    /// How much work the checks do.
+    pub budget: Budget,
+    /// Decides every random choice. The same seed gives the same cases.
+    pub seed: u64,
+}
+
+/// One named part of the suite.
+#[derive(Debug)]
+pub struct Check<B> {
+    /// A path such as `babybear/sweep/row-major`.
+    pub name: String,
+    /// Runs it. An error names the case that failed.
+    pub run: Run<B>,
+}
+
+type Run<B> = fn(&Suite<B>) -> Result<()>;
+
+fn checks<B>(group: &str, list: &[(&str, Run<B>)]) -> Vec<Check<B>> {
+    list.iter().map(|&(name, run)| Check { name: format!("{group}/{name}"), run }).collect()
+}
+
+impl<B: Backend> Suite<B> {
+    /// The suite with the seed 0.
+    pub fn new(backend: B, reference: Reference, budget: Budget) -> Self {
+        Self { backend, reference, budget, seed: 0 }
+    }
+
+    /// The checks of buffers, copies, events and futures.
+    pub fn stream_checks() -> Vec<Check<B>> {
+        checks(
+            "streams",
+            &[
+                ("round-trips", streams::round_trips),
+                ("zeros", streams::zeros),
+                ("partial-copies", streams::partial_copies),
+                ("host-buffers", streams::host_buffers),
+                ("ordering", streams::ordering),
+                ("events", streams::events),
+                ("futures", streams::futures),
+                ("empty", streams::empty),
+                ("bad-input", bad_input::copies),
+            ],
+        )
+    }
+
+    /// The checks of transforms over `F`.
+    pub fn ntt_checks<F: NttField>() -> Vec<Check<B>>
+    where
+        B: NttBackend<F>,
+    {
+        checks(
+            F::NAME,
+            &[
+                ("sweep/column-major", |suite| sweep::run::<F, B>(suite, Layout::ColumnMajor)),
+                ("sweep/row-major", |suite| sweep::run::<F, B>(suite, Layout::RowMajor)),
+                ("random/ntt", |suite| transforms::random::<F, B>(suite, Operation::Forward)),
+                ("random/intt", |suite| transforms::random::<F, B>(suite, Operation::Inverse)),
+                ("random/lde", |suite| transforms::random::<F, B>(suite, Operation::Extend)),
+                ("random/bit-reverse", |suite| {
+                    transforms::random::<F, B>(suite, Operation::BitReverse)
+                }),
+                ("blow-ups", transforms::blow_ups::<F, B>),
+                ("edge-values", transforms::edges::<F, B>),
+                ("operands", transforms::operands::<F, B>),
+                ("runs", transforms::runs::<F, B>),
+                ("one-row", transforms::one_row::<F, B>),
+                ("empty", transforms::empty::<F, B>),
+                ("prepared", transforms::prepared::<F, B>),
+                ("across-streams", transforms::across_streams::<F, B>),
+                ("bad-input/lengths", bad_input::lengths::<F, B>),
+                ("bad-input/shapes", bad_input::shapes::<F, B>),
+                ("bad-input/options", bad_input::options::<F, B>),
+                ("bad-input/owners", bad_input::owners::<F, B>),
+            ],
+        )
+    }
+
+    /// Runs `case` on the backend and on the reference.
+    ///
+    /// # Errors
+    ///
+    /// Either failed, or their outputs differ in some bit.
+    pub fn compare<F: NttField>(&self, case: &Case) -> Result<()>
+    where
+        B: NttBackend<F>,
+    {
+        let compare = || {
+            let elements = case.elements::<F>();
+            let found = case.run(&self.backend.stream(), &elements)?;
+            ensure_same_words("the output", &found, &self.reference.transform(case, &elements)?)
+        };
+        compare().with_context(|| format!("{}: {case:?}", F::NAME))
+    }
+}
