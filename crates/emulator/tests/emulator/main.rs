@@ -3,5 +3,10 @@
 #[macro_use]
 mod support;
 
+mod contracts;
+mod images;
+mod injection;
 mod instructions;
 mod kernels;
+mod planted;
+mod streams;

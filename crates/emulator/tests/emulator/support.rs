@@ -144,3 +144,9 @@ pub fn only_fault(emulator: &Emulator) -> Fault {
     assert_eq!(faults.len(), 1, "{faults:?}");
     faults.remove(0)
 }
+
+pub fn pool(device: u32) -> u64 {
+    let mut properties = [0u32; 22];
+    properties[..4].copy_from_slice(&[1, 0, 1, device]);
+    get!(u64, cuMemPoolCreate(properties.as_ptr()))
+}
