@@ -20,6 +20,24 @@ macro_rules! by_words {
     };
 }
 
+/// Runs a block for each lane and the place that it accesses, in a loop compiled apart for each of
+/// the busiest state spaces.
+macro_rules! each_place {
+    ($space:expr, $addresses:ident, $lanes:ident, |$lane:ident, $place:ident| $body:block) => {
+        match $space {
+            Space::Shared => each_place!(@ Space::Shared, $addresses, $lanes, $lane, $place, $body),
+            Space::Global => each_place!(@ Space::Global, $addresses, $lanes, $lane, $place, $body),
+            other => each_place!(@ other, $addresses, $lanes, $lane, $place, $body),
+        }
+    };
+    (@ $space:expr, $addresses:ident, $lanes:ident, $lane:ident, $place:ident, $body:block) => {
+        for $lane in each_lane($lanes) {
+            let $place = locate($space, $addresses[$lane]);
+            $body
+        }
+    };
+}
+
 impl Warp {
     pub(super) fn load(
         &mut self,
@@ -63,14 +81,14 @@ impl Warp {
                 results = self.read(block, access, place, first).map_err(blame)?.map(Row::splat);
             }
             _ => {
-                for lane in each_lane(lanes) {
-                    let blame = |fault| (fault, lane);
-                    let place = self.place(access, base, lane).map_err(blame)?;
-                    let words: [u32; N] = self.read(block, access, place, lane).map_err(blame)?;
+                let addresses = self.addresses(access, base, lanes)?;
+                each_place!(access.space, addresses, lanes, |lane, place| {
+                    let words: [u32; N] =
+                        self.read(block, access, place, lane).map_err(|fault| (fault, lane))?;
                     for index in 0..N {
                         results[index].0[lane] = words[index];
                     }
-                }
+                });
             }
         }
         for (result, &row) in results.iter().zip(operands) {
@@ -99,12 +117,13 @@ impl Warp {
             }
             return Ok(());
         }
-        for lane in each_lane(lanes) {
-            let blame = |fault| (fault, lane);
-            let place = self.place(access, operands, lane).map_err(blame)?;
-            let words: [u32; N] = std::array::from_fn(|index| self.word(operands[2 + index], lane));
-            self.write(block, access, place, lane, words).map_err(blame)?;
-        }
+        let addresses = self.addresses(access, operands, lanes)?;
+        let values: [Row; N] =
+            std::array::from_fn(|index| self.rows[usize::from(operands[2 + index])]);
+        each_place!(access.space, addresses, lanes, |lane, place| {
+            let words: [u32; N] = std::array::from_fn(|index| values[index].0[lane]);
+            self.write(block, access, place, lane, words).map_err(|fault| (fault, lane))?;
+        });
         Ok(())
     }
 
@@ -181,15 +200,24 @@ impl Warp {
     fn place(&self, access: Access, base: &[u16], lane: usize) -> Checked<(Space, u64)> {
         let address = self.long(base, lane).wrapping_add_signed(access.offset.into());
         check_alignment(address, access.bytes)?;
-        if access.space != Space::Generic {
-            return Ok((access.space, address));
+        Ok(locate(access.space, address))
+    }
+
+    /// Every lane's address, with those of `lanes` checked for alignment.
+    #[inline(always)]
+    fn addresses(&self, access: Access, base: &[u16], lanes: u32) -> LaneResult<[u64; LANES]> {
+        let [low, high] = [0, 1].map(|word| &self.rows[usize::from(base[word])].0);
+        let (mut addresses, mut bits) = ([0; LANES], 0);
+        for lane in 0..LANES {
+            addresses[lane] = join(low[lane], high[lane]).wrapping_add_signed(access.offset.into());
+            bits |= addresses[lane];
         }
-        let [low, high] = split(address);
-        let windows = [Space::Shared, Space::Local, Space::Parameter];
-        Ok(match windows.into_iter().find(|space| space.window() == high) {
-            Some(space) => (space, low.into()),
-            None => (Space::Global, address),
-        })
+        if bits & u64::from(access.bytes - 1) != 0 {
+            for lane in each_lane(lanes) {
+                check_alignment(addresses[lane], access.bytes).map_err(|fault| (fault, lane))?;
+            }
+        }
+        Ok(addresses)
     }
 
     /// The place that all of `lanes` access, if they agree and it saves work to know.
@@ -270,6 +298,20 @@ impl Warp {
                 Err(Fault::new(FaultKind::OutOfBounds, Some(address), detail))
             }
         }
+    }
+}
+
+/// Resolves a generic address to a state space and an address in it.
+#[inline(always)]
+fn locate(space: Space, address: u64) -> (Space, u64) {
+    if space != Space::Generic {
+        return (space, address);
+    }
+    let [low, high] = split(address);
+    let windows = [Space::Shared, Space::Local, Space::Parameter];
+    match windows.into_iter().find(|space| space.window() == high) {
+        Some(space) => (space, low.into()),
+        None => (Space::Global, address),
     }
 }
 
