@@ -32,8 +32,8 @@
 //!
 //! Machine code, timing, caches and weak memory ordering. Races in global memory within one kernel
 //! show only as results that vary with the seed. Blocks run one after another, so a block that
-//! waits for one that has not started is reported as a hang. Floating point, recursion, indirect
-//! calls, clusters, `mbarrier` and barriers for part of a block are refused by name.
+//! waits for one that has not started is reported as a hang. Floating-point arithmetic, recursion,
+//! indirect calls, clusters, `mbarrier` and barriers for part of a block are refused by name.
 
 mod config;
 mod control;

@@ -22,10 +22,10 @@ impl Local {
     }
 
     /// Checks that `lanes` may read a range, and returns its first row. With no lanes it checks
-    /// only the bounds.
+    /// only the bounds. One written byte is enough, as nvcc copies structures with their padding.
     pub fn check_read(&self, address: u64, bytes: usize, lanes: u32) -> Checked<usize> {
         let range = self.range(address, bytes)?;
-        if self.written[range.clone()].iter().any(|written| lanes & !written != 0) {
+        if self.written[range.clone()].iter().fold(lanes, |rest, written| rest & !written) != 0 {
             return Err(Fault::new(FaultKind::Uninitialised, Some(address), "local memory"));
         }
         Ok(range.start / 4)

@@ -3,7 +3,7 @@
 use super::Result;
 use super::lexer::Lexer;
 
-/// An operand type. Floats are only ever moved, so they count as bits.
+/// An operand type. Floats count as bits, and integer instructions refuse them.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Type {
     /// 1 for a predicate.

@@ -116,6 +116,13 @@ fn arithmetic() {
 }
 
 #[test]
+fn the_estimate_behind_long_division() {
+    check(32, "mov.f32 %r4, 0f40800000; rcp.approx.f32 %r0, %r4", |_, _, _| {
+        0.25f32.to_bits().into()
+    });
+}
+
+#[test]
 fn carry_chains() {
     for bits in [32, 64] {
         let ty = Integer { bits, signed: false };

@@ -131,6 +131,9 @@ fn uninitialised_reads() {
     let local =
         ".local .u32 a; setp.ne.u32 %p0, %t, 9; @%p0 st.local.u32 [a], 1; ld.local.u32 %r0, [a];";
     assert_caught(local, &[Uninitialised]);
+    let padded =
+        ".local .u32 a; st.local.u8 [a], %t; ld.local.u32 %r0, [a]; and.b32 %r0, %r0, 255;";
+    assert_sound(padded, |t| t);
 
     let emulator = seeded(0);
     let data = allocate(256);

@@ -130,6 +130,16 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The only floating-point arithmetic: nvcc's 128-bit division starts from this estimate.
+    pub(super) fn reciprocal(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
+        m.require(&[".approx"])?;
+        m.require(&[".f32"])?;
+        let [d, a] = exactly(o)?;
+        let (d, a) = (self.target(d)?, self.long(a, Type::U32)?);
+        self.scalar(|a, _, _| f32::from_bits(a as u32).recip().to_bits().into(), d, &[a]);
+        Ok(())
+    }
+
     pub(super) fn extremum(
         &mut self,
         opcode: &str,

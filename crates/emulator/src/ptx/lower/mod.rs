@@ -156,6 +156,7 @@ impl<'a> Builder<'a> {
             "add" | "addc" | "sub" | "subc" => self.add(opcode, m, o),
             "mul" | "mad" | "madc" => self.multiply(opcode, m, o),
             "div" | "rem" => self.divide(opcode, m, o),
+            "rcp" => self.reciprocal(m, o),
             "min" | "max" => self.extremum(opcode, m, o),
             "neg" | "abs" => self.negate(opcode, m, o),
             "setp" | "set" => self.compare(opcode, m, o),
