@@ -17,7 +17,8 @@ macro_rules! exports {
         pub fn resolve(name: &CStr) -> *const c_void {
             $(if name.to_bytes() == stringify!($symbol).as_bytes() {
                 unsafe extern "C" fn export($($argument: $type),*) -> u32 {
-                    call(stringify!($symbol), Class::$class, |driver| driver.$method($($argument),*))
+                    let name = stringify!($symbol);
+                    call(name, Class::$class, |driver| driver.$method($($argument),*))
                 }
                 return export as *const c_void;
             })*
@@ -55,7 +56,8 @@ exports! {
 
     Ordinary cuMemHostRegister_v2(start: HostPointer, bytes: usize, flags: u32) => register;
     Teardown cuMemHostUnregister(start: HostPointer) => unregister;
-    Ordinary cuMemcpyHtoDAsync_v2(to: u64, from: HostPointer, bytes: usize, stream: Handle) => upload;
+    Ordinary cuMemcpyHtoDAsync_v2(to: u64, from: HostPointer, bytes: usize, stream: Handle)
+        => upload;
     Ordinary cuMemcpyDtoHAsync_v2(to: HostPointer, from: u64, bytes: usize, stream: Handle)
         => download;
     Ordinary cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => copy;

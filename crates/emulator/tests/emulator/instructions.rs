@@ -36,7 +36,11 @@ fn check(bits: u32, code: &str, expected: impl Fn(u64, u64, u64) -> u64) {
     };
     // The narrow registers are truncated from the wide ones, as compiled code has them.
     let operands = [1, 2, 3].map(|i| {
-        format!("ld.global.u64 %d{i}, [%own+{}]; cvt.u32.u64 %r{i}, %d{i}; mov.b32 {{%h{i}, _}}, %r{i};", 8 * i)
+        format!(
+            "ld.global.u64 %d{i}, [%own+{}];
+            cvt.u32.u64 %r{i}, %d{i}; mov.b32 {{%h{i}, _}}, %r{i};",
+            8 * i
+        )
     });
     let body = format!(
         "mad.lo.u32 %t, %ctaid.x, %ntid.x, %t; mad.wide.u32 %own, %t, 32, %data;

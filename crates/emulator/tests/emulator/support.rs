@@ -12,9 +12,8 @@ macro_rules! cu {
         let address = provium_emulator::resolve(&name);
         assert!(!address.is_null());
         // SAFETY: the tests pass arguments of the function's own types.
-        let function = unsafe {
-            std::mem::transmute::<*const std::ffi::c_void, extern "C" fn($(cu!(@infer $argument)),*) -> u32>(address)
-        };
+        let function: extern "C" fn($(cu!(@infer $argument)),*) -> u32 =
+            unsafe { std::mem::transmute(address) };
         function($($argument),*)
     }};
     (@infer $argument:expr) => { _ };

@@ -197,7 +197,10 @@ impl<'a> Builder<'a> {
     fn emit(&mut self, op: Op, writes: &[Register], reads: &[Register]) {
         // A guarded write keeps the old value alive, which would pin a row for each temporary.
         let first_temporary = self.statement.first_temporary;
-        let is_temporary = |register: &Register| matches!(*register, Register::Virtual(id) if id >= first_temporary);
+        let is_temporary = |register: &Register| match *register {
+            Register::Virtual(id) => id >= first_temporary,
+            Register::Fixed(_) => false,
+        };
         let harmless = matches!(op, Op::Alu(_)) && writes.iter().all(is_temporary);
         let guard = self.statement.guard.filter(|_| !harmless);
         self.drafts.push(Draft { op, guard, writes: writes.into(), reads: reads.into() });
