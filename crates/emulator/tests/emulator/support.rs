@@ -11,8 +11,8 @@ macro_rules! cu {
         let name = std::ffi::CString::new(stringify!($name)).unwrap();
         let address = provium_emulator::resolve(&name);
         assert!(!address.is_null());
-        // SAFETY: the tests pass arguments of the function's own types.
         let function: extern "C" fn($(cu!(@infer $argument)),*) -> u32 =
+            // SAFETY: the tests pass arguments of the function's own types.
             unsafe { std::mem::transmute(address) };
         function($($argument),*)
     }};
