@@ -18,7 +18,8 @@ const OLDEST_ARCH: u32 = 80;
 
 /// Variables that may name a toolkit's folder, in the order in which they are tried. `cust` reads
 /// the first one too.
-pub const TOOLKIT_VARIABLES: [&str; 4] = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
+pub const TOOLKIT_VARIABLES: [&str; 4] =
+    ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
 
 /// Tried after `PATH` and the usual folders.
 pub const LAST_RESORT_VARIABLE: &str = "CUDA_TOOLKIT_ROOT_DIR";
@@ -49,7 +50,8 @@ impl Nvcc {
         if let Some(path) = env::var_os("NVCC").filter(|path| !path.is_empty()) {
             return Self::at(path.into()).map_err(|cause| format!("NVCC is set, but {cause}"));
         }
-        let list = |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
+        let list =
+            |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
         let bin = |root: PathBuf| root.join("bin");
         let last = ["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from).into_iter();
         let found = (TOOLKIT_VARIABLES.into_iter().flat_map(list).map(bin))
@@ -99,13 +101,20 @@ impl Nvcc {
 
     /// Compiles each `.cu` file below `root` to machine code for `archs`, and to the PTX of the
     /// oldest of them, unless `cache` has the result.
-    pub fn compile_all(&self, root: &Path, archs: &[u32], cache: &Path) -> Result<Vec<Fatbin>, String> {
+    pub fn compile_all(
+        &self,
+        root: &Path,
+        archs: &[u32],
+        cache: &Path,
+    ) -> Result<Vec<Fatbin>, String> {
         let cache = cache.join(CACHE_VERSION);
         fs::create_dir_all(&cache).map_err(|error| format!("{}: {error}", cache.display()))?;
         let queue = Mutex::new(sources(root)?.into_iter());
         let next = || queue.lock().ok()?.next();
         let work = || -> Result<Vec<_>, String> {
-            std::iter::from_fn(next).map(|source| self.compile(root, &source, archs, &cache)).collect()
+            std::iter::from_fn(next)
+                .map(|source| self.compile(root, &source, archs, &cache))
+                .collect()
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(cores);
@@ -121,10 +130,20 @@ impl Nvcc {
         Ok(fatbins)
     }
 
-    fn compile(&self, root: &Path, source: &Path, archs: &[u32], cache: &Path) -> Result<Fatbin, String> {
+    fn compile(
+        &self,
+        root: &Path,
+        source: &Path,
+        archs: &[u32],
+        cache: &Path,
+    ) -> Result<Fatbin, String> {
         let mut flags = ["-fatbin", "-std=c++17", "-O3", "-Xptxas=-v"].map(String::from).to_vec();
-        flags.extend(archs.iter().map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}")));
-        flags.extend(archs.first().map(|arch| format!("-gencode=arch=compute_{arch},code=compute_{arch}")));
+        flags.extend(
+            archs.iter().map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}")),
+        );
+        flags.extend(
+            archs.first().map(|arch| format!("-gencode=arch=compute_{arch},code=compute_{arch}")),
+        );
 
         let mut key = Sha256::new_with_prefix(format!("{}{flags:?}", self.banner));
         hash_with_includes(root, source, &mut key, &mut BTreeSet::new())?;
@@ -138,7 +157,12 @@ impl Nvcc {
             let mut include = OsString::from("-I");
             include.push(root);
             let mut command = Command::new(&self.path);
-            let report = run(command.args(&flags).arg(include).arg(root.join(source)).arg("-o").arg(&partial))?;
+            let report = run(command
+                .args(&flags)
+                .arg(include)
+                .arg(root.join(source))
+                .arg("-o")
+                .arg(&partial))?;
             fs::write(&log, report)
                 .and_then(|()| fs::rename(&partial, &path))
                 .map_err(|error| format!("{}: {error}", path.display()))?;
@@ -149,13 +173,18 @@ impl Nvcc {
 
 fn parse_arch(name: &str) -> Option<u32> {
     let name = name.trim_matches(['"', '\'']).to_ascii_lowercase().replace(['.', '_'], "");
-    name.trim_start_matches("sm").trim_start_matches("compute").trim_end_matches("+ptx").parse().ok()
+    name.trim_start_matches("sm")
+        .trim_start_matches("compute")
+        .trim_end_matches("+ptx")
+        .parse()
+        .ok()
 }
 
 /// The `.cu` files in the folders of `root`, relative to it.
 fn sources(root: &Path) -> Result<Vec<PathBuf>, String> {
     let list = |folder: &Path| -> Result<Vec<PathBuf>, String> {
-        let entries = fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+        let entries =
+            fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
         Ok(entries.flatten().map(|entry| entry.path()).collect())
     };
     let mut files = Vec::new();

@@ -18,7 +18,7 @@ pub trait Allocator: Send + Sync {
     fn stats(&self) -> MemoryStats;
 
     /// Returns unused memory above the configured minimum to the system, waiting for queued work
-    /// that still uses it.
+    /// that still uses it. Twiddle tables that lie in this memory are dropped, and made again on use.
     ///
     /// # Errors
     ///

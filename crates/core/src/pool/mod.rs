@@ -111,6 +111,11 @@ impl Pool {
         Ok(block)
     }
 
+    /// The bytes that one bit of the main tier stands for.
+    pub fn block_size(&self) -> usize {
+        self.0.config.block_size
+    }
+
     /// Where the pool's blocks lie.
     pub fn space(&self) -> Space {
         self.0.source.space()

@@ -71,6 +71,11 @@ impl HostSlabs {
     pub fn new(backend: Option<BackendId>) -> Self {
         Self { backend, maps: Mutex::default() }
     }
+
+    /// Leaves the slab at `address` mapped for ever.
+    pub fn leak(&self, address: u64) {
+        std::mem::forget(self.maps.lock().remove(&address));
+    }
 }
 
 // SAFETY: a slab is a private anonymous mapping, so it is page-aligned and zeroed, and it stays

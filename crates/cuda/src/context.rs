@@ -1,0 +1,125 @@
+//! The state of an open backend, which handles, streams, buffers and events share.
+
+use std::sync::Arc;
+
+use provium_core::hal::{BackendId, HostPool, ImaginarySlabs, Pool, Settings};
+use provium_core::{AllocatorKind, DeviceInfo, Error, ErrorKind, Result};
+
+use crate::driver::{self, Link};
+use crate::kernels::Kernels;
+use crate::l2::Persistence;
+use crate::memory::{Memory, reserve_pinned};
+use crate::ops::{self, Tables};
+use crate::peers;
+use crate::stream::{Queues, Staging};
+
+/// What a real context has and a dry run lacks. Each part holds the link, so the primary context is
+/// released last.
+#[derive(Debug)]
+pub(crate) struct Card {
+    pub staging: Staging,
+    pub persistence: Option<Persistence>,
+    pub kernels: Kernels,
+    pub queues: Arc<Queues>,
+    _pinned: Option<HostPool>,
+    pub peers: Vec<Arc<Link>>,
+    pub link: Arc<Link>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Context {
+    /// This backend, then those that it is a dry run of.
+    pub lineage: Vec<BackendId>,
+    pub settings: Settings,
+    pub info: DeviceInfo,
+    pub tables: Tables,
+    pub memory: Memory,
+    pub card: Option<Card>,
+}
+
+impl Context {
+    pub fn open(settings: &Settings) -> Result<Self> {
+        let device = driver::find(settings.device)?;
+        let info = driver::describe(settings.device, device)?;
+        let link = Link::open(device)?;
+        let kernels = Kernels::new(&link, info.shared_memory_per_block);
+        // A card or driver that cannot run the kernels must be found out now, while `auto` can still
+        // choose the CPU. This module is tiny.
+        kernels.get(ops::PROBE)?;
+        let persists = persists(settings, &info);
+        let card = Card {
+            staging: Staging::new(&link, settings.staging_memory, settings.pool.wipe),
+            persistence: persists.then(|| Persistence::new(&link, &info)),
+            kernels,
+            queues: Queues::new(&link)?,
+            peers: peers::connect(&link, settings.device, &settings.peers)?,
+            _pinned: reserve_pinned(settings)?,
+            link,
+        };
+        let id = BackendId::unique();
+        let memory = Memory::open(id, &card, settings)?;
+        let (settings, tables) = (settings.clone(), Tables::new(persists));
+        Ok(Self { lineage: vec![id], settings, info, tables, memory, card: Some(card) })
+    }
+
+    /// A dry run of the card that `info` describes.
+    pub fn describe(settings: &Settings, info: &DeviceInfo) -> Result<Self> {
+        if settings.allocator != AllocatorKind::Bitmap {
+            return Err(no_dry_run());
+        }
+        let id = BackendId::unique();
+        let minimum = settings.minimum(info.memory)?;
+        let pool =
+            Pool::new(Arc::new(ImaginarySlabs::new(id, info.memory)), settings.pool_with(minimum))?;
+        pool.reserve(minimum, 0)?;
+        let (tables, memory) = (Tables::new(persists(settings, info)), Memory::Bitmap(pool));
+        Ok(Self {
+            lineage: vec![id],
+            settings: settings.clone(),
+            info: info.clone(),
+            tables,
+            memory,
+            card: None,
+        })
+    }
+
+    /// A dry run that starts from this context's present state.
+    pub fn imagine(&self) -> Result<Self> {
+        self.healthy()?;
+        let Memory::Bitmap(pool) = &self.memory else { return Err(no_dry_run()) };
+        let id = BackendId::unique();
+        let (pool, tables) = self.tables.imagine(id, pool);
+        Ok(Self {
+            lineage: [&[id][..], &self.lineage].concat(),
+            settings: self.settings.clone(),
+            info: self.info.clone(),
+            tables,
+            memory: Memory::Bitmap(pool),
+            card: None,
+        })
+    }
+
+    pub fn id(&self) -> BackendId {
+        self.lineage[0]
+    }
+
+    pub fn healthy(&self) -> Result<()> {
+        self.card.as_ref().map_or(Ok(()), |card| card.link.healthy())
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // Memory, modules and the staging area go next, so nothing may be running.
+        self.card.iter().flat_map(|card| card.queues.all()).for_each(|queue| queue.drain());
+    }
+}
+
+fn persists(settings: &Settings, info: &DeviceInfo) -> bool {
+    settings.l2_persistence && Persistence::is_possible(info)
+}
+
+fn no_dry_run() -> Error {
+    let message = "the driver's pool has no dry run, since its placement depends on timing";
+    Error::new(ErrorKind::Unsupported, message)
+}

@@ -1,0 +1,148 @@
+//! A counted hold on a device's primary context, and its binding to the calling thread.
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, OnceLock};
+
+use cust::context::Context;
+use cust::device::Device;
+use cust::sys::CUcontext;
+use provium_core::{Error, Result};
+
+use super::{Failure, call, guarded};
+
+/// Keeps a primary context alive, and remembers whether the device has failed. Everything that owns
+/// a driver object holds one.
+#[derive(Debug)]
+pub(crate) struct Link {
+    context: ManuallyDrop<Context>,
+    pub device: Device,
+    lost: OnceLock<Error>,
+}
+
+impl Link {
+    pub fn open(device: Device) -> Result<Arc<Self>> {
+        let opening = |failure: Failure| failure.during("opening the device");
+        // `cust` makes the context current as well, which this undoes.
+        let _restore = Restore::current().map_err(opening)?;
+        let context = ManuallyDrop::new(guarded(|| Context::new(device)).map_err(opening)?);
+        Ok(Arc::new(Self { context, device, lost: OnceLock::new() }))
+    }
+
+    pub fn raw(&self) -> CUcontext {
+        self.context.as_raw()
+    }
+
+    /// The error that poisoned the device, if one did.
+    pub fn healthy(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Makes the context current on this thread for `operation`, which errors will name.
+    pub fn bind(&self, operation: &'static str) -> Result<Bound<'_>> {
+        self.healthy()?;
+        self.try_bind(operation).map_err(|failure| self.error(failure, operation))
+    }
+
+    /// Binds for a wait. A thread that cannot wait cannot know what still runs, so failure poisons.
+    pub fn bind_to_wait(&self, operation: &'static str) -> Result<Bound<'_>> {
+        self.healthy()?;
+        self.try_bind(operation).map_err(|failure| self.poison(failure, operation))
+    }
+
+    /// Runs a destructor's calls with the context current, whether or not the device has failed. If
+    /// it cannot be made current they are left out, and the context's release frees their objects.
+    pub fn clean_up(&self, calls: impl FnOnce() -> Result<(), Failure>) {
+        let bound = self.try_bind("closing").or_else(|_| self.try_bind("closing"));
+        if let Err(failure) = bound.and_then(|_bound| calls()) {
+            tracing::debug!(error = %self.error(failure, "closing"));
+        }
+    }
+
+    fn try_bind(&self, operation: &'static str) -> Result<Bound<'_>, Failure> {
+        let previous = Restore::current()?;
+        let restore = if previous.0 == self.raw() {
+            std::mem::forget(previous);
+            None
+        } else {
+            // SAFETY: the context is alive for as long as `self`, which the result borrows.
+            unsafe { call!(cuCtxSetCurrent(self.raw())) }?;
+            Some(previous)
+        };
+        Ok(Bound { link: self, operation, _restore: restore, _this_thread: PhantomData })
+    }
+
+    fn error(&self, failure: Failure, operation: &str) -> Error {
+        if failure.is_sticky() {
+            self.poison(failure, operation)
+        } else {
+            failure.during(operation)
+        }
+    }
+
+    fn poison(&self, failure: Failure, operation: &str) -> Error {
+        self.lost.get_or_init(|| failure.lost(operation)).clone()
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        let _ = guarded(|| {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.context) };
+            Ok(())
+        });
+    }
+}
+
+/// Puts back the thread's earlier context, on which other libraries in the process may rely.
+struct Restore(CUcontext);
+
+impl Restore {
+    fn current() -> Result<Self, Failure> {
+        let mut context = std::ptr::null_mut();
+        // SAFETY: the pointer is to a local handle.
+        unsafe { call!(cuCtxGetCurrent(&raw mut context)) }?;
+        Ok(Self(context))
+    }
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        // SAFETY: the handle is null or was current on this thread, and the driver checks it.
+        let _ = unsafe { call!(cuCtxSetCurrent(self.0)) };
+    }
+}
+
+/// Proof that a context is current on this thread.
+pub(crate) struct Bound<'a> {
+    pub link: &'a Link,
+    operation: &'static str,
+    _restore: Option<Restore>,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl Bound<'_> {
+    /// Names the operation in a failure, and poisons the device if the code says that it is gone.
+    pub fn check<T>(&self, result: Result<T, Failure>) -> Result<T> {
+        result.map_err(|failure| self.link.error(failure, self.operation))
+    }
+
+    /// The same for a call on which memory safety rests, such as a wait: any failure poisons.
+    pub fn insist<T>(&self, result: Result<T, Failure>) -> Result<T> {
+        result.map_err(|failure| self.link.poison(failure, self.operation))
+    }
+
+    /// `None` for the driver's "out of memory".
+    pub fn unless_full<T>(&self, result: Result<T, Failure>) -> Result<Option<T>> {
+        match result {
+            Err(Failure { code: Failure::OUT_OF_MEMORY, .. }) => Ok(None),
+            other => self.check(other).map(Some),
+        }
+    }
+
+    /// The bytes that the device has free.
+    pub fn free_memory(&self) -> Result<usize> {
+        Ok(self.check(guarded(cust::memory::mem_get_info))?.0)
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the driver's functions at run time.
+
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+
+use libloading::Library;
+use provium_core::{Block, Error, ErrorKind, Result};
+
+const LIBRARY: &str = "libcuda.so.1";
+
+enum Driver {
+    System(Library),
+    Installed(fn(&CStr) -> *const c_void),
+    Missing(String),
+}
+
+static DRIVER: OnceLock<Driver> = OnceLock::new();
+
+/// Makes this process use a driver in software, whose functions `resolve` finds by name. Returns
+/// `false`, and changes nothing, if a driver was already installed or looked for.
+///
+/// # Safety
+///
+/// Each address must be null, or a function that keeps the contract of the driver's of that name.
+#[doc(hidden)]
+pub unsafe fn install_driver(resolve: fn(&CStr) -> *const c_void) -> bool {
+    DRIVER.set(Driver::Installed(resolve)).is_ok()
+}
+
+fn driver() -> &'static Driver {
+    // SAFETY: the driver's initialisers have no preconditions, and it is never unloaded.
+    DRIVER.get_or_init(|| match unsafe { Library::new(LIBRARY) } {
+        Ok(library) => Driver::System(library),
+        Err(error) => {
+            let cause = std::error::Error::source(&error).map(ToString::to_string);
+            Driver::Missing(cause.unwrap_or_else(|| error.to_string()))
+        }
+    })
+}
+
+/// Checks that there is a driver to call.
+pub(super) fn require() -> Result<()> {
+    match driver() {
+        Driver::Missing(cause) => Err(Error::new(
+            ErrorKind::Unavailable,
+            format!(
+                "CUDA is unavailable: the NVIDIA driver could not be loaded ({cause}); install it, or \
+                 in a container pass the GPU through"
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The address of the driver's function `name`, or null.
+pub(super) fn resolve(name: &CStr) -> *const c_void {
+    match driver() {
+        // SAFETY: the symbol is only read as an address here.
+        Driver::System(library) => {
+            unsafe { library.get::<*const c_void>(name) }.map_or(std::ptr::null(), |symbol| *symbol)
+        }
+        Driver::Installed(resolve) => resolve(name),
+        Driver::Missing(_) => std::ptr::null(),
+    }
+}
+
+/// Tells a driver that checks accesses which parts of a slab are allocated. Real drivers do not.
+pub(crate) fn annotate(block: &Block, live: bool) {
+    type Annotate = unsafe extern "C" fn(u64, usize, u32) -> u32;
+    static ANNOTATE: OnceLock<Option<Annotate>> = OnceLock::new();
+    // SAFETY: a driver that has the function gives it this signature, and null becomes `None`.
+    let find =
+        || unsafe { std::mem::transmute::<_, Option<Annotate>>(resolve(c"proviumAnnotate")) };
+    if let Some(annotate) = ANNOTATE.get_or_init(find) {
+        // SAFETY: it takes plain numbers and has no preconditions.
+        unsafe { annotate(block.address(), block.bytes(), live.into()) };
+    }
+}

@@ -1,0 +1,27 @@
+//! The CUDA backend of Provium. Programs usually reach it through the `provium` crate's feature
+//! `cuda`.
+//!
+//! The driver is loaded when a device is first asked for, so a program that contains this crate
+//! starts on a machine without one.
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!(
+    "Provium's CUDA backend needs Linux on x86-64 or AArch64; turn the feature `cuda` off"
+);
+
+mod backend;
+mod context;
+mod driver;
+mod kernels;
+mod l2;
+mod memory;
+mod ops;
+mod peers;
+mod stream;
+
+pub use backend::{Cuda, is_device_open};
+pub use driver::{devices, driver_version, install_driver};
+pub use l2::L2Window;
+pub use memory::{CudaAllocator, PinnedSlabs};
+pub use ops::ntt::{KNOBS, Limits};
+pub use stream::CudaStream;

@@ -1,0 +1,83 @@
+//! Device memory and pinned host memory.
+
+mod driver_pool;
+mod pinned;
+mod slabs;
+
+use std::alloc::Layout;
+use std::sync::Arc;
+
+use provium_core::hal::{BackendId, Pool, Settings};
+use provium_core::{Allocator, AllocatorKind, Block, MemoryStats, Result};
+
+use driver_pool::DriverPool;
+pub use pinned::PinnedSlabs;
+pub(crate) use pinned::{is_pinned, reserve_pinned};
+use slabs::DeviceSlabs;
+
+use crate::context::{Card, Context};
+
+/// Where a context's blocks come from.
+#[derive(Debug)]
+pub(crate) enum Memory {
+    Bitmap(Pool),
+    Driver(Arc<DriverPool>),
+}
+
+impl Memory {
+    pub fn open(id: BackendId, card: &Card, settings: &Settings) -> Result<Self> {
+        let minimum = settings.minimum(card.link.bind("opening the device")?.free_memory()?)?;
+        let config = settings.pool_with(minimum);
+        if settings.allocator == AllocatorKind::Driver {
+            return DriverPool::new(id, card, minimum, config).map(Self::Driver);
+        }
+        let pool = Pool::new(Arc::new(DeviceSlabs::new(id, card)), config)?;
+        pool.reserve(minimum, 0)?;
+        Ok(Self::Bitmap(pool))
+    }
+
+    /// A block that does not keep the context open, as the context's own tables must not.
+    pub fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        match self {
+            Self::Bitmap(pool) => pool.allocate(layout, label),
+            Self::Driver(pool) => pool.allocate(layout, label),
+        }
+    }
+
+    /// The same, aligned for any element.
+    pub fn bytes(&self, bytes: usize, label: &'static str) -> Result<Block> {
+        let too_large = |_| provium_core::Error::out_of_memory(label, bytes, 0);
+        self.allocate(Layout::from_size_align(bytes, 32).map_err(too_large)?, label)
+    }
+}
+
+/// The device memory of a [`Cuda`](crate::Cuda) backend.
+#[derive(Clone, Debug)]
+pub struct CudaAllocator(pub(crate) Arc<Context>);
+
+impl Allocator for CudaAllocator {
+    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
+        self.0.healthy()?;
+        let block = self.0.memory.allocate(layout, label)?;
+        // SAFETY: the block has no owner yet, and copies between devices expect its context there.
+        Ok(unsafe { block.owned_by(self.0.clone()) })
+    }
+
+    fn stats(&self) -> MemoryStats {
+        match &self.0.memory {
+            Memory::Bitmap(pool) => pool.stats(),
+            Memory::Driver(pool) => pool.stats(),
+        }
+    }
+
+    fn trim(&self) -> Result<()> {
+        let _span = tracing::debug_span!("trim").entered();
+        self.0.healthy()?;
+        self.0.tables.clear();
+        match &self.0.memory {
+            Memory::Bitmap(pool) => pool.trim(),
+            Memory::Driver(pool) => pool.trim(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+use std::sync::{Arc, OnceLock};
+
+use cust::memory::{DevicePointer, cuda_free, cuda_malloc};
+use provium_core::hal::{Access, BackendId, SlabSource, Space};
+use provium_core::{Block, Result};
+
+use crate::context::Card;
+use crate::driver::{Link, annotate, guarded};
+use crate::stream::{self, Lease, Queue, Queues};
+
+/// Slabs from `cuMemAlloc`. Peers that have access to the context can address them too.
+pub(super) struct DeviceSlabs {
+    id: BackendId,
+    link: Arc<Link>,
+    queues: Arc<Queues>,
+    /// Wipes have a queue of their own, where they wait for their blocks and hold nothing else up.
+    wiper: OnceLock<(Arc<Queue>, Lease)>,
+}
+
+impl DeviceSlabs {
+    pub fn new(id: BackendId, card: &Card) -> Self {
+        Self { id, link: card.link.clone(), queues: card.queues.clone(), wiper: OnceLock::new() }
+    }
+}
+
+// SAFETY: the driver aligns allocations to at least 256 bytes, and keeps them until they are freed
+// or the context, which `link` holds, is released.
+unsafe impl SlabSource for DeviceSlabs {
+    fn space(&self) -> Space {
+        Space::Device(self.id)
+    }
+
+    fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
+        let bound = self.link.bind("allocating device memory")?;
+        // SAFETY: the memory is only ever used through its address, on the device.
+        let slab = bound.unless_full(guarded(|| unsafe { cuda_malloc::<u8>(bytes) }))?;
+        Ok(slab.map(|pointer| pointer.as_raw()))
+    }
+
+    unsafe fn release(&self, address: u64, _bytes: usize) {
+        // SAFETY: the caller's promise.
+        self.link
+            .clean_up(|| guarded(|| unsafe { cuda_free(DevicePointer::<u8>::from_raw(address)) }));
+    }
+
+    fn available(&self) -> usize {
+        self.link.bind("asking for free memory").and_then(|bound| bound.free_memory()).unwrap_or(0)
+    }
+
+    unsafe fn wipe(&self, block: &mut Block) -> Result<()> {
+        let (queue, _) = match self.wiper.get() {
+            Some(wiper) => wiper,
+            None => {
+                let wiper = self.queues.lease()?;
+                self.wiper.get_or_init(|| wiper)
+            }
+        };
+        // SAFETY: the block is on this device, and exclusively borrowed.
+        unsafe { stream::clear(queue, block.region(Access::Write)) }
+    }
+
+    fn allocated(&self, block: &Block) {
+        annotate(block, true);
+    }
+
+    fn freed(&self, block: &Block) {
+        annotate(block, false);
+    }
+}

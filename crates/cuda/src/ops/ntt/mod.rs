@@ -1,0 +1,175 @@
+//! Transforms on the card. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
+//! its tables, and `launch` queues it all.
+
+mod launch;
+mod plan;
+mod tile;
+mod twiddles;
+
+use provium_core::hal::{NttJob, Operation, Space, Transform};
+use provium_core::{
+    Backend, Buffer, Error, ErrorKind, Layout, NttBackend, NttField, Result, Slice, SliceMut,
+    Stream,
+};
+use provium_kernels::ntt::Tuning;
+
+use launch::Schedule;
+use plan::{Planner, Request};
+use tile::Machine;
+use twiddles::FieldTwiddles;
+
+use crate::{Cuda, CudaStream};
+
+pub(crate) fn knob(name: &str, default: u64) -> u64 {
+    let i = ["LINE", "THREADS", "FIRST", "LANES"].iter().position(|n| *n == name).unwrap();
+    match KNOBS[i].load(std::sync::atomic::Ordering::Relaxed) {
+        0 => default,
+        v => v,
+    }
+}
+#[allow(missing_docs)]
+pub static KNOBS: [std::sync::atomic::AtomicU64; 4] =
+    [const { std::sync::atomic::AtomicU64::new(0) }; 4];
+
+/// For tests: the planner's thresholds. Lowering them takes small inputs down the paths of large ones.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The most stages in one pass.
+    pub max_log_points: u32,
+    /// The size of a group of columns whose passes meet in L2. With 0 it follows the card.
+    pub group_bytes: usize,
+    /// The number of blocks below which tiles are made smaller. With 0 it follows the card.
+    pub min_blocks: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_log_points: u32::MAX, group_bytes: 0, min_blocks: 0 }
+    }
+}
+
+impl<F: NttField> NttBackend<F> for Cuda {
+    fn run_ntt(&self, stream: &CudaStream, job: NttJob<'_, F>) -> Result<()> {
+        if stream.backend().id() != self.id() {
+            return Err(Error::invalid("ntt: the stream belongs to another backend"));
+        }
+        job.check_owner(&self.context().lineage)?;
+        self.context().healthy()?;
+        let (transform, input, output) = job.into_parts();
+        if transform.is_identity() {
+            return input.map_or(Ok(()), |input| stream.copy(input, output));
+        }
+        let on_host = |slice: Slice<'_, F>| slice.region().space() == Space::Host;
+        if !on_host(output.as_slice()) {
+            let uploaded = input
+                .filter(|&input| on_host(input))
+                .map(|input| stream.upload(input))
+                .transpose()?;
+            return self.transform(
+                stream,
+                &transform,
+                uploaded.as_ref().map(Slice::from).or(input),
+                output,
+            );
+        }
+
+        let source = input.unwrap_or(output.as_slice());
+        let result = if transform.operation == Operation::Extend {
+            let uploaded = on_host(source).then(|| stream.upload(source)).transpose()?;
+            // SAFETY: the transform writes every element before any is read.
+            let mut result =
+                unsafe { Buffer::uninit(self.allocator(), output.len(), "lde output") }?;
+            let source = uploaded.as_ref().map_or(source, Slice::from);
+            self.transform(stream, &transform, Some(source), (&mut result).into())?;
+            result
+        } else {
+            let mut result = stream.upload(source)?;
+            self.transform(stream, &transform, None, (&mut result).into())?;
+            result
+        };
+        stream.copy(&result, output)
+    }
+
+    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+        if transform.is_identity() {
+            return Ok(());
+        }
+        let stream = self.stream();
+        let in_place = transform.operation != Operation::Extend;
+        self.schedule(&stream, transform, in_place)?
+            .prepare(&mut FieldTwiddles::new(&stream, transform)?)
+    }
+}
+
+impl Cuda {
+    /// Transforms operands that are on the device and have the transform's sizes.
+    fn transform<F: NttField>(
+        &self,
+        stream: &CudaStream,
+        transform: &Transform<F>,
+        input: Option<Slice<'_, F>>,
+        output: SliceMut<'_, F>,
+    ) -> Result<()> {
+        let schedule = self.schedule(stream, transform, input.is_none())?;
+        schedule.run(
+            &mut FieldTwiddles::new(stream, transform)?,
+            input.map(|input| input.region()),
+            output.region(),
+        )
+    }
+
+    fn schedule<'a, F: NttField>(
+        &self,
+        stream: &'a CudaStream,
+        transform: &Transform<F>,
+        in_place: bool,
+    ) -> Result<Schedule<'a>> {
+        let &Transform {
+            operation, log_rows, log_blowup, columns, input_order, output_order, ..
+        } = transform;
+        let (width, columns) = match transform.layout {
+            Layout::RowMajor => (columns, 1),
+            Layout::ColumnMajor => (1, columns as u64),
+        };
+        let width = i32::try_from(width).map(i32::unsigned_abs).map_err(|_| {
+            let message = format!(
+                "{}: a row of {width} elements is past the limit of 2^31 - 1",
+                operation.name()
+            );
+            Error::new(ErrorKind::Unsupported, message)
+        })?;
+        let (info, limits) = (self.info(), self.limits);
+        let machine = Machine {
+            tuning: Tuning::of(size_of::<F>()),
+            shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),
+            min_blocks: if limits.min_blocks == 0 {
+                info.multiprocessors.clamp(1, 1 << 16)
+            } else {
+                limits.min_blocks
+            },
+        };
+        // Two groups are in flight, and the cache keeps a copy of a line in each of its two halves.
+        let group_bytes =
+            if limits.group_bytes == 0 { info.l2_cache / 6 } else { limits.group_bytes };
+        let shifted = !transform.shift.is_one();
+        Ok(Schedule {
+            stream,
+            planner: Planner { machine, max_log_points: limits.max_log_points.max(1) },
+            group_bytes: group_bytes.min(1 << 30) as u64,
+            request: Request {
+                operation,
+                log_rows,
+                log_blowup,
+                width,
+                columns: 1,
+                input_order,
+                output_order,
+                shifted,
+                in_place,
+                allow_scratch: true,
+            },
+            columns,
+        })
+    }
+}

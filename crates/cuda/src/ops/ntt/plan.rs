@@ -1,0 +1,343 @@
+//! Splits a transform into passes. This is plain arithmetic on shapes: no field, table or address.
+
+use provium_core::hal::Operation;
+use provium_core::{Error, ErrorKind, Order, Result};
+use provium_kernels::ntt::Pass;
+
+use super::tile::{Machine, PassShape, Place};
+use crate::kernels::Grid;
+
+/// A transform of `columns` consecutive matrices with `width` elements in a row. One of the two is 1.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    pub operation: Operation,
+    pub log_rows: u32,
+    pub log_blowup: u32,
+    pub width: u32,
+    pub columns: u32,
+    pub input_order: Order,
+    pub output_order: Order,
+    pub shifted: bool,
+    pub in_place: bool,
+    /// Whether the plan may ask for scratch memory of the input's size.
+    pub allow_scratch: bool,
+}
+
+/// The matrices that a plan moves data between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operand {
+    Input,
+    Output,
+    Scratch,
+}
+
+/// What a pass multiplies by. An inverse transform uses the inverse of each base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Factor {
+    /// The twiddles between passes, of order 2^`bits`, times 1/n if `scaled`.
+    Twiddles { bits: u32, scaled: bool },
+    /// Powers of the coset shift, times 1/n if `scaled`.
+    Shift { scaled: bool },
+    /// 1/n.
+    Scale,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PassStep {
+    pub pass: Pass,
+    pub grid: Grid,
+    pub inverse: bool,
+    pub before: Option<Factor>,
+    pub after: Option<Factor>,
+    /// For the middle of an extension, the bytes between cosets.
+    pub coset_stride: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Work {
+    Pass(Box<PassStep>),
+    BitReverse { log_rows: u32 },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub source: Operand,
+    pub target: Operand,
+    pub work: Work,
+}
+
+/// Which way a sequence of passes walks through the bits of a row's index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Walk {
+    /// Natural to bit-reversed: the high bits first, in place.
+    Down,
+    /// Bit-reversed to natural: the low bits first, in place.
+    Up,
+    /// Natural to natural: the first pass also reverses the rows, out of place, and the rest walk up.
+    Across,
+}
+
+pub(super) struct Planner {
+    pub machine: Machine,
+    /// See [`Limits`](super::Limits).
+    pub max_log_points: u32,
+}
+
+/// The steps so far, and where the data is.
+struct Builder<'a> {
+    planner: &'a Planner,
+    request: &'a Request,
+    steps: Vec<Step>,
+    at: Operand,
+}
+
+impl Planner {
+    pub fn plan(&self, request: &Request) -> Result<Vec<Step>> {
+        let at = if request.in_place { Operand::Output } else { Operand::Input };
+        let mut builder = Builder { planner: self, request, steps: Vec::with_capacity(4), at };
+        match request.operation {
+            Operation::BitReverse => builder.bit_reverse(request.log_rows),
+            Operation::Extend => builder.extension()?,
+            Operation::Forward | Operation::Inverse => builder.transform()?,
+        }
+        Ok(builder.steps)
+    }
+
+    /// The longest line of a strided pass.
+    fn strided_limit(&self) -> u32 {
+        self.machine.max_log_points(self.machine.strided_lines()).min(self.max_log_points)
+    }
+
+    /// The longest line of the pass over the lowest bits, where a tile can be a few whole columns.
+    fn contiguous_limit(&self, width: u32) -> u32 {
+        let lines = width.min(self.machine.strided_lines());
+        self.machine.max_log_points(lines).min(self.max_log_points)
+    }
+
+    /// Shares `bits` among as few passes as possible. The first share is at most `first_limit`, and
+    /// the others are strided. Then it takes the fewest steps in registers, and then the most even.
+    fn split(&self, bits: u32, first_limit: u32) -> Vec<u32> {
+        let limit = self.strided_limit();
+        let mut others = bits.saturating_sub(first_limit).div_ceil(limit);
+        let forced = super::knob("FIRST", 0) as u32;
+        if forced > 0 && forced < bits {
+            others = (bits - forced).div_ceil(limit);
+        }
+        let shares = |first: u32| {
+            let rest = bits - first;
+            std::iter::once(first).chain((0..others).map(move |pass| (rest + pass) / others))
+        };
+        let cost = |&first: &u32| {
+            let steps: u32 =
+                shares(first).map(|share| share.div_ceil(self.machine.tuning.log_radix)).sum();
+            (steps, shares(first).max(), u32::MAX - first)
+        };
+        let firsts = bits.saturating_sub(others * limit).max(1)..=first_limit.min(bits - others);
+        if forced > 0 && forced < bits {
+            return shares(forced).collect();
+        }
+        firsts.min_by_key(cost).map_or_else(|| vec![bits], |first| shares(first).collect())
+    }
+
+    /// The stages of each pass of a walk, in the order in which they run.
+    fn passes(&self, walk: Walk, bits: u32, width: u32) -> Vec<u32> {
+        let first_limit =
+            if walk == Walk::Across { self.strided_limit() } else { self.contiguous_limit(width) };
+        let mut shares = self.split(bits, first_limit);
+        if walk == Walk::Down {
+            shares.reverse();
+        }
+        shares
+    }
+}
+
+impl Builder<'_> {
+    fn transform(&mut self) -> Result<()> {
+        let &Request { log_rows, width, input_order, output_order, shifted, .. } = self.request;
+        let inverse = self.request.operation == Operation::Inverse;
+        let (from_reversed, to_reversed) =
+            (input_order == Order::BitReversed, output_order == Order::BitReversed);
+        let mut reverses_last = false;
+        if log_rows <= self.planner.contiguous_limit(width) {
+            let shape = self.shape(log_rows, 0, 0, (from_reversed, to_reversed), Operand::Output);
+            self.push(shape, Operand::Output, inverse, None)?;
+        } else if from_reversed && !to_reversed {
+            self.walk(Walk::Up, log_rows, 0, inverse, Operand::Output, Operand::Output)?;
+        } else if !from_reversed
+            && !to_reversed
+            && (!self.request.in_place || self.request.allow_scratch)
+        {
+            let between = if self.request.in_place { Operand::Scratch } else { Operand::Output };
+            self.walk(Walk::Across, log_rows, 0, inverse, between, Operand::Output)?;
+        } else {
+            if from_reversed {
+                self.bit_reverse(log_rows);
+            }
+            self.walk(Walk::Down, log_rows, 0, inverse, Operand::Output, Operand::Output)?;
+            reverses_last = !to_reversed;
+        }
+
+        // 1/n rides on a product that is there anyway, if there is one.
+        let mut passes = self.pass_steps();
+        let last = passes.len() - 1;
+        match (inverse, shifted, &mut passes[last].before) {
+            (false, false, _) => {}
+            (false, true, _) => passes[0].before = Some(Factor::Shift { scaled: false }),
+            (true, true, _) => passes[last].after = Some(Factor::Shift { scaled: true }),
+            (true, false, Some(Factor::Twiddles { scaled, .. })) => *scaled = true,
+            (true, false, before) => *before = Some(Factor::Scale),
+        }
+        if reverses_last {
+            self.bit_reverse(log_rows);
+        }
+        Ok(())
+    }
+
+    fn extension(&mut self) -> Result<()> {
+        let &Request { log_rows, log_blowup, width, input_order, output_order, .. } = self.request;
+        let from_reversed = input_order == Order::BitReversed;
+        let cosets = 1u64 << log_blowup;
+        let mut top = log_rows;
+        let mut shares_cosets = true;
+        if log_rows > self.planner.contiguous_limit(width) {
+            let walk = if from_reversed { Walk::Up } else { Walk::Across };
+            let mut shares = self.planner.passes(walk, log_rows, width);
+            top = shares.pop().unwrap_or(0);
+            // The data can wait in the first coset's place only if one block writes all the cosets
+            // of its tile. With many cosets, scratch is small beside the output.
+            shares_cosets = log_blowup >= 3 && self.request.allow_scratch;
+            let between = if shares_cosets { Operand::Scratch } else { Operand::Output };
+            self.run(walk, &shares, log_rows, 0, true, (between, between))?;
+        }
+
+        let done = log_rows - top;
+        let shape = self.shape(top, done, 0, (from_reversed || done > 0, true), Operand::Output);
+        let before = (done > 0).then_some(Factor::Twiddles { bits: log_rows, scaled: false });
+        let coset_stride = self.row_bytes() << log_rows;
+        let busy_blocks = 4 * self.planner.machine.min_blocks;
+        let middle = self.push(shape, Operand::Output, true, before)?;
+        middle.after = Some(Factor::Shift { scaled: true });
+        middle.coset_stride = Some(coset_stride);
+        if shares_cosets {
+            let wanted = (busy_blocks / middle.grid.blocks.0).clamp(1, u16::MAX.into());
+            middle.grid.blocks.1 = cosets.min(wanted.into()) as u32;
+        }
+
+        if done > 0 {
+            let output = Operand::Output;
+            self.walk(Walk::Down, log_rows + log_blowup, log_blowup + top, false, output, output)?;
+        }
+        if output_order == Order::Natural && log_rows > 0 {
+            self.bit_reverse(log_rows + log_blowup);
+        }
+        Ok(())
+    }
+
+    /// The rest of a transform of 2^`bits` rows, of which `done` stages are done.
+    fn walk(
+        &mut self,
+        walk: Walk,
+        bits: u32,
+        done: u32,
+        inverse: bool,
+        between: Operand,
+        end: Operand,
+    ) -> Result<()> {
+        let shares = self.planner.passes(walk, bits - done, self.request.width);
+        self.run(walk, &shares, bits, done, inverse, (between, end))
+    }
+
+    fn run(
+        &mut self,
+        walk: Walk,
+        shares: &[u32],
+        bits: u32,
+        mut done: u32,
+        inverse: bool,
+        (between, end): (Operand, Operand),
+    ) -> Result<()> {
+        for &share in shares {
+            let rest = bits - done - share;
+            let target = if rest == 0 { end } else { between };
+            let shape = match walk {
+                Walk::Down => self.shape(share, rest, done, (false, true), target),
+                Walk::Across if done == 0 => PassShape {
+                    transposes: true,
+                    ..self.shape(share, rest, 0, (false, false), target)
+                },
+                Walk::Up | Walk::Across => self.shape(share, done, rest, (true, false), target),
+            };
+            let before =
+                (done > 0).then_some(Factor::Twiddles { bits: done + share, scaled: false });
+            self.push(shape, target, inverse, before)?;
+            done += share;
+        }
+        Ok(())
+    }
+
+    fn row_bytes(&self) -> u64 {
+        u64::from(self.request.width) * self.planner.machine.tuning.element_bytes as u64
+    }
+
+    fn shape(
+        &self,
+        log_points: u32,
+        low_bits: u32,
+        high_bits: u32,
+        reversed: (bool, bool),
+        target: Operand,
+    ) -> PassShape {
+        let &Request { width, columns, log_rows, log_blowup, .. } = self.request;
+        let place = |operand, reversed| {
+            let log_rows =
+                if operand == Operand::Output { log_rows + log_blowup } else { log_rows };
+            Place { column_stride: self.row_bytes() << log_rows, reversed }
+        };
+        let (source, target) = (place(self.at, reversed.0), place(target, reversed.1));
+        PassShape {
+            width,
+            columns,
+            log_points,
+            low_bits,
+            high_bits,
+            source,
+            target,
+            transposes: false,
+        }
+    }
+
+    fn push(
+        &mut self,
+        shape: PassShape,
+        target: Operand,
+        inverse: bool,
+        before: Option<Factor>,
+    ) -> Result<&mut PassStep> {
+        if shape.lines() >= 1 << 31 {
+            let message =
+                format!("a pass of {} lines is more than the limit of 2^31", shape.lines());
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let (pass, grid) = shape.lay_out(&self.planner.machine);
+        let step = PassStep { pass, grid, inverse, before, after: None, coset_stride: None };
+        self.add(target, Work::Pass(Box::new(step)));
+        Ok(self.pass_steps().pop().expect("a pass was just added"))
+    }
+
+    fn bit_reverse(&mut self, log_rows: u32) {
+        self.add(Operand::Output, Work::BitReverse { log_rows });
+    }
+
+    fn add(&mut self, target: Operand, work: Work) {
+        self.steps.push(Step { source: self.at, target, work });
+        self.at = target;
+    }
+
+    fn pass_steps(&mut self) -> Vec<&mut PassStep> {
+        let passes = self.steps.iter_mut().filter_map(|step| match &mut step.work {
+            Work::Pass(pass) => Some(&mut **pass),
+            Work::BitReverse { .. } => None,
+        });
+        passes.collect()
+    }
+}

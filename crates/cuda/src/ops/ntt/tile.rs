@@ -1,0 +1,200 @@
+//! Shapes one pass: how many lines a block takes, and how each side is read or written.
+
+use provium_kernels::Divisor;
+use provium_kernels::ntt::{Pass, Route, Side, Tuning};
+
+use crate::kernels::Grid;
+
+/// The memory system's smallest transfer, the run below which it slows down, and a cache line.
+const SECTOR: u64 = 32;
+const BURST: u64 = 64;
+const CACHE_LINE: u64 = 128;
+
+/// What the card and the field allow a block.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Machine {
+    pub tuning: Tuning,
+    pub shared_bytes: u32,
+    /// A launch with fewer blocks than this leaves multiprocessors idle.
+    pub min_blocks: u32,
+}
+
+impl Machine {
+    fn element_bytes(&self) -> u64 {
+        self.tuning.element_bytes as u64
+    }
+
+    /// The most lines of 2^`log_points` points that fit one block.
+    pub fn max_lines(&self, log_points: u32) -> u32 {
+        let by_threads =
+            self.tuning.max_threads >> log_points.saturating_sub(self.tuning.log_radix);
+        if log_points <= self.tuning.log_radix {
+            return by_threads;
+        }
+        let slots = self.tuning.padded_len(log_points) + 2 * self.tuning.banks();
+        by_threads.min(self.shared_bytes / (slots * self.tuning.element_bytes as u32))
+    }
+
+    /// The longest line of which a block can take `lines`.
+    pub fn max_log_points(&self, lines: u32) -> u32 {
+        (1..=self.tuning.max_log_points()).rfind(|&log| self.max_lines(log) >= lines).unwrap_or(1)
+    }
+
+    /// The fewest neighbouring lines that make a strided pass efficient. A wide field is so far from
+    /// the speed of memory that single elements do.
+    pub fn strided_lines(&self) -> u32 {
+        if self.tuning.wide { 1 } else { (BURST / self.element_bytes()) as u32 }
+    }
+}
+
+/// One side of a pass.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    /// The bytes from one column of a column-major matrix to the next.
+    pub column_stride: u64,
+    /// Whether points, or results, lie in bit-reversed order along their line.
+    pub reversed: bool,
+}
+
+/// A pass over `columns` matrices whose rows have `width` elements.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PassShape {
+    pub width: u32,
+    pub columns: u32,
+    pub log_points: u32,
+    /// The bits of a row's index below and above the transformed ones, in the source.
+    pub low_bits: u32,
+    pub high_bits: u32,
+    pub source: Place,
+    pub target: Place,
+    /// Whether each line becomes a contiguous run, at the reverse of its `low`.
+    pub transposes: bool,
+}
+
+impl PassShape {
+    pub fn lines(&self) -> u64 {
+        (u64::from(self.width) * u64::from(self.columns)) << (self.low_bits + self.high_bits)
+    }
+
+    /// The kernel's argument, without addresses and tables, and its launch.
+    pub fn lay_out(&self, machine: &Machine) -> (Pass, Grid) {
+        let tuning = &machine.tuning;
+        let &Self { width, log_points, low_bits, high_bits, .. } = self;
+        let log_values = log_points.min(tuning.log_radix);
+        let line_threads = 1u32 << (log_points - log_values);
+        let row_bytes = u64::from(width) * machine.element_bytes();
+        let rows_are_efficient = row_bytes >= BURST && row_bytes.is_multiple_of(SECTOR);
+
+        // A side is contiguous if a tile is made of whole runs of rows there.
+        let fits_rows =
+            width <= machine.max_lines(log_points) && !(rows_are_efficient && width > 32);
+        let source_contiguous = low_bits == 0 && fits_rows;
+        let by_lines = !tuning.wide
+            && width == 1
+            && low_bits + high_bits == 0
+            && log_points > 0
+            && u64::from(line_threads) * row_bytes < SECTOR;
+        let mut tile_lines = if by_lines {
+            (128 / line_threads).max(1 << log_values)
+        } else if source_contiguous {
+            width * (128 / (width * line_threads)).max(1)
+        } else {
+            self.strided_tile_lines(machine, line_threads)
+        };
+        let target_contiguous =
+            if self.transposes { width <= tile_lines } else { source_contiguous };
+        if target_contiguous {
+            tile_lines -= tile_lines % width;
+        }
+
+        let side = |place: Place, contiguous: bool, is_source: bool| {
+            // In the tile, points start in natural order and results end in reversed order.
+            let flip = place.reversed == is_source;
+            let is_coalesced = match (is_source, flip) {
+                (true, flip) => !flip,
+                (false, flip) => flip && width * line_threads <= 32,
+            };
+            let can_stage = contiguous && !tuning.wide && log_points > tuning.log_radix;
+            let route = match () {
+                () if by_lines => Route::ByLines,
+                () if can_stage && !is_coalesced && !rows_are_efficient => Route::ByPoints,
+                () => Route::Direct,
+            };
+            let is_run = self.transposes && !is_source;
+            let point_stride = if is_run { row_bytes } else { row_bytes << low_bits };
+            let step = match route {
+                Route::ByLines => u64::from(tile_lines >> log_values) * place.column_stride,
+                Route::Direct if place.reversed => point_stride,
+                _ => point_stride * u64::from(line_threads),
+            };
+            let interleave = if contiguous { width } else { tile_lines };
+            Side {
+                address: 0,
+                column_stride: place.column_stride,
+                high_stride: row_bytes << (low_bits + log_points),
+                low_stride: if is_run { row_bytes << log_points } else { row_bytes },
+                point_stride,
+                step,
+                interleave,
+                interleave_magic: (1u32 << 20).div_ceil(interleave),
+                route,
+                flip: flip.into(),
+            }
+        };
+        let source = side(self.source, source_contiguous, true);
+        let target = side(self.target, target_contiguous, false);
+
+        let line_slots = line_slots(tuning, log_points, line_threads, source.interleave);
+        let exchanges = by_lines || line_threads > 1;
+        let lines = self.lines() as u32;
+        let pass = Pass {
+            source,
+            target,
+            width: Divisor::new(width),
+            lines,
+            tile_lines,
+            line_slots,
+            log_points,
+            low_bits,
+            high_bits,
+            low_is_frequency: self.source.reversed.into(),
+            reverse_low: self.transposes.into(),
+            ..Pass::default()
+        };
+        let grid = Grid {
+            blocks: (lines.div_ceil(tile_lines), 1),
+            threads: tile_lines * line_threads,
+            shared_bytes: if exchanges {
+                tile_lines * line_slots * tuning.element_bytes as u32
+            } else {
+                0
+            },
+        };
+        (pass, grid)
+    }
+
+    /// A cache line of neighbouring lines and at least 256 threads, or less for a small matrix.
+    fn strided_tile_lines(&self, machine: &Machine, line_threads: u32) -> u32 {
+        let per = |bytes: u64| (bytes / machine.element_bytes()) as u32;
+        let wanted = per(crate::ops::ntt::knob("LINE", CACHE_LINE))
+            .max(crate::ops::ntt::knob("THREADS", 256) as u32 / line_threads);
+        let mut lines = 1 << wanted.min(machine.max_lines(self.log_points)).max(1).ilog2();
+        while lines > per(SECTOR)
+            && lines * line_threads > 64
+            && self.lines() / u64::from(lines) < machine.min_blocks.into()
+        {
+            lines /= 2;
+        }
+        lines
+    }
+}
+
+/// The distance between lines in shared memory. A warp covers a few neighbouring threads in each of
+/// several lines, so each line should start that many banks after the last.
+fn line_slots(tuning: &Tuning, log_points: u32, line_threads: u32, interleave: u32) -> u32 {
+    let (banks, len) = (tuning.banks(), tuning.padded_len(log_points));
+    let shift = banks.div_ceil(interleave).min(line_threads);
+    // Any odd multiple of a power of two reaches the same banks.
+    let period = if shift.is_power_of_two() { 2 * shift } else { banks };
+    (len + period - shift).next_multiple_of(period) + shift - period
+}

@@ -1,0 +1,204 @@
+//! The field arithmetic of a plan: which tables and constants its passes need.
+
+use std::sync::Arc;
+
+use provium_core::hal::{Access, FieldKind, Transform};
+use provium_core::{Block, Error, ErrorKind, NttField, Result};
+use provium_kernels::ntt::{Element, PowerTable, Powers, Roots, Scaling, StepTable, Tuning};
+
+use super::plan::Factor;
+use crate::CudaStream;
+use crate::kernels::{Grid, KernelName};
+use crate::ops::tables::Key;
+
+/// A wide field looks each power up, so its tables are flat up to 2^this entries, to save a product.
+const FLAT_BITS: u32 = 16;
+
+/// Neither half of a table has more than 2^this entries, whatever split was asked for.
+const MAX_HALF_BITS: u32 = 24;
+
+/// Gives a plan its tables, without the planner being generic.
+pub(super) trait Twiddles {
+    /// The kernel of this field with `stem` and `number`.
+    fn kernel(&self, stem: &'static str, number: Option<u32>) -> KernelName;
+
+    fn roots(&mut self, inverse: bool) -> Result<Roots>;
+
+    fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers>;
+
+    /// The tables that were given out.
+    fn blocks(&self) -> &[Arc<Block>];
+}
+
+pub(super) struct FieldTwiddles<'a, F: NttField> {
+    stream: &'a CudaStream,
+    transform: &'a Transform<F>,
+    names: (&'static str, &'static str),
+    /// The forward and the inverse roots, once they are known.
+    roots: [Option<Roots>; 2],
+    blocks: Vec<Arc<Block>>,
+}
+
+impl<'a, F: NttField> FieldTwiddles<'a, F> {
+    const TUNING: Tuning = Tuning::of(size_of::<F>());
+
+    pub fn new(stream: &'a CudaStream, transform: &'a Transform<F>) -> Result<Self> {
+        let names = match F::KIND {
+            FieldKind::BabyBear => ("ntt_babybear", "babybear_"),
+            FieldKind::KoalaBear => ("ntt_koalabear", "koalabear_"),
+            FieldKind::Goldilocks => ("ntt_goldilocks", "goldilocks_"),
+            FieldKind::Bn254 => ("ntt_bn254", "bn254_"),
+            FieldKind::Bls12_381 => ("ntt_bls12_381", "bls12_381_"),
+            _ => {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    format!("CUDA has no {} kernels", F::NAME),
+                ));
+            }
+        };
+        Ok(Self { stream, transform, names, roots: [None; 2], blocks: Vec::new() })
+    }
+
+    fn root(&self, log_order: u32, inverse: bool) -> F {
+        let root = self.transform.root(log_order);
+        if inverse { root.power((1 << log_order) - 1) } else { root }
+    }
+
+    /// Finds or makes a table, which `stem`'s kernel fills with a thread for each of `entries`.
+    fn table<A>(
+        &mut self,
+        (key, bytes, hot): (Key, usize, bool),
+        stem: &'static str,
+        entries: usize,
+        argument: impl Fn(u64) -> A,
+    ) -> Result<u64> {
+        let fill = |block: &Block| {
+            let Some((card, queue)) = self.stream.live() else { return Ok(()) };
+            let kernel = card.kernels.get(self.kernel(stem, None))?;
+            let grid =
+                Grid { blocks: (entries.div_ceil(128) as u32, 1), threads: 128, shared_bytes: 0 };
+            let submitted =
+                queue.submit("making twiddles", &[block.region(Access::Write)], |bound| {
+                    // SAFETY: the argument describes a table of exactly the new block's `bytes`.
+                    unsafe { kernel.launch(bound, &queue.stream, grid, &argument(block.address())) }
+                });
+            queue.mark(submitted?)
+        };
+        let context = self.stream.context();
+        let block = context.tables.get(&context.memory, key, bytes, hot, &fill)?;
+        let address = block.address();
+        self.blocks.push(block);
+        Ok(address)
+    }
+
+    /// `scale` times the powers of `base` with exponents below 2^`bits`.
+    fn power_table(&mut self, base: F, scale: F, bits: u32, is_root: bool) -> Result<Powers> {
+        let settings = &self.stream.context().settings;
+        let chosen = if is_root { settings.root_fine_bits } else { settings.coset_fine_bits };
+        let flat_bits = if Self::TUNING.wide && is_root { FLAT_BITS } else { 10 };
+        let fine_bits = chosen.unwrap_or(if bits <= flat_bits { bits } else { bits.div_ceil(2) });
+        let fine_bits = fine_bits.clamp(bits.saturating_sub(MAX_HALF_BITS), bits);
+
+        let fine = 1usize << fine_bits;
+        let scaled = if scale.is_one() { 0 } else { fine };
+        let coarse = if fine_bits == bits { 0 } else { 1 << (bits - fine_bits) };
+        let at = |address: u64| {
+            let entry = |index: usize| address + (index * size_of::<F>()) as u64;
+            let coarse = if coarse == 0 { 0 } else { entry(fine + scaled) };
+            Powers {
+                fine: address,
+                scaled_fine: entry(scaled),
+                coarse,
+                fine_bits,
+                ..Powers::default()
+            }
+        };
+        let (base, scale, one) = (bytes_of(base), bytes_of(scale), bytes_of(F::one()));
+        let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits };
+        let bytes = (fine + scaled + coarse) * size_of::<F>();
+        let argument =
+            |address| PowerTable { base, scale, one, table: at(address), bits, unused: [0; 3] };
+        self.table((key, bytes, is_root), "power_table", fine + coarse, argument).map(at)
+    }
+}
+
+impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
+    fn kernel(&self, stem: &'static str, number: Option<u32>) -> KernelName {
+        KernelName { fatbin: self.names.0, prefix: self.names.1, stem, number }
+    }
+
+    fn roots(&mut self, inverse: bool) -> Result<Roots> {
+        if let Some(roots) = self.roots[usize::from(inverse)] {
+            return Ok(roots);
+        }
+        let tuning = Self::TUNING;
+        let line_root = self.root(tuning.max_log_points(), inverse);
+        let (root, one) = (bytes_of(line_root), bytes_of(F::one()));
+        let table = (Key::Steps { field: F::NAME, root }, tuning.step_table_bytes(), true);
+        let argument = |address| StepTable { root, one, address, unused: 0 };
+        let steps = self.table(table, "step_table", 1 << tuning.max_log_points(), argument)?;
+        let roots = Roots {
+            steps,
+            ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)
+        };
+        self.roots[usize::from(inverse)] = Some(roots);
+        Ok(roots)
+    }
+
+    fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers> {
+        let &Transform { log_rows, shift, .. } = self.transform;
+        let invert = |value: F| value.reciprocal().expect("neither a shift nor a length is zero");
+        let scale = |scaled: bool| if scaled { invert(F::from(1 << log_rows)) } else { F::one() };
+        let (table, scaling) = match factor {
+            Factor::Twiddles { bits, scaled } => (
+                self.power_table(self.root(bits, inverse), scale(scaled), bits, true)?,
+                Scaling::ByFrequency,
+            ),
+            Factor::Shift { scaled } => {
+                let base = if inverse { invert(shift) } else { shift };
+                (self.power_table(base, scale(scaled), log_rows, false)?, Scaling::ByIndex)
+            }
+            Factor::Scale => (self.power_table(F::one(), scale(true), 0, true)?, Scaling::Uniform),
+        };
+        Ok(Powers { scaling, ..table })
+    }
+
+    fn blocks(&self) -> &[Arc<Block>] {
+        &self.blocks
+    }
+}
+
+/// What the butterflies within a thread need to know of `root`, whose order is 2^`log_radix`.
+fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
+    let mut roots = Roots::default();
+    if F::KIND == FieldKind::Goldilocks {
+        let default = F::TOP_ROOT.power(1 << (F::ADICITY - log_radix));
+        let is_root = |twist: &u32| {
+            let power = default.power(5u64.pow(twist / 2) % 64);
+            if twist % 2 == 0 { power == root } else { (power * root).is_one() }
+        };
+        roots.twist = (0..16).find(is_root).expect("-1 and 5 generate the odd residues");
+        return roots;
+    }
+    let modulus = (-F::one()).to_limbs()[0] + 1;
+    let mut power = F::one();
+    for exponent in 0..1usize << (log_radix - 1) {
+        let block = exponent.reverse_bits() >> (usize::BITS + 1 - log_radix);
+        if size_of::<F>() == 4 {
+            let factor = power.to_limbs()[0];
+            roots.constants[block] = factor | ((factor << 32) / modulus) << 32;
+        } else {
+            roots.constants[4 * block..][..4].copy_from_slice(&bytes_of(power).0);
+        }
+        power *= root;
+    }
+    roots
+}
+
+fn bytes_of<F: NttField>(value: F) -> Element {
+    const { assert!(size_of::<F>() <= size_of::<Element>()) };
+    let mut element = Element::default();
+    // SAFETY: the value fits, as asserted, and has no padding. The product makes it canonical.
+    unsafe { element.0.as_mut_ptr().cast::<F>().write(value * F::one()) };
+    element
+}

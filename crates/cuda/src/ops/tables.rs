@@ -1,0 +1,183 @@
+//! The twiddle tables of one context, made on first use.
+
+use std::alloc::Layout;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use provium_core::hal::{Access, BackendId, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
+use provium_core::{Block, ErrorKind, Result};
+use provium_kernels::ntt::Element;
+
+use crate::L2Window;
+use crate::memory::Memory;
+
+/// Callers can pass ever new shifts and roots. Past either limit, the table that has been unused the
+/// longest is dropped.
+const MAX_TABLES: usize = 512;
+const MAX_BYTES: usize = 64 << 20;
+
+/// The size of the arena under the L2 window. Tables that find no room there lie outside it.
+const ARENA_BYTES: usize = 4 << 20;
+
+/// Everything that a table's contents depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Steps { field: &'static str, root: Element },
+    Powers { field: &'static str, base: Element, scale: Element, bits: u32, fine_bits: u32 },
+}
+
+#[derive(Debug)]
+struct Entry {
+    block: Arc<Block>,
+    in_arena: bool,
+    last_use: u64,
+}
+
+#[derive(Debug)]
+struct Arena {
+    pool: Pool,
+    window: L2Window,
+}
+
+#[derive(Debug, Default)]
+struct Cache {
+    entries: HashMap<Key, Entry>,
+    uses: u64,
+    arena: Option<Arena>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tables {
+    persists: bool,
+    cache: Mutex<Cache>,
+}
+
+impl Tables {
+    pub fn new(persists: bool) -> Self {
+        Self { persists, cache: Mutex::default() }
+    }
+
+    /// The table for `key`. If it is new, `fill` queues the work that writes its `bytes`. A table
+    /// that is `hot` depends only on the root, and is worth a place under the L2 window.
+    pub(super) fn get(
+        &self,
+        memory: &Memory,
+        key: Key,
+        bytes: usize,
+        hot: bool,
+        fill: &dyn Fn(&Block) -> Result<()>,
+    ) -> Result<Arc<Block>> {
+        let cache = &mut *self.cache.lock();
+        cache.uses += 1;
+        if let Some(entry) = cache.entries.get_mut(&key) {
+            entry.last_use = cache.uses;
+            return Ok(entry.block.clone());
+        }
+        let _span = tracing::debug_span!("make_table", bytes).entered();
+        cache.make_room(bytes);
+        let placed = if hot && self.persists { cache.place_in_arena(memory, bytes)? } else { None };
+        let in_arena = placed.is_some();
+        let block = Arc::new(placed.map_or_else(|| memory.bytes(bytes, "twiddles"), Ok)?);
+        fill(&block)?;
+        cache.entries.insert(key, Entry { block: block.clone(), in_arena, last_use: cache.uses });
+        Ok(block)
+    }
+
+    /// The part of the arena that has been used.
+    pub fn window(&self) -> Option<L2Window> {
+        self.persists.then(|| Some(self.cache.lock().arena.as_ref()?.window))?
+    }
+
+    /// Drops every table outside the arena, which stays where the streams' windows point.
+    pub fn clear(&self) {
+        self.cache.lock().entries.retain(|_, entry| entry.in_arena);
+    }
+
+    /// The dry run `id`'s copies of `pool` and of these tables.
+    pub fn imagine(&self, id: BackendId, pool: &Pool) -> (Pool, Self) {
+        let cache = self.cache.lock();
+        let mut entries = HashMap::new();
+        let mut copy = |pool: &Pool, in_arena: bool| {
+            let own: Vec<_> =
+                cache.entries.iter().filter(|(_, entry)| entry.in_arena == in_arena).collect();
+            let (pool, blocks) =
+                pool.imagine(id, &own.iter().map(|(_, entry)| &*entry.block).collect::<Vec<_>>());
+            for ((key, entry), block) in own.into_iter().zip(blocks) {
+                entries.insert(*key, Entry { block: Arc::new(block), ..*entry });
+            }
+            pool
+        };
+        let pool = copy(pool, false);
+        let arena =
+            cache.arena.as_ref().map(|arena| Arena { pool: copy(&arena.pool, true), ..*arena });
+        let cache = Mutex::new(Cache { entries, uses: cache.uses, arena });
+        (pool, Self { persists: self.persists, cache })
+    }
+}
+
+impl Cache {
+    fn make_room(&mut self, bytes: usize) {
+        let mut total =
+            bytes + self.entries.values().map(|entry| entry.block.bytes()).sum::<usize>();
+        while (total > MAX_BYTES || self.entries.len() >= MAX_TABLES)
+            && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.last_use)
+        {
+            total -= self.entries.remove(&oldest).map_or(0, |entry| entry.block.bytes());
+        }
+    }
+
+    fn place_in_arena(&mut self, memory: &Memory, bytes: usize) -> Result<Option<Block>> {
+        let arena = match &mut self.arena {
+            Some(arena) => arena,
+            empty => {
+                let block = memory.bytes(ARENA_BYTES, "twiddles in L2")?;
+                // The arena's own pool knows nothing of work that earlier owners left on the block.
+                block.region(Access::Write).wait()?;
+                let window = L2Window { address: block.address(), bytes: 0 };
+                let mut config = PoolConfig::default();
+                (config.block_size, config.maximum) = (SLAB_ALIGN, ARENA_BYTES);
+                let pool = Pool::new(Arc::new(OneSlab(block)), config)?;
+                pool.reserve(ARENA_BYTES, 0)?;
+                empty.insert(Arena { pool, window })
+            }
+        };
+        let Ok(layout) = Layout::from_size_align(bytes.max(SLAB_ALIGN), 32) else {
+            return Ok(None);
+        };
+        match arena.pool.allocate(layout, "twiddles") {
+            Ok(block) => {
+                let end = (block.address() - arena.window.address) as usize + block.bytes();
+                arena.window.bytes = arena.window.bytes.max(end);
+                Ok(Some(block))
+            }
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// A block as the only slab of a pool whose minimum and maximum are its size.
+struct OneSlab(Block);
+
+// SAFETY: such a pool acquires once, and the block, which is aligned as a slab is, outlives it.
+unsafe impl SlabSource for OneSlab {
+    fn space(&self) -> Space {
+        self.0.space()
+    }
+
+    fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
+        Ok((bytes == self.0.bytes()).then(|| self.0.address()))
+    }
+
+    unsafe fn release(&self, _address: u64, _bytes: usize) {}
+
+    fn available(&self) -> usize {
+        0
+    }
+
+    /// Tables are public, and their pool does not ask for wiping.
+    unsafe fn wipe(&self, _block: &mut Block) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Access and copies between devices.
+
+use std::sync::Arc;
+
+use provium_core::hal::{CopyJob, Space};
+use provium_core::{Element, Error, ErrorKind, Peers, Result, Slice, SliceMut, Stream};
+
+use crate::context::Context;
+use crate::driver::{self, Failure, Link, call};
+use crate::{CudaStream, stream};
+
+/// The bytes that pass through the host at a time between devices that are not peers.
+const RELAY_BYTES: usize = 64 << 20;
+
+/// Gives the device `index` and each of `peers` access to the other's memory, and returns holds on
+/// their contexts. Access is never disabled, since other opens of these devices may rely on it. It
+/// ends when either context does.
+pub(crate) fn connect(link: &Link, index: usize, peers: &Peers) -> Result<Vec<Arc<Link>>> {
+    let mut indices = match peers {
+        Peers::All => (0..driver::devices()?.len()).collect(),
+        Peers::Only(indices) => indices.clone(),
+        _ => Vec::new(),
+    };
+    indices.sort_unstable();
+    indices.dedup();
+    let mut links = Vec::new();
+    for peer_index in indices.into_iter().filter(|&other| other != index) {
+        let device = driver::find(peer_index)?;
+        if driver::can_access_peer(link.device, device)?
+            && driver::can_access_peer(device, link.device)?
+        {
+            let peer = Link::open(device)?;
+            enable(link, &peer)?;
+            enable(&peer, link)?;
+            links.push(peer);
+        } else if *peers != Peers::All {
+            let message = format!(
+                "devices {index} and {peer_index} cannot be peers; without peer access, copies between \
+                 them go through the host"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+    }
+    Ok(links)
+}
+
+fn enable(from: &Link, to: &Link) -> Result<()> {
+    let bound = from.bind("enabling peer access")?;
+    // SAFETY: both contexts are alive.
+    match unsafe { call!(cuCtxEnablePeerAccess(to.raw(), 0)) } {
+        Err(Failure { code: Failure::PEER_ALREADY_ENABLED, .. }) => Ok(()),
+        other => bound.check(other),
+    }
+}
+
+impl CudaStream {
+    /// Copies from a buffer of any open CUDA backend to one of this stream's.
+    ///
+    /// Between peers, and between contexts of one device, the copy is direct and queued like any
+    /// other. Otherwise it goes through the host, and the call blocks until the source has been read.
+    ///
+    /// # Errors
+    ///
+    /// The lengths differ, the source is no CUDA backend's, or the target is not this backend's.
+    pub fn copy_from_peer<'a, T: Element>(
+        &self,
+        source: impl Into<Slice<'a, T>>,
+        target: impl Into<SliceMut<'a, T>>,
+    ) -> Result<()> {
+        CopyJob::new(source.into(), target.into())?.map_or(Ok(()), |job| self.run_peer_copy(job))
+    }
+
+    fn run_peer_copy(&self, job: CopyJob<'_>) -> Result<()> {
+        let (source, mut target) = job.into_operands();
+        let (from, to, bytes) = (source.region(), target.region(), source.len());
+        let _span = tracing::debug_span!("copy_from_peer", bytes).entered();
+        to.check_owner("copy_from_peer", &self.context().lineage)?;
+        let other = from.owner().and_then(|owner| owner.downcast_ref::<Context>());
+        let Some(other) = other.filter(|other| !self.context().lineage.contains(&other.id()))
+        else {
+            return self.copy(source, target);
+        };
+        let Some((card, queue)) = self.live() else { return Ok(()) };
+        let Some(other_card) = &other.card else {
+            return Err(Error::invalid("copy_from_peer: the source belongs to a dry run"));
+        };
+        other_card.link.healthy()?;
+
+        let (here, there) = (card.link.raw(), other_card.link.raw());
+        let has_peer =
+            |peers: &[Arc<Link>], context| peers.iter().any(|peer| peer.raw() == context);
+        let is_direct =
+            here == there || has_peer(&card.peers, there) || has_peer(&other_card.peers, here);
+        if is_direct && matches!(to.space(), Space::Device(_)) {
+            let (to_address, stream) = (to.address(), queue.stream.handle);
+            // SAFETY: the borrows give the right to both regions, each in the context that is named
+            // for it, and `submit` orders the copy after other work on them.
+            let start = || unsafe {
+                call!(cuMemcpyPeerAsync(to_address, here, from.address(), there, bytes, stream))
+            };
+            return queue
+                .mark(queue.submit("copy_from_peer", &[from, to], |bound| bound.check(start()))?);
+        }
+        let (downloads, _lease) = other_card.queues.lease()?;
+        let mut relay = vec![0u8; bytes.min(RELAY_BYTES)];
+        let outcome = (0..bytes).step_by(RELAY_BYTES).try_for_each(|start| {
+            let part = start..bytes.min(start + RELAY_BYTES);
+            let relay = &mut relay[..part.len()];
+            stream::copy(
+                &downloads,
+                &other_card.staging,
+                source.slice(part.clone())?,
+                relay.into(),
+            )?;
+            self.copy(&*relay, target.reborrow().slice(part)?)
+        });
+        if self.context().settings.pool.wipe || other.settings.pool.wipe {
+            relay.fill(0);
+            std::hint::black_box(&relay);
+        }
+        outcome
+    }
+}

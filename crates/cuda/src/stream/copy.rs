@@ -1,0 +1,93 @@
+//! Picks the way for a copy from where its two ends lie.
+
+use std::sync::Arc;
+
+use provium_core::hal::{Region, Space, Timeline};
+use provium_core::{Result, Slice, SliceMut};
+
+use super::Queue;
+use super::staging::Staging;
+use crate::driver::call;
+use crate::memory::is_pinned;
+
+pub(super) fn is_on_device(region: Region<'_>) -> bool {
+    matches!(region.space(), Space::Device(_))
+}
+
+/// Copies between slices of equal length, each on the queue's device or on the host.
+pub(crate) fn copy(
+    queue: &Arc<Queue>,
+    staging: &Staging,
+    source: Slice<'_, u8>,
+    target: SliceMut<'_, u8>,
+) -> Result<()> {
+    let (from, to, bytes) = (source.region(), target.region(), source.len());
+    let stream = &queue.stream;
+    let host_pointer =
+        |region: Region<'_>| std::ptr::with_exposed_provenance_mut(region.address() as usize);
+    // SAFETY, for each block below: the slices' borrows give the right to their bytes, `submit`
+    // orders the copy after other work on them, and `direct` or the staging area sees to it that
+    // borrowed host memory is not used after this function returns.
+    let tick = match (is_on_device(from), is_on_device(to)) {
+        (true, true) => queue.submit("copy", &[from, to], |bound| {
+            // SAFETY: see above.
+            bound.check(unsafe {
+                call!(cuMemcpyDtoDAsync_v2(to.address(), from.address(), bytes, stream.handle))
+            })
+        })?,
+        (false, true) if is_pinned(from) => direct(queue, from, to, || {
+            // SAFETY: see above.
+            unsafe {
+                call!(cuMemcpyHtoDAsync_v2(to.address(), host_pointer(from), bytes, stream.handle))
+            }
+        })?,
+        (true, false) if is_pinned(to) => direct(queue, to, from, || {
+            // SAFETY: see above.
+            unsafe {
+                call!(cuMemcpyDtoHAsync_v2(host_pointer(to), from.address(), bytes, stream.handle))
+            }
+        })?,
+        (false, true) => {
+            let source = source.into_host()?;
+            // SAFETY: see above.
+            queue.submit("upload", &[to], |_| unsafe {
+                staging.upload(stream, source, to.address())
+            })?
+        }
+        (true, false) => {
+            let target = target.into_host()?;
+            // Waiting first leaves the staging area to other threads while the kernels run.
+            from.wait()?;
+            // SAFETY: see above.
+            queue.submit("download", &[from], |_| unsafe {
+                staging.download(stream, from.address(), target)
+            })?
+        }
+        (false, false) => {
+            queue.link().healthy()?;
+            target.into_host()?.copy_from_slice(source.into_host()?);
+            return Ok(());
+        }
+    };
+    queue.mark(tick)
+}
+
+/// A copy that the card makes straight from or to pinned memory.
+fn direct(
+    queue: &Arc<Queue>,
+    host: Region<'_>,
+    device: Region<'_>,
+    start: impl FnOnce() -> Result<(), crate::driver::Failure>,
+) -> Result<u64> {
+    let submitted = queue.submit("copy", &[host, device], |bound| bound.check(start()));
+    match submitted {
+        Ok(tick) if host.is_borrowed() => queue.wait(tick).map(|()| tick),
+        other => other,
+    }
+    .inspect_err(|_| {
+        // The copy may be queued although something after it failed.
+        if host.is_borrowed() {
+            queue.drain();
+        }
+    })
+}

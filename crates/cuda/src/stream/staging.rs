@@ -1,0 +1,221 @@
+//! Copies of ordinary host memory, through a pinned area.
+//!
+//! The driver moves pageable memory at a sixth of the bus's speed, because one thread does the
+//! copying. Here the area is cut into lanes of two slots. Each of several threads takes a lane and
+//! fills one slot while the card empties the other.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::{Condvar, Mutex};
+use provium_core::hal::{SLAB_ALIGN, SlabSource};
+use provium_core::{Error, Result};
+
+use crate::driver::{Bound, Link, RawEvent, RawStream, call};
+use crate::memory::PinnedSlabs;
+
+/// More threads than this do not make the bus faster.
+const MAX_LANES: usize = 8;
+
+/// A thread is started for every this many bytes of a copy, up to the number of free lanes.
+const BYTES_PER_THREAD: usize = 2 << 20;
+
+/// Pinned bytes, and the event of the last copy that was queued on them.
+#[derive(Debug)]
+struct Slot {
+    address: usize,
+    event: RawEvent,
+}
+
+impl Slot {
+    fn pointer(&self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    /// Notes a copy that was just queued. Losing track of it would let the next user overwrite it.
+    fn queued(&self, bound: &Bound<'_>, stream: &RawStream) -> Result<()> {
+        self.event.record(bound, stream).or_else(|_| stream.synchronize(bound))
+    }
+}
+
+type Lane = [Slot; 2];
+
+#[derive(Debug)]
+struct Area {
+    address: u64,
+    /// The lanes that no copy has taken.
+    free: Vec<Lane>,
+}
+
+/// A context's staging area, pinned on first use.
+#[derive(Debug)]
+pub(crate) struct Staging {
+    link: Arc<Link>,
+    slabs: PinnedSlabs,
+    bytes: usize,
+    lanes: usize,
+    slot_bytes: usize,
+    wipe: bool,
+    area: Mutex<Option<Area>>,
+    returned: Condvar,
+}
+
+impl Staging {
+    pub fn new(link: &Arc<Link>, bytes: usize, wipe: bool) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // Two at least, so that one thread can upload while another downloads.
+        let lanes = cores.clamp(2, MAX_LANES);
+        Self {
+            link: link.clone(),
+            slabs: PinnedSlabs::with_link(link.clone()),
+            bytes,
+            lanes,
+            slot_bytes: bytes / (2 * lanes) / SLAB_ALIGN * SLAB_ALIGN,
+            wipe,
+            area: Mutex::default(),
+            returned: Condvar::new(),
+        }
+    }
+
+    /// Queues a copy of `source` to the device, and is done with `source` on return.
+    ///
+    /// # Safety
+    ///
+    /// Work on `stream` must be allowed to write that many bytes at `target`.
+    pub unsafe fn upload(&self, stream: &RawStream, source: &[u8], target: u64) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        self.in_parallel(source.len(), &|bound, lane| {
+            for slot in lane.iter().cycle() {
+                let offset = next.fetch_add(self.slot_bytes, Ordering::Relaxed);
+                let Some(chunk) =
+                    source.get(offset..).and_then(|rest| rest.chunks(self.slot_bytes).next())
+                else {
+                    break;
+                };
+                slot.event.wait()?;
+                // SAFETY: this thread has the slot, its last copy has finished, and the chunk fits.
+                // The caller vouches for the target.
+                bound.check(unsafe {
+                    slot.pointer().copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                    let (to, from) = (target + offset as u64, slot.pointer().cast());
+                    call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len(), stream.handle))
+                })?;
+                slot.queued(bound, stream)?;
+            }
+            // The next copy starts with the slot that has had longer to finish.
+            lane.swap(0, 1);
+            Ok(())
+        })
+    }
+
+    /// Copies from the device to `target`, behind the stream's earlier work, and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// Work on `stream` must be allowed to read that many bytes at `source`.
+    pub unsafe fn download(
+        &self,
+        stream: &RawStream,
+        source: u64,
+        target: &mut [u8],
+    ) -> Result<()> {
+        let bytes = target.len();
+        let chunks = Mutex::new(target.chunks_mut(self.slot_bytes).enumerate());
+        self.in_parallel(bytes, &|bound, lane| {
+            let mut arriving: Option<(&Slot, &mut [u8])> = None;
+            for slot in lane.iter().cycle() {
+                let next = chunks.lock().next();
+                if let Some((index, chunk)) = &next {
+                    slot.event.wait()?;
+                    let (to, from) =
+                        (slot.pointer().cast(), source + (index * self.slot_bytes) as u64);
+                    // SAFETY: this thread has the slot, its last copy has finished, and the chunk
+                    // fits. The caller vouches for the source.
+                    bound.check(unsafe {
+                        call!(cuMemcpyDtoHAsync_v2(to, from, chunk.len(), stream.handle))
+                    })?;
+                    slot.queued(bound, stream)?;
+                }
+                if let Some((slot, chunk)) = arriving {
+                    slot.event.wait()?;
+                    // SAFETY: the slot's copy has finished, and it holds the chunk.
+                    unsafe {
+                        slot.pointer().copy_to_nonoverlapping(chunk.as_mut_ptr(), chunk.len())
+                    };
+                }
+                let Some((_, chunk)) = next else { break };
+                arriving = Some((slot, chunk));
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs `work` on one lane after another or at once, until it has run on each that was taken.
+    /// These are plain threads: a rayon worker that waited here could steal a copy that needs a lane.
+    fn in_parallel(
+        &self,
+        bytes: usize,
+        work: &(dyn Fn(&Bound<'_>, &mut Lane) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let run = |lane: &mut Lane| {
+            let outcome = work(&self.link.bind("copy")?, lane);
+            for slot in lane.iter().filter(|_| self.wipe) {
+                slot.event.wait()?;
+                // SAFETY: this thread has the slot, and its last copy has finished.
+                unsafe { slot.pointer().write_bytes(0, self.slot_bytes.min(bytes)) };
+            }
+            outcome
+        };
+        let mut lanes = self.take(bytes.div_ceil(BYTES_PER_THREAD))?;
+        let outcome = std::thread::scope(|scope| {
+            let (own, others) = lanes.split_at_mut(1);
+            // Where a thread cannot be started, the others do its share.
+            let spawn = |lane| std::thread::Builder::new().spawn_scoped(scope, || run(lane)).ok();
+            let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
+            threads.into_iter().fold(run(&mut own[0]), |outcome, thread| {
+                outcome.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
+        });
+        if let Some(area) = &mut *self.area.lock() {
+            area.free.append(&mut lanes);
+        }
+        self.returned.notify_all();
+        outcome
+    }
+
+    /// From one to `wanted` lanes, those that have been idle longest.
+    fn take(&self, wanted: usize) -> Result<Vec<Lane>> {
+        let mut guard = self.area.lock();
+        loop {
+            match &mut *guard {
+                None => *guard = Some(self.pin()?),
+                Some(area) if area.free.is_empty() => self.returned.wait(&mut guard),
+                Some(area) => {
+                    return Ok(area.free.drain(..wanted.clamp(1, area.free.len())).collect());
+                }
+            }
+        }
+    }
+
+    fn pin(&self) -> Result<Area> {
+        let slot = |index| {
+            Ok(Slot { address: index * self.slot_bytes, event: RawEvent::new(&self.link)? })
+        };
+        let lanes = (0..self.lanes).map(|lane| Ok([slot(2 * lane)?, slot(2 * lane + 1)?]));
+        let mut free = lanes.collect::<Result<Vec<Lane>>>()?;
+        let address = self.slabs.acquire(self.bytes)?.ok_or_else(|| {
+            Error::out_of_memory("pinning the staging area", self.bytes, self.slabs.available())
+        })?;
+        free.iter_mut().flatten().for_each(|slot| slot.address += address as usize);
+        Ok(Area { address, free })
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if let Some(area) = self.area.get_mut().take() {
+            // SAFETY: the area came from this source, and the context has drained its streams.
+            unsafe { self.slabs.release(area.address, self.bytes) };
+        }
+    }
+}

@@ -1,0 +1,4 @@
+#include "field/monty31.cuh"
+#include "ntt/entries.cuh"
+
+PROVIUM_NTT_UP_TO_14(provium::BabyBear, babybear)

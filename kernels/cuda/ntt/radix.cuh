@@ -1,0 +1,134 @@
+// Transforms of the values that one thread holds in registers.
+#pragma once
+
+#include "base/memory.cuh"
+#include "field/goldilocks.cuh"
+#include "ntt/params.cuh"
+
+namespace provium::ntt {
+
+// How a field's kernels are built. kernels/src/ntt.rs mirrors this.
+template <class F, int BYTES = sizeof(typename F::Value)>
+struct Tuning {
+    // A thread holds 2^LOG_RADIX values.
+    static constexpr int LOG_RADIX = BYTES == 4 ? 5 : BYTES == 8 ? 4 : 2;
+    // Products are so dear that a table lookup for each element beats a running product, and each
+    // element fills a sector, so that no access needs staging.
+    static constexpr bool WIDE = BYTES > 8;
+    static constexpr int MAX_THREADS = WIDE ? 256 : 512;
+    static constexpr int MAX_LOG_POINTS = LOG_RADIX + (WIDE ? 8 : 9);
+    // The largest blocks that must fit a multiprocessor together, which caps the registers.
+    static constexpr int BLOCKS = WIDE ? 3 : 2;
+};
+
+// The small roots of unity of a field in general: constants from the host.
+template <class F>
+struct SmallRoots {
+    using Lazy = typename F::Lazy;
+
+    // The butterfly of block BLOCK of any stage. Its twiddle is w^reverse(BLOCK), where w has the
+    // order of twice the number of blocks.
+    template <int BLOCK>
+    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots& roots) {
+        if constexpr (BLOCK > 0) b = F::mul(b, as<typename F::Twiddle>(roots.constants, BLOCK));
+        F::butterfly(a, b);
+    }
+
+    static INLINE void begin(Lazy&) {}
+
+    template <int STAGES, int N>
+    static INLINE void end(typename F::Value (&)[N], const Roots&) {}
+};
+
+// Goldilocks' small roots are powers of two. The shifts are those of the default root. Any other
+// root of the same order is an odd power of it, which only permutes the results.
+template <>
+struct SmallRoots<Goldilocks> {
+    using Lazy = Goldilocks::Lazy;
+
+    // The default root of order 64 is 2^this.
+    static constexpr int LOG_ROOT_64 = 39;
+
+    template <int BLOCK>
+    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots&) {
+        constexpr int BITS = LOG_ROOT_64 * reversed(BLOCK, 5) % 192;
+        if constexpr (BLOCK > 0) b = Goldilocks::shift<BITS % 96>(b);
+        Goldilocks::butterfly(a, b);
+        if constexpr (BITS >= 96) {
+            const Lazy sum = a;
+            a = b;
+            b = sum;
+        }
+    }
+
+    // The first input is a term of every output, and is never shifted.
+    static INLINE void begin(Lazy& first) { first = Goldilocks::lift(first); }
+
+    // The odd power is a product of -1, 5, 5^2 and 5^4, each with a bit in `twist`.
+    template <int STAGES, int N>
+    static INLINE void end(u64 (&x)[N], const Roots& roots) {
+        constexpr int SIZE = 1 << STAGES, GROUPS = N / SIZE;
+        unrolled<4>([&](auto bit) {
+            constexpr int FACTOR = (bit == 0 ? 63 : bit == 1 ? 5 : bit == 2 ? 25 : 625) % SIZE;
+            if (FACTOR > 1 && (roots.twist >> bit & 1)) {
+                u64 y[N];
+                unrolled<N>([&](auto i) {
+                    constexpr int K = reversed(i / GROUPS, STAGES) * FACTOR % SIZE;
+                    constexpr int FROM = reversed(K, STAGES) * GROUPS + i % GROUPS;
+                    y[i] = x[FROM];
+                });
+                // Opaque, or the branch would become a selection that the default root pays for.
+                unrolled<N>([&](auto i) {
+                    asm volatile("mov.b64 %0, %1;" : "=l"(x[i]) : "l"(y[i]));
+                });
+            }
+        });
+    }
+};
+
+// Transforms of length 2^STAGES over the top bits of the register index, natural in and
+// bit-reversed out. Input i is input(i).
+template <class F, int STAGES, int N, class Input>
+INLINE void butterflies(typename F::Value (&x)[N], const Roots& roots, Input input) {
+    typename F::Lazy y[N];
+    unrolled<N>([&](auto i) { y[i] = input(i); });
+    unrolled<(N >> STAGES)>([&](auto i) { SmallRoots<F>::begin(y[i]); });
+    unrolled<STAGES>([&](auto stage) {
+        constexpr int HALF = N / 2 >> decltype(stage)::value;
+        unrolled<N / 2>([&](auto pair) {
+            constexpr int BLOCK = pair / HALF, I = BLOCK * 2 * HALF + pair % HALF;
+            SmallRoots<F>::template butterfly<BLOCK>(y[I], y[I + HALF], roots);
+        });
+    });
+    unrolled<N>([&](auto i) { x[i] = F::settle(y[i]); });
+    SmallRoots<F>::template end<STAGES>(x, roots);
+}
+
+// The first step of a line, which needs no twiddles of its own.
+template <class F, int STAGES, int N>
+INLINE void first_step(typename F::Value (&x)[N], const Roots& roots) {
+    butterflies<F, STAGES>(x, roots, [&](auto i) { return F::widen(x[i]); });
+}
+
+// The twiddles of two neighbouring registers, which small fields load with one instruction.
+template <class F>
+struct alignas(16) TwiddlePair {
+    typename F::Twiddle of[2];
+};
+
+// The step table has a row for each pair of registers and a column for each node.
+template <class F>
+constexpr int STEP_NODES = 1 << (Tuning<F>::MAX_LOG_POINTS - Tuning<F>::LOG_RADIX);
+
+// A later step. `node` is the bit-reversed frequency that the earlier steps have fixed.
+template <class F, int N>
+INLINE void later_step(typename F::Value (&x)[N], const Roots& roots, u32 node) {
+    const u64 column = roots.steps + node * sizeof(TwiddlePair<F>);
+    TwiddlePair<F> pair;
+    butterflies<F, Tuning<F>::LOG_RADIX>(x, roots, [&](auto i) {
+        if constexpr (i % 2 == 0) pair = load_table<TwiddlePair<F>>(column, i / 2 * STEP_NODES<F>);
+        return i == 0 ? F::widen(x[i]) : F::widen(x[i], pair.of[i % 2]);
+    });
+}
+
+}  // namespace provium::ntt

@@ -1,0 +1,228 @@
+//! The arguments of the kernels in `cuda/ntt`, whose `pass.cuh` and `tile.cuh` define the terms.
+
+use crate::Divisor;
+
+/// How the kernels for elements of one size are built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    /// The size of an element.
+    pub element_bytes: usize,
+    /// A thread holds up to 2^this values.
+    pub log_radix: u32,
+    /// The largest block.
+    pub max_threads: u32,
+    /// Whether elements are wider than 64 bits. Such fields have no staged routes, and one kernel for
+    /// all lines of 2^`log_radix` points or more.
+    pub wide: bool,
+}
+
+impl Tuning {
+    /// The tuning for elements of 4, 8 or 32 bytes.
+    pub const fn of(element_bytes: usize) -> Self {
+        let (log_radix, max_threads) = match element_bytes {
+            4 => (5, 512),
+            8 => (4, 512),
+            _ => (2, 256),
+        };
+        Self { element_bytes, log_radix, max_threads, wide: element_bytes > 8 }
+    }
+
+    /// The longest line has 2^this points.
+    pub const fn max_log_points(&self) -> u32 {
+        self.log_radix + self.max_threads.ilog2()
+    }
+
+    /// The size of the step table.
+    pub const fn step_table_bytes(&self) -> usize {
+        (if self.wide { self.element_bytes } else { 8 }) << self.max_log_points()
+    }
+
+    /// The number of elements that shared memory serves in one cycle.
+    pub const fn banks(&self) -> u32 {
+        if self.wide { 8 } else { 128 / self.element_bytes as u32 }
+    }
+
+    /// The slots of shared memory that a line of 2^`log_points` points covers, padding included.
+    pub const fn padded_len(&self, log_points: u32) -> u32 {
+        let last = (1 << log_points) - 1;
+        last + last / self.banks() + last / (self.banks() * self.banks()) + 1
+    }
+}
+
+/// How a tile travels between global memory and registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Route {
+    /// Each thread accesses the points that it computes with.
+    #[default]
+    Direct,
+    /// Through shared memory, neighbouring threads taking neighbouring points of their line.
+    ByPoints,
+    /// Through shared memory, each thread taking one point of several short lines.
+    ByLines,
+}
+
+/// The exponent of the power that multiplies a point.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Scaling {
+    /// Nothing is multiplied.
+    #[default]
+    Unscaled,
+    /// The line's frequency times the point's number: the twiddle between two passes.
+    ByFrequency,
+    /// The element's index in its column: a coset shift.
+    ByIndex,
+    /// Zero, which leaves the table's constant factor.
+    Uniform,
+}
+
+/// Where a pass reads or writes. Strides are in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Side {
+    /// The address of the matrix.
+    pub address: u64,
+    /// The stride of a line's `column`.
+    pub column_stride: u64,
+    /// The stride of a line's `high`.
+    pub high_stride: u64,
+    /// The stride of a line's `low`.
+    pub low_stride: u64,
+    /// From one point of a line to the next in memory.
+    pub point_stride: u64,
+    /// From one access of a thread to its next.
+    pub step: u64,
+    /// How many lines neighbouring threads take before they move on to the next point.
+    pub interleave: u32,
+    /// 2^20 / `interleave`, rounded up.
+    pub interleave_magic: u32,
+    /// The way to or from registers.
+    pub route: Route,
+    /// 1 if a point's place in memory is the reverse of its position in the tile.
+    pub flip: u32,
+}
+
+/// A table in which power e is `fine[e mod 2^fine_bits] * coarse[e >> fine_bits]`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Powers {
+    /// The address of the fine powers.
+    pub fine: u64,
+    /// The address of the fine powers times a constant factor. It is `fine` if that is 1.
+    pub scaled_fine: u64,
+    /// The address of the coarse powers, or 0 if the fine ones cover every exponent.
+    pub coarse: u64,
+    /// The split.
+    pub fine_bits: u32,
+    /// What the pass does with the table.
+    pub scaling: Scaling,
+}
+
+/// The roots of unity that a line's own transform needs.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(16))]
+pub struct Roots {
+    /// The twiddle of each block of butterflies within a thread.
+    pub constants: [u64; 16],
+    /// The address of the step table.
+    pub steps: u64,
+    /// For Goldilocks, the power of the default root that this root is, as a + 2b for (−1)^a·5^b.
+    pub twist: u32,
+    /// Padding.
+    pub unused: u32,
+}
+
+/// The argument of `*_pass_*`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Pass {
+    /// The roots.
+    pub roots: Roots,
+    /// The input.
+    pub source: Side,
+    /// The output, which may be the same memory if each tile stays where it is.
+    pub target: Side,
+    /// The factors of the points.
+    pub before: Powers,
+    /// The factors of the results.
+    pub after: Powers,
+    /// The elements in a row: 1 for a column-major matrix.
+    pub width: Divisor,
+    /// The number of lines, below 2^31.
+    pub lines: u32,
+    /// The lines of one block.
+    pub tile_lines: u32,
+    /// The distance between lines in shared memory, in elements.
+    pub line_slots: u32,
+    /// A line has 2^this points.
+    pub log_points: u32,
+    /// The bits of a row's index below those that are transformed.
+    pub low_bits: u32,
+    /// The bits above them.
+    pub high_bits: u32,
+    /// 1 if `low` is the frequency and `high` the reversed rest, 0 for the other way round.
+    pub low_is_frequency: u32,
+    /// 1 if the target takes `low` reversed.
+    pub reverse_low: u32,
+    /// Padding.
+    pub unused: [u32; 2],
+}
+
+/// The argument of `*_extend_*`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Extension {
+    /// The inverse's last pass, with the shift's powers as `after` and the first coset as `target`.
+    pub inverse: Pass,
+    /// The forward transform's roots.
+    pub roots: Roots,
+    /// The powers of the root of order 2^(`log_blowup` + `log_points`).
+    pub cosets: Powers,
+    /// The bytes from one coset to the next.
+    pub coset_stride: u64,
+    /// There are 2^this cosets.
+    pub log_blowup: u32,
+    /// Padding.
+    pub unused: u32,
+}
+
+/// The bytes of a canonical element of any field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C, align(16))]
+pub struct Element(pub [u64; 4]);
+
+/// The argument of `*_power_table`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct PowerTable {
+    /// The number whose powers are wanted.
+    pub base: Element,
+    /// The constant factor.
+    pub scale: Element,
+    /// The field's 1.
+    pub one: Element,
+    /// Where to write.
+    pub table: Powers,
+    /// Exponents are below 2^this.
+    pub bits: u32,
+    /// Padding.
+    pub unused: [u32; 3],
+}
+
+/// The argument of `*_step_table`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct StepTable {
+    /// The root of order 2^[`Tuning::max_log_points`].
+    pub root: Element,
+    /// The field's 1.
+    pub one: Element,
+    /// Where to write.
+    pub address: u64,
+    /// Padding.
+    pub unused: u64,
+}
+
+const _: () = assert!(size_of::<Pass>() == 384 && size_of::<Extension>() == 576);
+const _: () = assert!(size_of::<PowerTable>() == 144 && size_of::<StepTable>() == 80);

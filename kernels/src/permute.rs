@@ -1,0 +1,31 @@
+//! The arguments of the kernels in `cuda/permute`.
+
+use crate::Divisor;
+
+/// The argument of `swap_tiles_*` and `swap_rows_*`. Sizes are in the kernel's units.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct BitReverse {
+    /// The address of the input.
+    pub source: u64,
+    /// The address of the output, which may be the same.
+    pub target: u64,
+    /// The number of tiles or rows, over all columns.
+    pub items: u64,
+    /// The size of a row.
+    pub row_units: u64,
+    /// For tiles the size of a row, and for rows the threads that share one.
+    pub width: Divisor,
+    /// For tiles, the size of 2^`tile_bits` rows.
+    pub run: Divisor,
+    /// The bits of a row's index.
+    pub log_rows: u32,
+    /// A tile is 2^this runs of 2^this rows.
+    pub tile_bits: u32,
+    /// The tiles or rows of one block.
+    pub block_items: u32,
+    /// Padding.
+    pub unused: u32,
+}
+
+const _: () = assert!(size_of::<BitReverse>() == 64);
