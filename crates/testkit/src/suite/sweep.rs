@@ -12,11 +12,10 @@ const WIDTHS: [usize; 4] = [1, 3, 17, 40];
 type Variant = (Operation, Order, Order);
 
 /// What every shape gets.
-const ALWAYS: [Variant; 2] = [(Forward, Natural, BitReversed), (Inverse, BitReversed, Natural)];
+const ALWAYS: [Variant; 3] = [(Forward, Natural, BitReversed), (Inverse, BitReversed, Natural), (Extend, Natural, BitReversed)];
 
 /// What shapes get in turn, as far as the budget goes.
-const IN_TURN: [Variant; 11] = [
-    (Extend, Natural, BitReversed),
+const IN_TURN: [Variant; 10] = [
     (Forward, Natural, Natural),
     (BitReverse, Natural, Natural),
     (Inverse, Natural, Natural),
