@@ -1,0 +1,129 @@
+//! The list of benchmarks. `20x128` is 2^20 rows by 128 columns.
+//!
+//! A new transform is one line in [`all`]. Any other work is a [`Case`] whose function checks its
+//! output once, calls [`Runner::measure`] and returns a [`Record`].
+
+use anyhow::Result;
+use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, Layout, NttField};
+
+use crate::results::Record;
+use crate::runner::Runner;
+use crate::work::Work;
+use crate::{cpu, gpu, host};
+
+type Run = Box<dyn Fn(&mut Runner) -> Result<Record>>;
+
+/// One benchmark.
+pub struct Case {
+    pub name: String,
+    pub needs_card: bool,
+    pub run: Run,
+}
+
+impl Case {
+    fn on_card(
+        name: impl Into<String>,
+        run: impl Fn(&mut Runner) -> Result<Record> + 'static,
+    ) -> Self {
+        Self { name: name.into(), needs_card: true, run: Box::new(run) }
+    }
+
+    /// A case whose bar is to be `ratio` times as fast as its peer.
+    fn on_cpu(
+        name: &str,
+        ratio: f64,
+        run: impl Fn(&mut Runner) -> Result<Record> + 'static,
+    ) -> Self {
+        let run = move |runner: &mut Runner| {
+            let record = run(runner)?;
+            Ok(Record { bar_us: record.best_peer().map(|(_, us)| us / ratio), ..record })
+        };
+        Self { name: name.into(), needs_card: false, run: Box::new(run) }
+    }
+}
+
+/// Every case, in the order in which they run.
+pub fn all() -> Vec<Case> {
+    let mut cases = vec![
+        transform::<BabyBear>("ntt/babybear/20x128", Work::ntt(20, 128)),
+        transform::<BabyBear>("ntt/babybear/20x128/row-major", Work::ntt(20, 128).row_major()),
+        transform::<BabyBear>("ntt/babybear/20x128/natural", Work::ntt(20, 128).natural()),
+        transform::<BabyBear>("ntt/babybear/20x1", Work::ntt(20, 1)),
+        transform::<BabyBear>("ntt/babybear/24x1", Work::ntt(24, 1)),
+        transform::<BabyBear>("ntt/babybear/27x1", Work::ntt(27, 1)),
+        transform::<BabyBear>("ntt/babybear/22x64", Work::ntt(22, 64)),
+        transform::<BabyBear>("ntt/babybear/16x1024", Work::ntt(16, 1024)),
+        transform::<BabyBear>("intt/babybear/20x128", Work::intt(20, 128)),
+        transform::<BabyBear>("lde/babybear/20x128", Work::lde(20, 128)),
+        transform::<BabyBear>("small/babybear/4", Work::small(4)),
+        transform::<BabyBear>("small/babybear/6", Work::small(6)),
+        transform::<BabyBear>("small/babybear/9", Work::small(9)),
+        transform::<KoalaBear>("ntt/koalabear/20x128", Work::ntt(20, 128)),
+        transform::<KoalaBear>("lde/koalabear/16x2633/row-major", Work::lde(16, 2633).row_major()),
+        transform::<Goldilocks>("ntt/goldilocks/20x128", Work::ntt(20, 128)),
+        transform::<Goldilocks>("ntt/goldilocks/24x1", Work::ntt(24, 1)),
+        transform::<Goldilocks>("lde/goldilocks/20x128", Work::lde(20, 128)),
+        transform::<Bn254Fr>("ntt/bn254/20x1", Work::ntt(20, 1)),
+        transform::<Bn254Fr>("ntt/bn254/24x1", Work::ntt(24, 1)),
+        Case::on_card("pool/alloc-free", host::allocate_and_free),
+        Case::on_card("pool/pinned-1gib", host::pin),
+        Case::on_card("upload/pageable-1gib", host::upload),
+    ];
+    cases.extend(
+        [("column-major", Layout::ColumnMajor), ("row-major", Layout::RowMajor)]
+            .into_iter()
+            .flat_map(sweeps),
+    );
+    cases.extend([("on", true), ("off", false)].into_iter().flat_map(l2));
+    cases.extend([
+        Case::on_cpu("cpu/ntt/babybear/20x128", 1.1, |runner| {
+            cpu::babybear(runner, Work::ntt(20, 128).row_major())
+        }),
+        Case::on_cpu("cpu/ntt/goldilocks/20x128", 1.1, |runner| {
+            cpu::goldilocks(runner, Work::ntt(20, 128).row_major())
+        }),
+        Case::on_cpu("cpu/lde/babybear/20x128", 1.2, |runner| {
+            cpu::babybear(runner, Work::lde(20, 128).row_major())
+        }),
+        Case::on_cpu("cpu/ntt/babybear/24x1", 2.0, |runner| {
+            cpu::babybear(runner, Work::ntt(24, 1))
+        }),
+        Case::on_cpu("cpu/ntt/bn254/20x1", 1.5, |runner| {
+            cpu::bn254(runner, Work::ntt(20, 1).natural())
+        }),
+    ]);
+    cases
+}
+
+/// A transform on the card, beside a device copy and sppark.
+fn transform<F: NttField>(name: &str, work: Work) -> Case {
+    Case::on_card(name, move |runner| gpu::beside_peers::<F>(runner, work))
+}
+
+fn configured<F: NttField>(name: String, work: Work, config: Config) -> Case {
+    Case::on_card(name, move |runner| gpu::transform::<F>(runner, work, &config))
+}
+
+/// Every length, and several widths, at about 2^27 elements.
+fn sweeps((name, layout): (&'static str, Layout)) -> impl Iterator<Item = Case> {
+    let lengths =
+        (1..=27).map(|log_rows| ("length", log_rows as usize, log_rows, 1 << (27 - log_rows)));
+    let widths = [3, 4, 17, 100, 2633].map(|columns: usize| {
+        ("width", columns, 27 - (columns as f64).log2().round() as u32, columns)
+    });
+    lengths.chain(widths).map(move |(sweep, point, log_rows, columns)| {
+        let work = Work { layout, ..Work::ntt(log_rows, columns) };
+        configured::<BabyBear>(format!("sweep/{sweep}/{name}/{point}"), work, Config::new())
+    })
+}
+
+/// Many columns, one long column, and wide twiddles.
+fn l2((state, enabled): (&str, bool)) -> [Case; 3] {
+    let name = |shape| format!("l2/{state}/ntt/{shape}");
+    let config = || Config::new().l2_persistence(enabled);
+    [
+        configured::<BabyBear>(name("babybear/20x128"), Work::ntt(20, 128), config()),
+        configured::<BabyBear>(name("babybear/24x1"), Work::ntt(24, 1), config()),
+        configured::<Bn254Fr>(name("bn254/20x1"), Work::ntt(20, 1), config()),
+    ]
+}

@@ -1,0 +1,14 @@
+//! The names of the card and the processor.
+
+/// The first card, or the processor if there is none.
+pub fn device() -> String {
+    let card = provium::devices().ok().and_then(|cards| cards.into_iter().next());
+    card.map_or_else(processor, |card| card.name)
+}
+
+pub fn processor() -> String {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    let model = model.map_or(std::env::consts::ARCH, |(_, model)| model.trim());
+    format!("{model}, {} threads", rayon::current_num_threads())
+}

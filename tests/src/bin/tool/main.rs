@@ -1,0 +1,102 @@
+//! The program behind `cargo xtask demo` and `cargo xtask vectors`.
+
+mod demo;
+mod stages;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum, value_parser};
+use provium::{Backend as _, BackendChoice, Config, Device};
+use provium_tests::emulation::Emulation;
+use provium_tests::vectors::{self, Unknown};
+
+#[derive(Parser)]
+#[command(about = "Provium's demo and vector runner")]
+struct Arguments {
+    /// `auto` follows PROVIUM_BACKEND, and otherwise takes a card if there is one
+    #[arg(long, global = true, default_value = "auto", ignore_case = true)]
+    backend: Backend,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Backend {
+    Auto,
+    Cpu,
+    Cuda,
+    Emulated,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Proves Keccak permutations with Plonky3 on Provium's transforms, and verifies the proof
+    Demo {
+        /// The trace has 2^N rows, 24 for each permutation [default: 12, or 6 on the emulator]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(demo::LOG_ROWS))]
+        log_rows: Option<u32>,
+        /// Writes the proof, serialised with postcard
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Runs files of test vectors, or the .json files in folders
+    Vectors {
+        /// Leaves out files with an operation that Provium lacks, instead of failing them
+        #[arg(long)]
+        skip_unsupported: bool,
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+}
+
+/// The last line of the output, and whether it means success.
+type Verdict = (String, bool);
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok((line, is_success)) => {
+            println!("{line}");
+            if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<Verdict> {
+    match arguments.backend {
+        Backend::Auto => run_on(BackendChoice::from_env()?, arguments),
+        Backend::Cpu => run_on(BackendChoice::Cpu, arguments),
+        Backend::Cuda => run_on(BackendChoice::Cuda, arguments),
+        Backend::Emulated => {
+            let emulation = Emulation::start(0)?;
+            emulation.judge(run_on(BackendChoice::Cuda, arguments))
+        }
+    }
+}
+
+fn run_on(choice: BackendChoice, arguments: &Arguments) -> Result<Verdict> {
+    let device = Device::open(choice, &Config::new())?;
+    let is_emulated = arguments.backend == Backend::Emulated;
+    let name = if is_emulated { "emulated" } else { device.name() };
+    println!("backend: {name} ({})", device.reason());
+    match &arguments.command {
+        Command::Demo { log_rows, out } => {
+            demo::run(
+                device,
+                log_rows.unwrap_or(if is_emulated { 6 } else { 12 }),
+                out.as_deref(),
+            )?;
+            Ok(("verified".into(), true))
+        }
+        Command::Vectors { skip_unsupported, paths } => {
+            let unknown = if *skip_unsupported { Unknown::Skip } else { Unknown::Fail };
+            let tally = vectors::run(&device, paths, unknown, &mut |line| println!("{line}"));
+            Ok((tally.to_string(), tally.is_success()))
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs [`Trial`]s as `cargo test` would, and reports one that cannot run as ignored, with the reason.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `PROVIUM_REQUIRE_GPU=1` | A missing card is a failure |
+//! | `PROVIUM_TEST_SEED=N` | Other random cases, and other schedules on the emulator |
+
+mod rig;
+mod target;
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use libtest_mimic::{Arguments, Completion};
+
+pub use rig::Rig;
+pub use target::Target;
+
+use crate::emulation::Emulation;
+use rig::Shared;
+
+type Body = Arc<dyn Fn(&Rig) -> Result<()> + Send + Sync>;
+
+/// A test that runs once on each of its targets, under the name `target/name`.
+#[derive(Clone)]
+pub struct Trial {
+    name: String,
+    targets: &'static [Target],
+    body: Body,
+    is_alone: bool,
+    needs_predecessors: bool,
+}
+
+impl Trial {
+    /// A trial that passes unless `body` fails, panics or returns [`skip`]. On the emulator it also
+    /// fails if it leaves a fault or a leak behind.
+    pub fn new(
+        name: impl Into<String>,
+        targets: &'static [Target],
+        body: impl Fn(&Rig) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let (name, body) = (name.into(), Arc::new(body));
+        Self { name, targets, body, is_alone: false, needs_predecessors: false }
+    }
+
+    /// Runs after the others, with no other trial running and no backend open. On the emulator every
+    /// trial runs that way.
+    #[must_use]
+    pub fn alone(self) -> Self {
+        Self { is_alone: true, ..self }
+    }
+
+    /// Skips the trial if a filter leaves out one that comes before it.
+    #[must_use]
+    pub fn after_all_before(self) -> Self {
+        Self { needs_predecessors: true, ..self }
+    }
+}
+
+impl fmt::Debug for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trial").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug)]
+struct Skipped(String);
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What a trial returns if it cannot run here.
+pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
+    Err(anyhow!(Skipped(reason.into())))
+}
+
+/// Runs `trials` on those of their targets that are among `targets`, as the command line says. `tool`
+/// is where Cargo built that program.
+pub fn run(trials: Vec<Trial>, targets: &[Target], tool: &str) -> ExitCode {
+    try_run(trials, targets, tool).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn try_run(trials: Vec<Trial>, targets: &[Target], tool: &str) -> Result<ExitCode> {
+    let mut arguments = Arguments::from_args();
+    let shared = Arc::new(Shared::new(seed()?, locate(tool)));
+    let (mut together, mut alone, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
+    let obstacles: Vec<_> =
+        targets.iter().map(|target| target.obstacle()).collect::<Result<_>>()?;
+    let mut is_complete = true;
+    for trial in trials {
+        for (&target, obstacle) in targets.iter().zip(&obstacles) {
+            if !trial.targets.contains(&target) {
+                continue;
+            }
+            let body = match trial.needs_predecessors && !is_complete {
+                true => Arc::new(|_: &Rig| skip("a filter leaves out trials that it depends on")),
+                false => trial.body.clone(),
+            };
+            let is_alone = trial.is_alone || target.is_emulated();
+            let shared = shared.clone();
+            let test = test(format!("{target}/{}", trial.name), move || {
+                run_one(&body, target, is_alone, shared)
+            });
+            if arguments.is_filtered_out(&test) {
+                is_complete = false;
+            } else if obstacle.is_some() {
+                skipped.push(target);
+            } else if is_alone {
+                alone.push(test);
+            } else {
+                together.push(test);
+            }
+        }
+    }
+    // One line stands for all the trials of a target that is missing.
+    for (target, obstacle) in targets.iter().zip(obstacles) {
+        let count = skipped.iter().filter(|&skipped| skipped == target).count();
+        if let Some(obstacle) = obstacle.filter(|_| count > 0) {
+            together.push(test(format!("{target}/*"), move || {
+                skip(format!("{count} trials: {obstacle}"))
+            }));
+        }
+    }
+
+    (arguments.filter, arguments.skip) = (None, Vec::new());
+    let mut has_failed = false;
+    for (tests, test_threads) in [(together, arguments.test_threads), (alone, Some(1))] {
+        if !tests.is_empty() {
+            let arguments = Arguments { test_threads, ..arguments.clone() };
+            has_failed |= libtest_mimic::run(&arguments, tests).has_failed();
+        }
+        shared.close();
+    }
+    Ok(if has_failed { ExitCode::from(101) } else { ExitCode::SUCCESS })
+}
+
+fn test(name: String, body: impl FnOnce() -> Result<()> + Send + 'static) -> libtest_mimic::Trial {
+    libtest_mimic::Trial::ignorable_test(name, move || match body() {
+        Ok(()) => Ok(Completion::Completed),
+        Err(error) => match error.downcast_ref::<Skipped>() {
+            Some(reason) => Ok(Completion::ignored_with(reason)),
+            None => Err(format!("{error:#}").into()),
+        },
+    })
+}
+
+fn run_one(body: &Body, target: Target, is_alone: bool, shared: Arc<Shared>) -> Result<()> {
+    let emulation = target.is_emulated().then(|| Emulation::start(shared.seed)).transpose()?;
+    let rig = Rig { target, is_alone, shared, emulation };
+    let outcome = catch_unwind(AssertUnwindSafe(|| body(&rig)))
+        .unwrap_or_else(|payload| Err(anyhow!("panicked: {}", panic_message(&*payload))));
+    match rig.emulation {
+        Some(emulation) => emulation.judge(outcome),
+        None => outcome,
+    }
+}
+
+/// The text of a caught panic.
+pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    owned.or_else(|| payload.downcast_ref().copied()).unwrap_or("no message")
+}
+
+fn seed() -> Result<u64> {
+    match std::env::var("PROVIUM_TEST_SEED").unwrap_or_default().trim() {
+        "" => Ok(0),
+        seed => {
+            seed.parse().with_context(|| format!("PROVIUM_TEST_SEED is {seed:?}, not a number"))
+        }
+    }
+}
+
+/// A bundle has the tool beside the harness.
+fn locate(tool: &str) -> PathBuf {
+    let beside = std::env::current_exe().map(|harness| harness.with_file_name("tool"));
+    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| Path::new(tool).into())
+}

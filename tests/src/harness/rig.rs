@@ -1,0 +1,120 @@
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use provium::{BackendChoice, Config, Cpu, Device};
+use provium_testkit::{Budget, Reference, Suite};
+
+use super::Target;
+use crate::emulation::Emulation;
+
+/// What the trials of one run have in common.
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub seed: u64,
+    tool: PathBuf,
+    /// Keeps the card open between trials, since opening it takes longer than most of them.
+    card: Mutex<Option<Device>>,
+}
+
+impl Shared {
+    pub fn new(seed: u64, tool: PathBuf) -> Self {
+        Self { seed, tool, card: Mutex::new(None) }
+    }
+
+    pub fn close(&self) {
+        *self.card.lock() = None;
+    }
+}
+
+/// What a running trial gets.
+#[derive(Debug)]
+pub struct Rig {
+    /// What it runs on.
+    pub target: Target,
+    pub(super) is_alone: bool,
+    pub(super) shared: Arc<Shared>,
+    pub(super) emulation: Option<Emulation>,
+}
+
+impl Rig {
+    /// The seed for the trial's random choices.
+    pub fn seed(&self) -> u64 {
+        self.shared.seed
+    }
+
+    /// Opens the target with `config`. Other trials use its shared context meanwhile, so a trial with
+    /// settings needs [`provium::Sharing::Private`] or [`Trial::alone`](super::Trial::alone).
+    pub fn open(&self, config: &Config) -> provium::Result<Device> {
+        match self.target {
+            Target::Host | Target::Cpu => Device::open(BackendChoice::Cpu, config),
+            Target::CpuWith(simd) => Ok(Cpu::open(config)?.with_simd(simd)?.into()),
+            Target::Cuda | Target::Emulated => Device::open(BackendChoice::Cuda, config),
+            Target::CudaLowered | Target::EmulatedLowered => {
+                Device::open(BackendChoice::Cuda, config).map(lowered)
+            }
+        }
+    }
+
+    /// Opens the target with the default settings.
+    pub fn device(&self) -> Result<Device> {
+        let device = self.open(&Config::new())?;
+        if device.as_cpu().is_none() && !self.is_alone {
+            self.shared.card.lock().get_or_insert_with(|| device.clone());
+        }
+        Ok(device)
+    }
+
+    /// The testkit on the target. The CPU answers to the oracle, and every other backend to the CPU.
+    pub fn suite(&self) -> Result<Suite<Device>> {
+        let backend = self.device()?;
+        let reference = match backend.as_cpu() {
+            Some(_) => Reference::Oracle,
+            None => Reference::Cpu(Cpu::new()?),
+        };
+        let budget = match self.target {
+            Target::Host | Target::Cpu | Target::CpuWith(_) => Budget::MEDIUM,
+            Target::Cuda => Budget::LARGE,
+            Target::Emulated => Budget::SMALL,
+            Target::CudaLowered | Target::EmulatedLowered => Budget::TINY,
+        };
+        Ok(Suite { backend, reference, budget, seed: self.seed() })
+    }
+
+    /// The emulator's controls. It may be reset to other cards while no backend is open, which also
+    /// forgets its faults and leaks.
+    ///
+    /// # Panics
+    ///
+    /// The target is not emulated.
+    #[cfg(feature = "cuda")]
+    pub fn emulator(&self) -> &provium_emulator::Emulator {
+        &self.emulation.as_ref().expect("the trial's target is emulated").emulator
+    }
+
+    /// A command that runs `tool`'s `subcommand`, without the caller's choice of a backend.
+    pub fn tool(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(&self.shared.tool);
+        command.arg(subcommand).env_remove("PROVIUM_BACKEND");
+        command
+    }
+
+    /// Runs `command`, and gives whether it succeeded, and its output followed by its errors.
+    pub fn output(&self, command: &mut Command) -> Result<(bool, String)> {
+        let output = command.output().with_context(|| format!("{command:?} cannot be run"))?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        Ok((output.status.success(), text))
+    }
+}
+
+fn lowered(device: Device) -> Device {
+    #[cfg(feature = "cuda")]
+    if let Some(cuda) = device.as_cuda() {
+        let limits =
+            provium::cuda::Limits { max_log_points: 3, group_bytes: 4096, ..Default::default() };
+        return cuda.with_limits(limits).into();
+    }
+    device
+}

@@ -1,0 +1,45 @@
+//! The least work that launches every kernel, for tools that make a card very slow.
+
+use anyhow::Result;
+use provium::hal::Operation;
+use provium::{Layout, NttField, Order};
+use provium_testkit::{Case, Operand, Shift};
+
+use crate::for_each_field;
+use crate::harness::{Rig, Target, Trial};
+
+/// One more than the most stages that a kernel does, so that the last length takes two passes.
+const MAX_LOG_ROWS: u32 = 15;
+
+pub fn trials() -> Vec<Trial> {
+    for_each_field!(trial()).into()
+}
+
+fn trial<F: NttField>() -> Trial {
+    Trial::new(format!("quick/{}", F::NAME), Target::DRIVERS, launch_all::<F>)
+}
+
+fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {
+    let suite = rig.suite()?;
+    let max_log_rows = if size_of::<F>() > 8 { 12 } else { MAX_LOG_ROWS };
+    for log_rows in 0..=max_log_rows {
+        let columns = if log_rows < 10 { 3 } else { 1 };
+        let layout = if log_rows % 2 == 0 { Layout::ColumnMajor } else { Layout::RowMajor };
+        let case = |operation| Case { layout, ..Case::new(operation, log_rows, columns) };
+        let (reversed, shift) = (Order::BitReversed, Shift::Generator);
+        suite.compare::<F>(&Case { output_order: reversed, ..case(Operation::Forward) })?;
+        suite.compare::<F>(&Case { shift, ..case(Operation::Inverse) })?;
+        suite.compare::<F>(&Case { output_order: reversed, shift, ..case(Operation::Extend) })?;
+    }
+    // Bit reversal moves tiles or whole rows, in units that follow the size and the alignment.
+    for (log_rows, columns) in [(12, 1), (10, 3), (10, 4), (4, 67), (4, 64)] {
+        for offset in [0, 1] {
+            suite.compare::<F>(&Case {
+                layout: Layout::RowMajor,
+                output: Operand { offset, ..Operand::RESIDENT },
+                ..Case::new(Operation::BitReverse, log_rows, columns)
+            })?;
+        }
+    }
+    Ok(())
+}

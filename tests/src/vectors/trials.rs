@@ -1,0 +1,105 @@
+//! The project's own vectors on every backend, and the tool on odd files.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use super::{files, run_cases};
+use crate::harness::{Rig, Target, Trial};
+
+const NTT: &[u8] = include_bytes!("../../vectors/ntt.json");
+
+/// A file with one case that passes.
+pub const ONE_CASE: &str = r#"{"cases": [
+{"op": "ntt", "field": "babybear", "rows": 4, "columns": 1, "input": {"cycle": ["1", "2", "3", "4"]},
+ "sha256": "87b47857cb482c2cad0dc3166749bc3be5e40eb14c4afd559346b4bcf1acd584", "head": ["10"]}
+]}
+"#;
+
+pub fn trials() -> Vec<Trial> {
+    const TARGETS: &[Target] = &[Target::Cuda, Target::Emulated];
+    vec![
+        Trial::new("vectors/ntt", Target::SIMD_LEVELS, ntt),
+        Trial::new("vectors/ntt", TARGETS, ntt),
+        Trial::new("vectors/odd-files", &[Target::Host], odd_files),
+        Trial::new("vectors/folders", &[Target::Host], folders),
+    ]
+}
+
+fn ntt(rig: &Rig) -> Result<()> {
+    let mut lines = Vec::new();
+    let tally = run_cases(&rig.device()?, &files::parse(NTT)?, &mut |line| lines.push(line));
+    ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
+    Ok(())
+}
+
+fn odd_files(rig: &Rig) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("a file.json");
+    let run = || rig.output(rig.tool("vectors").args(["--backend", "CPU"]).arg(&path));
+    let ensure_fails = |cause: &str| {
+        let (succeeded, output) = run()?;
+        let is_clear = output.contains(cause) && output.ends_with("\n0 passed, 1 failed\n");
+        ensure!(!succeeded && is_clear, "the tool should fail with {cause:?}:\n{output}");
+        Ok(())
+    };
+    ensure_fails("a file.json cannot be read")?;
+    fs::write(&path, b"\xff\xfe{\0}\0")?;
+    ensure_fails("UTF-16")?;
+    let with = |old, new| ONE_CASE.replace(old, new);
+    for (text, cause) in [
+        (" \n".into(), "it is empty"),
+        (ONE_CASE[..40].into(), "it is not JSON"),
+        ("[1]".into(), "a list of \"cases\""),
+        (r#"{"cases": []}"#.into(), "no cases"),
+        (r#"{"cases": [7]}"#.into(), "no \"op\""),
+        (with("\"ntt\"", "\"fft\""), "\"fft\" is not supported"),
+        (with("\"ntt\"", "\"lde\""), "log_blowup"),
+        (with("babybear", "mersenne"), "\"mersenne\" is unknown"),
+        (with("\"rows\": 4,", ""), "missing field `rows`"),
+        (with("\"rows\": 4", "\"rows\": 3"), "not a power of two"),
+        (with("\"rows\": 4", "\"rows\": 1152921504606846976"), "do not fit"),
+        (with("\"2\"", "\"2013265921\""), "no decimal element"),
+        (with("\"2\"", "\"0x2\""), "no decimal element"),
+        (with("\"10\"", "\"11\""), "starts with [10]"),
+        (with("87b4", "87b5"), "the SHA-256 is 87b4"),
+        (with("sha256", "sha"), "neither"),
+        (with("\"head\"", "\"error\": true, \"head\""), "should be refused"),
+    ] {
+        fs::write(&path, text)?;
+        ensure_fails(cause)?;
+    }
+
+    fs::write(&path, format!("\u{feff}{}", with("\n", "\r\n")))?;
+    let (succeeded, output) = run()?;
+    ensure!(
+        succeeded && output.ends_with("\n1 passed, 0 failed\n"),
+        "a BOM and CRLF gave:\n{output}"
+    );
+    Ok(())
+}
+
+fn folders(rig: &Rig) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let root = folder.path();
+    let ensure_ends = |flags: &[&str], success: bool, last_line: &str| {
+        let mut tool = rig.tool("vectors");
+        let (succeeded, output) =
+            rig.output(tool.args(["--backend", "cpu"]).args(flags).arg(root))?;
+        let ends_well = succeeded == success && output.lines().last() == Some(last_line);
+        ensure!(ends_well, "the tool should end with {last_line:?}:\n{output}");
+        Ok(())
+    };
+    ensure_ends(&[], false, "0 passed, 1 failed")?;
+    fs::write(root.join("other.json"), ONE_CASE.replace("\"ntt\"", "\"fft\""))?;
+    ensure_ends(&["--skip-unsupported"], false, "0 passed, 0 failed")?;
+
+    fs::create_dir(root.join("inner"))?;
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(root, root.join("inner/loop"))?;
+    for name in ["a.json", "inner/b.JSON", "inner/primitives.json", "README.md"] {
+        fs::write(root.join(name), ONE_CASE)?;
+    }
+    ensure_ends(&[], false, "2 passed, 1 failed")?;
+    ensure_ends(&["--skip-unsupported"], true, "2 passed, 0 failed")
+}

@@ -1,0 +1,116 @@
+//! `gpu-bundle`: stripped programs, their data, and the script `run`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::cargo::{self, Backends, Profile};
+use crate::{bench, check, reference_material, root};
+
+const MAX_BYTES: u64 = 50 << 20;
+
+#[derive(Args)]
+pub struct Options {
+    /// Builds only what these commands of the bundle need
+    #[arg(long, value_delimiter = ',', num_args = 1.., value_name = "COMMAND")]
+    only: Vec<Part>,
+    /// Adds sppark to the benchmarks
+    #[arg(long)]
+    peers: bool,
+    /// Builds the tests, the demo and the vectors without debug assertions, as the benchmarks are
+    #[arg(long)]
+    release: bool,
+    /// The processor that the benchmarks are compiled for
+    #[arg(long, default_value = "x86-64-v4", value_name = "CPU")]
+    target_cpu: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    Test,
+    Sanitize,
+    Demo,
+    Vectors,
+    Bench,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let wants = |parts: &[Part]| {
+        options.only.is_empty() || parts.iter().any(|part| options.only.contains(part))
+    };
+    let mut programs = Vec::new();
+    if wants(&[Part::Test, Part::Sanitize, Part::Demo, Part::Vectors]) {
+        let profile = if options.release { Profile::Release } else { Profile::Test };
+        let mut build = cargo::workspace("build", profile, Backends::CpuAndCuda)?;
+        let with_suites = wants(&[Part::Test, Part::Sanitize]);
+        // Cargo builds a package's programs along with its integration tests.
+        let built = cargo::build(build.args(if with_suites {
+            ["--test", "suites"]
+        } else {
+            ["--bin", "tool"]
+        }))?;
+        programs.push(("tool", built.program("tool")?));
+        if with_suites {
+            programs.push(("suites", built.program("suites")?));
+        }
+    }
+    if wants(&[Part::Bench]) {
+        programs.push(("bench", bench::build(&options.target_cpu, Backends::CpuAndCuda)?));
+    }
+    let peers = options.peers.then(bench::build_peers).transpose()?;
+
+    // Nothing is kept from the last bundle, since its programs may have other kernels.
+    let bundle = root().join("target/gpu-bundle");
+    if bundle.exists() {
+        fs::remove_dir_all(&bundle).with_context(|| bundle.display().to_string())?;
+    }
+    copy(&root().join("xtask/bundle"), &bundle)?;
+    for (name, path) in &programs {
+        check(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(path))?;
+    }
+    let vectors = reference_material("vectors").unwrap_or(root().join("tests/vectors"));
+    let data = [
+        ("vectors", Some(vectors)),
+        ("targets.csv", reference_material("targets.csv")),
+        ("peers", peers),
+    ];
+    for (name, source) in data {
+        source.map_or(Ok(()), |source| copy(&source, &bundle.join(name)))?;
+    }
+    fs::write(bundle.join("commit"), bench::commit())?;
+
+    let (bytes, names) =
+        (size(&bundle)?, programs.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    println!(
+        "{}: {}; {:.1} MiB",
+        bundle.display(),
+        names.join(", "),
+        bytes as f64 / f64::from(1 << 20)
+    );
+    ensure!(bytes <= MAX_BYTES, "the bundle is over its limit of {} MiB", MAX_BYTES >> 20);
+    Ok(())
+}
+
+fn copy(source: &Path, target: &Path) -> Result<()> {
+    if source.is_dir() {
+        fs::create_dir_all(target).with_context(|| target.display().to_string())?;
+        for entry in fs::read_dir(source).with_context(|| source.display().to_string())? {
+            let name = entry?.file_name();
+            copy(&source.join(&name), &target.join(&name))?;
+        }
+    } else {
+        fs::copy(source, target)
+            .with_context(|| format!("{} cannot be copied", source.display()))?;
+    }
+    Ok(())
+}
+
+fn size(path: &Path) -> Result<u64> {
+    match path.is_dir() {
+        true => fs::read_dir(path)?.map(|entry| size(&entry?.path())).sum(),
+        false => Ok(path.metadata()?.len()),
+    }
+}

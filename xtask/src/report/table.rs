@@ -1,0 +1,83 @@
+//! The table of every case that is not a point of a sweep.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::results::{Record, Results, microseconds, sweep_point};
+
+/// The groups of cases, in the table's order. Any others follow.
+const GROUPS: [&str; 8] = ["ntt/", "intt/", "lde/", "small/", "l2/", "pool/", "upload/", "cpu/"];
+
+pub fn render(runs: &[Results]) -> String {
+    let mut rows = BTreeMap::new();
+    for (run, results) in runs.iter().enumerate() {
+        for (name, record) in results.cases.iter().filter(|(name, _)| sweep_point(name).is_none()) {
+            let group = GROUPS.iter().position(|group| name.starts_with(group));
+            rows.insert((group.unwrap_or(GROUPS.len()), name), (run, record));
+        }
+    }
+    let used: BTreeSet<usize> = rows.values().map(|&(run, _)| run).collect();
+    let letters: BTreeMap<_, _> = used.iter().zip('A'..).collect();
+
+    let mut text = String::from(
+        "| Case | Provium, µs | Best peer | Peer, µs | Speed-up | Share of the ceiling | Run |\n\
+         |---|--:|---|--:|--:|--:|---|\n",
+    );
+    for ((_, name), (run, record)) in &rows {
+        let share = record.share_of_copy().map(|share| format!("{share:.0}%")).unwrap_or_default();
+        let (us, peer, letter) = (microseconds(record.us), peer_cells(record), letters[run]);
+        text += &format!("| `{name}` | {us} | {peer} | {share} | {letter} |\n");
+    }
+    text += "\nTimes are medians. The ceiling is a device copy, in the same run, that reads and writes as \
+             many bytes as the input and\nthe output have. † marks a peer's figure that was not taken \
+             in the same run.\n\n";
+    for (&run, letter) in letters {
+        let Results { commit, device, processor, .. } = &runs[run];
+        let host = if processor.is_empty() || processor == device {
+            String::new()
+        } else {
+            format!("; {processor}")
+        };
+        text += &format!("- Run {letter}: commit `{commit}` on {device}{host}.\n");
+    }
+    text
+}
+
+/// The name, time and ratio of the fastest peer. A peer of this run replaces its own older figure.
+fn peer_cells(record: &Record) -> String {
+    let measured = record.best_peer();
+    let quoted = record.quoted_peer.as_ref().map(|(name, us)| (name.as_str(), *us));
+    let is_better = |&(name, us): &(&str, f64)| {
+        measured.is_none_or(|(other, other_us)| us < other_us && name != other)
+    };
+    let marked =
+        quoted.filter(is_better).map(|peer| (peer, "†")).or(measured.map(|peer| (peer, "")));
+    marked.map_or(" |  | ".into(), |((name, us), mark)| {
+        format!("{name} | {}{mark} | {:.2}×", microseconds(us), us / record.us)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_runs_win_and_quoted_peers_are_marked() {
+        let runs = [
+            r#"{"commit": "1", "device": "H100", "cases": {
+                "ntt/a": {"us": 9},
+                "ntt/b": {"us": 100, "peers": {"x": 300}, "quoted_peer": ["y", 200]},
+                "sweep/length/row-major/1": {"us": 1}}}"#,
+            r#"{"commit": "2", "device": "H100", "cases": {
+                "ntt/a": {"us": 800, "peers": {"x": 1600, "device copy": 400}, "quoted_peer": ["x", 1500]}}}"#,
+        ];
+        let table = render(&runs.map(|run| serde_json::from_str(run).unwrap()));
+        let rows: Vec<_> = table.lines().filter(|line| line.starts_with("| `")).collect();
+        assert_eq!(
+            rows,
+            [
+                "| `ntt/a` | 800 | x | 1600 | 2.00× | 50% | B |",
+                "| `ntt/b` | 100 | y | 200† | 2.00× |  | A |"
+            ]
+        );
+    }
+}
