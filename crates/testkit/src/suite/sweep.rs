@@ -12,7 +12,11 @@ const WIDTHS: [usize; 4] = [1, 3, 17, 40];
 type Variant = (Operation, Order, Order);
 
 /// What every shape gets.
-const ALWAYS: [Variant; 3] = [(Forward, Natural, BitReversed), (Inverse, BitReversed, Natural), (Extend, Natural, BitReversed)];
+const ALWAYS: [Variant; 3] = [
+    (Forward, Natural, BitReversed),
+    (Inverse, BitReversed, Natural),
+    (Extend, Natural, BitReversed),
+];
 
 /// What shapes get in turn, as far as the budget goes.
 const IN_TURN: [Variant; 10] = [
