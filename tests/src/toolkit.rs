@@ -35,13 +35,12 @@ fn debian_layout(rig: &Rig) -> Result<()> {
 
     // The folder is kept, so that only the first run compiles the dependencies.
     let root = workspace.join("target/dependant");
-    for folder in ["src", "usr/bin", "usr/lib/cuda/lib64", "usr/lib/x86_64-linux-gnu"] {
+    for folder in ["src", "usr/bin", "usr/lib/cuda/lib64"] {
         fs::create_dir_all(root.join(folder))?;
     }
     let wrapper = root.join("usr/bin/nvcc");
     fs::write(&wrapper, format!("#!/bin/sh\nexec '{}' \"$@\"\n", nvcc.path.display()))?;
     fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
-    fs::write(root.join("usr/lib/x86_64-linux-gnu/libcuda.a"), "!<arch>\n")?;
     let manifest = format!(
         "[package]\nname = 'dependant'\nedition = '2024'\n[workspace]\n[profile.dev]\ndebug = false\n\
          [dependencies]\nprovium = {{ path = {:?}, features = ['cuda'] }}\n",
@@ -61,7 +60,7 @@ fn debian_layout(rig: &Rig) -> Result<()> {
     }
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([root.join("usr/bin")].into_iter().chain(env::split_paths(&path)))?;
-    build.env("PATH", path).env("LIBRARY_PATH", root.join("usr/lib/x86_64-linux-gnu"));
+    build.env("PATH", path);
     build.env("CUDA_LIBRARY_PATH", root.join("usr/lib/cuda")).env("PROVIUM_BACKEND", "auto");
     let (succeeded, output) = rig.output(&mut build)?;
     ensure!(succeeded && output.starts_with("opened "), "the dependant failed:\n{output}");
