@@ -1,9 +1,8 @@
 //! The adapter, and through it each backend, against Plonky3's transforms.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use p3_baby_bear::BabyBear;
 use p3_dft::{Layout, Radix2Dit, TwoAdicSubgroupDft};
 use p3_field::extension::BinomialExtensionField;
@@ -17,7 +16,7 @@ use provium_plonky3::{Dft, Plonky3Field};
 use provium_testkit::Data;
 use rayon::prelude::*;
 
-use crate::harness::{Rig, Target, Trial, panic_message};
+use crate::harness::{Rig, Target, Trial, ensure_panics};
 
 pub fn trials() -> Vec<Trial> {
     let batches = |field, body: fn(&Rig) -> Result<()>| {
@@ -156,15 +155,6 @@ fn from_rayon_workers(rig: &Rig) -> Result<()> {
             compare_batch(&dft, &input, 1)
         })
     })
-}
-
-fn ensure_panics<T>(cause: &str, call: impl FnOnce() -> T) -> Result<()> {
-    let Err(payload) = catch_unwind(AssertUnwindSafe(call)) else {
-        bail!("the call returned, but should panic with {cause:?}")
-    };
-    let message = panic_message(&*payload);
-    ensure!(message.contains(cause), "the panic should say {cause:?}, but says {message:?}");
-    Ok(())
 }
 
 fn bad_input_panics(rig: &Rig) -> Result<()> {

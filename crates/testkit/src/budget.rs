@@ -16,7 +16,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// For a first look, and for plans that launch many kernels on little data.
+    /// For a first look.
     pub const TINY: Self = Self {
         sweep_log_rows: 9,
         sweep_bytes: 32 << 10,

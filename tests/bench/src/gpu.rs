@@ -121,3 +121,24 @@ fn copy(runner: &mut Runner, stream: &DeviceStream, bytes: usize) -> Result<f64>
     runner.copies.insert(bytes, us);
     Ok(us)
 }
+
+#[cfg(test)]
+mod tests {
+    use provium::BabyBear;
+
+    use super::*;
+
+    /// The matrix is longer than the pattern, and is downloaded in two parts.
+    #[test]
+    fn the_check_notices_a_wrong_last_element() -> Result<()> {
+        let (work, stream) = (Work::ntt(17, 65).row_major(), Device::from(Cpu::new()?).stream());
+        let pattern = Pattern::<BabyBear>::new(work.len());
+        let mut output = pattern.upload(&stream, work.len())?;
+        work.call(&stream, (&[]).into(), (&mut output).into(), &work.options())?;
+        check(&stream, work, &pattern, &output)?;
+        stream.clear(output.slice_mut(work.len() - 1..)?)?;
+        let message = format!("{:#}", check(&stream, work, &pattern, &output).unwrap_err());
+        assert!(message.contains("column 64") && message.contains("wrong in 1 of"), "{message}");
+        Ok(())
+    }
+}

@@ -5,11 +5,11 @@
 //! | `PROVIUM_REQUIRE_GPU=1` | A missing card is a failure |
 //! | `PROVIUM_TEST_SEED=N` | Other random cases, and other schedules on the emulator |
 
+mod panics;
 mod rig;
 mod target;
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -17,6 +17,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use libtest_mimic::{Arguments, Completion};
 
+pub use panics::ensure_panics;
 pub use rig::Rig;
 pub use target::Target;
 
@@ -157,18 +158,11 @@ fn test(name: String, body: impl FnOnce() -> Result<()> + Send + 'static) -> lib
 fn run_one(body: &Body, target: Target, is_alone: bool, shared: Arc<Shared>) -> Result<()> {
     let emulation = target.is_emulated().then(|| Emulation::start(shared.seed)).transpose()?;
     let rig = Rig { target, is_alone, shared, emulation };
-    let outcome = catch_unwind(AssertUnwindSafe(|| body(&rig)))
-        .unwrap_or_else(|payload| Err(anyhow!("panicked: {}", panic_message(&*payload))));
+    let outcome = panics::as_error(|| body(&rig));
     match rig.emulation {
         Some(emulation) => emulation.judge(outcome),
         None => outcome,
     }
-}
-
-/// The text of a caught panic.
-pub fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
-    let owned = payload.downcast_ref::<String>().map(String::as_str);
-    owned.or_else(|| payload.downcast_ref().copied()).unwrap_or("no message")
 }
 
 fn seed() -> Result<u64> {

@@ -52,8 +52,8 @@ impl Rig {
             Target::Host | Target::Cpu => Device::open(BackendChoice::Cpu, config),
             Target::CpuWith(simd) => Ok(Cpu::open(config)?.with_simd(simd)?.into()),
             Target::Cuda | Target::Emulated => Device::open(BackendChoice::Cuda, config),
-            Target::CudaLowered | Target::EmulatedLowered => {
-                Device::open(BackendChoice::Cuda, config).map(lowered)
+            Target::CudaLowered | Target::EmulatedLowered | Target::EmulatedFullTiles => {
+                Ok(with_limits(Device::open(BackendChoice::Cuda, config)?, self.target))
             }
         }
     }
@@ -77,8 +77,10 @@ impl Rig {
         let budget = match self.target {
             Target::Host | Target::Cpu | Target::CpuWith(_) => Budget::MEDIUM,
             Target::Cuda => Budget::LARGE,
-            Target::Emulated => Budget::SMALL,
-            Target::CudaLowered | Target::EmulatedLowered => Budget::TINY,
+            Target::Emulated | Target::EmulatedFullTiles => Budget::SMALL,
+            Target::CudaLowered | Target::EmulatedLowered => {
+                Budget { sweep_log_rows: 12, sweep_bytes: 128 << 10, ..Budget::SMALL }
+            }
         };
         Ok(Suite { backend, reference, budget, seed: self.seed() })
     }
@@ -109,11 +111,16 @@ impl Rig {
     }
 }
 
-fn lowered(device: Device) -> Device {
+/// `device` with the planner's thresholds for `target`.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+fn with_limits(device: Device, target: Target) -> Device {
     #[cfg(feature = "cuda")]
     if let Some(cuda) = device.as_cuda() {
-        let limits =
-            provium::cuda::Limits { max_log_points: 3, group_bytes: 4096, ..Default::default() };
+        use provium::cuda::Limits;
+        let limits = match target {
+            Target::EmulatedFullTiles => Limits { min_blocks: 1, ..Limits::default() },
+            _ => Limits { max_log_points: 3, group_bytes: 4096, ..Limits::default() },
+        };
         return cuda.with_limits(limits).into();
     }
     device

@@ -20,9 +20,11 @@ pub enum Target {
     Emulated,
     /// The emulator, with the low thresholds.
     EmulatedLowered,
+    /// The emulator, with the tiles that a card only gets for inputs that are large enough to fill it.
+    EmulatedFullTiles,
 }
 
-use Target::{Cpu, CpuWith, Cuda, CudaLowered, Emulated, EmulatedLowered, Host};
+use Target::{Cpu, CpuWith, Cuda, CudaLowered, Emulated, EmulatedFullTiles, EmulatedLowered, Host};
 
 const PORTABLE: Target = CpuWith(Simd::Portable);
 const AVX2: Target = CpuWith(Simd::Avx2);
@@ -40,14 +42,23 @@ impl Target {
     pub const SIMD_LEVELS: &[Self] = &[PORTABLE, AVX2, AVX512, IFMA];
 
     /// Each way in which a backend can compute.
-    pub const VARIANTS: &[Self] =
-        &[PORTABLE, AVX2, AVX512, IFMA, Cuda, CudaLowered, Emulated, EmulatedLowered];
+    pub const VARIANTS: &[Self] = &[
+        PORTABLE,
+        AVX2,
+        AVX512,
+        IFMA,
+        Cuda,
+        CudaLowered,
+        Emulated,
+        EmulatedLowered,
+        EmulatedFullTiles,
+    ];
 
     /// What the harness `suites` runs.
     pub const NATIVE: &[Self] = &[Host, Cpu, PORTABLE, AVX2, AVX512, IFMA, Cuda, CudaLowered];
 
     /// What the harness `emulated` runs.
-    pub const EMULATED: &[Self] = &[Emulated, EmulatedLowered];
+    pub const EMULATED: &[Self] = &[Emulated, EmulatedLowered, EmulatedFullTiles];
 
     /// Whether the driver is the emulator.
     pub fn is_emulated(self) -> bool {
@@ -62,7 +73,7 @@ impl Target {
             CpuWith(simd) => {
                 (!simd.is_available()).then(|| format!("this processor lacks {simd:?}"))
             }
-            Emulated | EmulatedLowered => {
+            Emulated | EmulatedLowered | EmulatedFullTiles => {
                 (!cfg!(feature = "cuda")).then(|| "the feature `cuda` is off".into())
             }
             Cuda | CudaLowered => {
@@ -92,6 +103,7 @@ impl fmt::Display for Target {
             CudaLowered => f.write_str("cuda-lowered"),
             Emulated => f.write_str("emulated"),
             EmulatedLowered => f.write_str("emulated-lowered"),
+            EmulatedFullTiles => f.write_str("emulated-full-tiles"),
         }
     }
 }
