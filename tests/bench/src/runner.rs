@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use criterion::{Criterion, SamplingMode};
-use provium::{BackendChoice, Config, Device, DeviceStream, Stream};
+use provium::{BackendChoice, Config, Device, DeviceStream, Sharing, Stream};
 
 use crate::cases::Case;
 use crate::results::Record;
@@ -78,7 +78,7 @@ impl Runner {
         }
         let choice =
             if self.criterion.is_some() { BackendChoice::Cuda } else { BackendChoice::Auto };
-        let device = Device::open(choice, config)?;
+        let device = Device::open(choice, &config.clone().sharing(Sharing::Private))?;
         self.card = Some((config.clone(), device.clone()));
         Ok(device)
     }
