@@ -20,9 +20,14 @@ const WHEELS: [&str; 5] = [
     "nvidia-cuda-cccl",
 ];
 
+/// Whether CUDA could run here. If not, it tells the user that CUDA is left out of the build.
 pub fn has_driver() -> bool {
     // SAFETY: NVIDIA's library does nothing on loading that needs care.
-    unsafe { libloading::Library::new("libcuda.so.1") }.map(std::mem::forget).is_ok()
+    let driver = unsafe { libloading::Library::new("libcuda.so.1") };
+    if driver.is_err() {
+        eprintln!("There is no NVIDIA driver, so only the CPU backend is built.");
+    }
+    driver.map(std::mem::forget).is_ok()
 }
 
 /// The compiler that the kernels' build script will find too.
