@@ -1,5 +1,6 @@
 //! The CPU backend: the reference that every other backend must equal.
 
+mod lanes;
 mod ntt;
 mod simd;
 mod stream;

@@ -1,103 +1,196 @@
-//! Transforms on the CPU: radix 2, with one task for each column.
+//! Transforms on the CPU.
+//!
+//! A transform is a few *passes* through memory ([`route`], [`plan`]). A pass deals the matrix into
+//! *tiles* ([`tiles`]); a worker copies a tile to its scratch ([`transfer`]), runs up to twelve stages
+//! on it there ([`pass`], [`butterflies`]), and copies it back. In scratch every lane of a vector is a
+//! transform of its own, so one kernel serves all layouts and widths.
 
-use rayon::prelude::*;
+mod butterflies;
+mod pass;
+mod permute;
+mod plan;
+mod route;
+mod tiles;
+mod transfer;
+mod twiddles;
+mod view;
+mod workers;
+
+use std::any::Any;
+
+use plan::Limits;
+use route::Route;
+use twiddles::{RootCache, Roots};
+use view::{Shape, View};
+use workers::{IdleWorkers, Worker, share};
 
 use super::Simd;
-use crate::hal::{Operation, Transform};
-use crate::{Layout, NttField, Order, Result};
+use super::lanes::{Lanes, Vectorized, Work};
+use crate::hal::{FieldKind, Operation, Transform};
+use crate::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Layout, NttField, Result};
 
-/// The twiddle tables of one backend.
-#[derive(Debug, Default)]
-pub(super) struct Tables {}
+/// What one backend keeps between transforms: twiddle tables and scratch, both bounded in size.
+#[derive(Debug)]
+pub(super) struct Tables {
+    limits: Limits,
+    roots: RootCache,
+    idle: IdleWorkers,
+}
+
+impl Tables {
+    fn new(limits: Limits) -> Self {
+        Self { limits, roots: RootCache::default(), idle: IdleWorkers::default() }
+    }
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        Self::new(Limits::TUNED)
+    }
+}
 
 /// Makes the tables that `transform` needs.
-pub(super) fn prepare<F: NttField>(_: &Tables, _: Simd, _: &Transform<F>) -> Result<()> {
+pub(super) fn prepare<F: NttField>(
+    tables: &Tables,
+    _: Simd,
+    transform: &Transform<F>,
+) -> Result<()> {
+    tables.roots.get(transform.top_root);
     Ok(())
 }
 
 /// Runs `transform` from `input`, or in place, to `output`.
 pub(super) fn run<F: NttField>(
-    _: &Tables,
-    _: Simd,
+    tables: &Tables,
+    simd: Simd,
     transform: &Transform<F>,
     input: Option<&[F]>,
     output: &mut [F],
 ) -> Result<()> {
-    let &Transform { log_rows, columns, shift, .. } = transform;
-    let log_out = log_rows + transform.log_blowup;
-    let index = |log: u32, row: usize, column: usize| match transform.layout {
-        Layout::RowMajor => row * columns + column,
-        Layout::ColumnMajor => (column << log) + row,
-    };
-    let source = input.unwrap_or(output);
-    let results: Vec<Vec<F>> = (0..columns)
-        .into_par_iter()
-        .map(|column| {
-            let mut values: Vec<F> =
-                (0..1 << log_rows).map(|row| source[index(log_rows, row, column)]).collect();
-            if transform.is_identity() {
-                return values;
+    // A function that is not generic is compiled here, and not again in each crate that calls it.
+    macro_rules! as_field {
+        ($field:ty) => {{
+            #[inline(never)]
+            fn concrete(call: Call<'_, $field>) -> Result<()> {
+                call.run()
             }
-            if transform.input_order == Order::BitReversed {
-                reverse(&mut values);
+            concrete(Call { tables, simd, transform, input, output }.cast())
+        }};
+    }
+    match F::KIND {
+        FieldKind::BabyBear => as_field!(BabyBear),
+        FieldKind::KoalaBear => as_field!(KoalaBear),
+        FieldKind::Goldilocks => as_field!(Goldilocks),
+        FieldKind::Bn254 => as_field!(Bn254Fr),
+        FieldKind::Bls12_381 => as_field!(Bls12_381Fr),
+    }
+}
+
+/// The arguments of [`run`].
+struct Call<'a, F> {
+    tables: &'a Tables,
+    simd: Simd,
+    transform: &'a Transform<F>,
+    input: Option<&'a [F]>,
+    output: &'a mut [F],
+}
+
+impl<'a, F: NttField> Call<'a, F> {
+    /// Calls `F` by its own name.
+    fn cast<G: NttField>(self) -> Call<'a, G> {
+        let Self { tables, simd, transform, input, output } = self;
+        let transform = (transform as &dyn Any).downcast_ref().expect("a kind names one type");
+        // SAFETY: the downcast shows that `G` is `F`.
+        let (input, output) =
+            unsafe { (input.map(|input| input.align_to().1), output.align_to_mut().1) };
+        Call { tables, simd, transform, input, output }
+    }
+}
+
+impl<F: Vectorized> Call<'_, F> {
+    fn run(self) -> Result<()> {
+        let Self { tables, simd, transform, input, output } = self;
+        let &Transform { operation, log_rows, log_blowup, columns, .. } = transform;
+        let shape = match transform.layout {
+            Layout::RowMajor => Shape { groups: 1, log_rows, width: columns },
+            Layout::ColumnMajor => Shape { groups: columns, log_rows, width: 1 },
+        };
+        let (limits, bytes) = (&tables.limits, size_of_val(output));
+        let target = View::exclusive(output, shape.group_len() << log_blowup);
+        let source = input.map_or(target, |input| View::shared(input, shape.group_len()));
+        let computes = operation != Operation::BitReverse && !transform.is_identity();
+
+        // A byte of a 256-bit field is several times the work of any other.
+        let work = if computes && size_of::<F>() > 8 { bytes.saturating_mul(4) } else { bytes };
+        let count = match work / limits.grain {
+            0 | 1 => 1,
+            most => most.min(rayon::current_num_threads()),
+        };
+        if computes {
+            let roots = &*tables.roots.get(transform.top_root);
+            return tables.idle.lend(count, limits.scratch(), &mut |workers| {
+                F::dispatch(
+                    simd,
+                    Batches { limits, workers, transform, roots, shape, source, target },
+                );
+            });
+        }
+        if log_rows <= 1 && input.is_none() {
+            return Ok(());
+        }
+        let (mut source, mut target) = (source.words(), target.words());
+        let shape = Shape { width: shape.width * size_of::<F>() / 4, ..shape };
+        if log_rows <= 1 {
+            (source.stride, target.stride) = (bytes / 4, bytes / 4);
+        }
+        // SAFETY: the views come from this call's borrows.
+        tables.idle.lend(count, limits.scratch(), &mut |workers| unsafe {
+            if log_rows <= 1 {
+                permute::repeat(limits, workers, (source, target), 1, (bytes / 4, bytes / 4));
+            } else {
+                permute::reverse(limits, workers, (source, target), shape);
             }
-            let invert = |value: F| value.reciprocal().expect("not zero");
-            if matches!(transform.operation, Operation::Inverse | Operation::Extend) {
-                radix2(&mut values, invert(transform.root(log_rows)));
-                let step = if transform.operation == Operation::Inverse {
-                    invert(shift)
-                } else {
-                    F::one()
-                };
-                scale(&mut values, invert(F::from(1 << log_rows)), step);
-            }
-            if matches!(transform.operation, Operation::Forward | Operation::Extend) {
-                scale(&mut values, F::one(), shift);
-                values.resize(1 << log_out, F::zero());
-                radix2(&mut values, transform.root(log_out));
-            }
-            if transform.output_order == Order::BitReversed
-                || transform.operation == Operation::BitReverse
-            {
-                reverse(&mut values);
-            }
-            values
         })
-        .collect();
-    for (column, values) in results.into_iter().enumerate() {
-        for (row, value) in values.into_iter().enumerate() {
-            output[index(log_out, row, column)] = value;
-        }
-    }
-    Ok(())
-}
-
-fn scale<F: NttField>(values: &mut [F], mut factor: F, step: F) {
-    for value in values {
-        *value *= factor;
-        factor *= step;
     }
 }
 
-fn reverse<F>(values: &mut [F]) {
-    for i in 1..values.len() {
-        let j = i.reverse_bits() >> (usize::BITS - values.len().ilog2());
-        if i < j {
-            values.swap(i, j);
+/// A transform with all that it needs. Its views come from the borrows of a [`Call`].
+struct Batches<'a, F> {
+    limits: &'a Limits,
+    workers: &'a mut [Worker],
+    transform: &'a Transform<F>,
+    roots: &'a Roots<F>,
+    shape: Shape,
+    source: View<'a, F>,
+    target: View<'a, F>,
+}
+
+impl<F: NttField> Work<F> for Batches<'_, F> {
+    type Output = ();
+
+    /// Many short columns are dealt into batches, each of which stays in one core's cache through all
+    /// its passes. Otherwise the workers share each pass.
+    fn run<L: Lanes<Field = F>>(self, lanes: L) {
+        let Self { limits, workers, transform, roots, shape, source, target } = self;
+        let route = |workers: &mut [Worker], groups: std::ops::Range<usize>| {
+            let shape = Shape { groups: groups.len(), ..shape };
+            let views = (source.groups(groups.clone()), target.groups(groups));
+            // SAFETY: the call has borrowed the data, and each route has groups of its own.
+            unsafe { Route::new(lanes, limits, workers, shape, views) }.run(transform, roots);
+        };
+        let each = limits.batch / (target.stride * size_of::<F>());
+        let each = each.min(shape.groups / (4 * workers.len()));
+        // Columns that a single pass takes whole gain nothing from batches.
+        let is_short = target.stride * size_of::<L::Vector>() <= limits.leaf;
+        if each == 0 || is_short || shape.groups * target.stride * size_of::<F>() <= limits.batch {
+            return route(workers, 0..shape.groups);
         }
+        let each = 1 << each.ilog2();
+        share(workers, shape.groups.div_ceil(each), &|worker, index| {
+            route(std::slice::from_mut(worker), index * each..shape.groups.min((index + 1) * each));
+        });
     }
 }
 
-fn radix2<F: NttField>(values: &mut [F], root: F) {
-    reverse(values);
-    for level in 0..values.len().ilog2() {
-        let step = root.power((values.len() >> (level + 1)) as u64);
-        for block in values.chunks_mut(2 << level) {
-            let (low, high) = block.split_at_mut(1 << level);
-            scale(high, F::one(), step);
-            for (a, b) in low.iter_mut().zip(high) {
-                (*a, *b) = (*a + *b, *a - *b);
-            }
-        }
-    }
-}
+#[cfg(test)]
+mod tests;
