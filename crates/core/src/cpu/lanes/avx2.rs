@@ -93,6 +93,17 @@ unsafe impl Registers for Avx2 {
         }
     }
 
+    #[inline(always)]
+    unsafe fn stream<T: Element>(self, a: __m256i, to: &mut [T]) {
+        let start = to.as_mut_ptr().cast::<__m256i>();
+        if size_of_val(to) == 32 && start.is_aligned() {
+            // SAFETY: `self` proves the instruction, `to` is that register, and the caller fences.
+            unsafe { _mm256_stream_si256(start, a) }
+        } else {
+            self.store(a, to);
+        }
+    }
+
     intrinsics! {
         fn splat32(word: u32) { _mm256_set1_epi32(word as i32) }
         fn add32(a: __m256i, b: __m256i) { _mm256_add_epi32(a, b) }

@@ -57,7 +57,8 @@ unsafe impl Registers for Avx512 {
 
     #[inline(always)]
     fn load<T: Element>(self, from: &[T]) -> __m512i {
-        // SAFETY: `self` proves AVX-512, and only words inside `from`, which has no padding, are read.
+        // SAFETY: `self` proves AVX-512, and only words inside `from`, which has no padding, are
+        // read.
         unsafe {
             match size_of_val(from) / 4 {
                 0 => _mm512_setzero_si512(),
@@ -69,13 +70,25 @@ unsafe impl Registers for Avx512 {
 
     #[inline(always)]
     fn store<T: Element>(self, a: __m512i, to: &mut [T]) {
-        // SAFETY: `self` proves AVX-512, only words inside `to` are written, and any bits are a `T`.
+        // SAFETY: `self` proves AVX-512, only words inside `to` are written, and any bits are a
+        // `T`.
         unsafe {
             match size_of_val(to) / 4 {
                 0 => {}
                 16.. => _mm512_storeu_si512(to.as_mut_ptr().cast(), a),
                 words => _mm512_mask_storeu_epi32(to.as_mut_ptr().cast(), (1 << words) - 1, a),
             }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn stream<T: Element>(self, a: __m512i, to: &mut [T]) {
+        let start = to.as_mut_ptr().cast::<__m512i>();
+        if size_of_val(to) == 64 && start.is_aligned() {
+            // SAFETY: `self` proves the instruction, `to` is that register, and the caller fences.
+            unsafe { _mm512_stream_si512(start, a) }
+        } else {
+            self.store(a, to);
         }
     }
 

@@ -16,11 +16,6 @@ impl<R: Registers> GoldilocksLanes<R> {
         self.0.splat64(Goldilocks::MODULUS)
     }
 
-    #[inline(always)]
-    fn tighten(self, a: R::Register) -> R::Register {
-        self.sub(a, self.modulus())
-    }
-
     /// a − b for b ≤ p. It is tight if `a` is.
     #[inline(always)]
     fn sub(self, a: R::Register, b: R::Register) -> R::Register {
@@ -77,6 +72,12 @@ unsafe impl<R: Registers> Lanes for GoldilocksLanes<R> {
     }
 
     #[inline(always)]
+    unsafe fn stream(self, vector: R::Register, to: &mut [Goldilocks]) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.0.stream(self.tighten(vector), to) }
+    }
+
+    #[inline(always)]
     fn transpose(self, square: &mut [R::Register; MAX_WIDTH]) {
         self.0.transpose::<8>(square);
     }
@@ -101,13 +102,17 @@ unsafe impl<R: Registers> Lanes for GoldilocksLanes<R> {
     }
 
     #[inline(always)]
-    fn split(self, a: R::Register, b: R::Register, t: &Self::Factor) -> [R::Register; 2] {
-        let b = self.mul(b, t);
+    fn tighten(self, a: R::Register) -> R::Register {
+        self.sub(a, self.modulus())
+    }
+
+    #[inline(always)]
+    fn split(self, a: R::Register, b: R::Register) -> [R::Register; 2] {
         [self.0.add64_folding(a, b, self.modulus()), self.sub(a, b)]
     }
 
     #[inline(always)]
-    fn merge(self, a: R::Register, b: R::Register, t: &Self::Factor) -> [R::Register; 2] {
-        [self.add(a, b), self.mul(self.sub(a, b), t)]
+    fn merge(self, a: R::Register, b: R::Register) -> [R::Register; 2] {
+        [self.add(a, b), self.sub(a, b)]
     }
 }

@@ -113,7 +113,7 @@ impl<F: Wide> IfmaLanes<F> {
     /// The tight sum of tight vectors.
     #[inline(always)]
     fn sum(self, a: Limbs, b: Limbs) -> Limbs {
-        self.reduce(self.carry(self.add(a, b)), self.twice_order())
+        self.tighten(self.carry(self.add(a, b)))
     }
 
     /// The loose difference of tight vectors.
@@ -228,7 +228,7 @@ unsafe impl<F: Wide> Lanes for IfmaLanes<F> {
 
     #[inline(always)]
     fn store(self, vector: Limbs, to: &mut [F]) {
-        let l = self.reduce(self.reduce(vector, self.twice_order()), self.shifted::<0>(F::ORDER));
+        let l = self.reduce(self.tighten(vector), self.shifted::<0>(F::ORDER));
         let [e0, e1] = self.zip(self.join::<0, 52>(l[0], l[1]), self.join::<24, 28>(l[2], l[3]));
         let [o0, o1] = self.zip(self.join::<12, 40>(l[1], l[2]), self.join::<36, 16>(l[3], l[4]));
         let ([a, b], [c, d]) = (self.zip(e0, o0), self.zip(e1, o1));
@@ -275,13 +275,18 @@ unsafe impl<F: Wide> Lanes for IfmaLanes<F> {
     }
 
     #[inline(always)]
-    fn split(self, a: Limbs, b: Limbs, t: &Limbs) -> [Limbs; 2] {
-        let (a, b) = (self.reduce(a, self.twice_order()), self.mul(b, t));
+    fn tighten(self, a: Limbs) -> Limbs {
+        self.reduce(a, self.twice_order())
+    }
+
+    #[inline(always)]
+    fn split(self, a: Limbs, b: Limbs) -> [Limbs; 2] {
+        let a = self.tighten(a);
         [self.carry(self.add(a, b)), self.difference(a, b)]
     }
 
     #[inline(always)]
-    fn merge(self, a: Limbs, b: Limbs, t: &Limbs) -> [Limbs; 2] {
-        [self.sum(a, b), self.mul(self.difference(a, b), t)]
+    fn merge(self, a: Limbs, b: Limbs) -> [Limbs; 2] {
+        [self.sum(a, b), self.difference(a, b)]
     }
 }

@@ -1,7 +1,7 @@
 //! Vectors of field elements, for each [`Simd`] level.
 //!
-//! An algorithm is written once over [`Lanes`], and [`Vectorized::dispatch`] runs it at a level.
-//! A value of a lanes type is proof that the processor has its instructions, so the methods are safe.
+//! An algorithm is written once over [`Lanes`], and [`Vectorized::dispatch`] runs it at a level. A
+//! value of a lanes type is proof that the processor has its instructions, so the methods are safe.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -66,6 +66,17 @@ pub(super) unsafe trait Lanes: Copy + Send + Sync {
     /// Writes the canonical values of as many lanes of a loose vector as fit.
     fn store(self, vector: Self::Vector, to: &mut [Self::Field]);
 
+    /// Like [`store`](Self::store), but it may write past the caches, without fetching the old
+    /// bytes.
+    ///
+    /// # Safety
+    ///
+    /// This thread must call [`finish_streams`] before anything else uses `to`.
+    #[inline(always)]
+    unsafe fn stream(self, vector: Self::Vector, to: &mut [Self::Field]) {
+        self.store(vector, to);
+    }
+
     /// Swaps lane i of vector j with lane j of vector i, among the first `WIDTH` vectors.
     fn transpose(self, square: &mut [Self::Vector; MAX_WIDTH]);
 
@@ -81,11 +92,24 @@ pub(super) unsafe trait Lanes: Copy + Send + Sync {
         self.factor(self.mul(self.splat(value), factor))
     }
 
-    /// Cooley and Tukey's butterfly, (a + t·b, a − t·b), from loose to loose.
-    fn split(self, a: Self::Vector, b: Self::Vector, t: &Self::Factor) -> [Self::Vector; 2];
+    /// The tight form of a loose vector.
+    fn tighten(self, vector: Self::Vector) -> Self::Vector;
 
-    /// Gentleman and Sande's butterfly, (a + b, t·(a − b)), from tight to tight.
-    fn merge(self, a: Self::Vector, b: Self::Vector, t: &Self::Factor) -> [Self::Vector; 2];
+    /// a + b and a − b, both loose, for a loose `a` and a tight `b`.
+    fn split(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
+    /// The tight a + b and the loose a − b, for tight vectors.
+    fn merge(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+}
+
+/// Orders this thread's earlier calls of [`Lanes::stream`] like any other stores.
+#[inline(always)]
+pub(super) fn finish_streams() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
 }
 
 /// An algorithm that can run on any lanes of `F`.

@@ -19,12 +19,6 @@ pub(super) struct Shoup<V> {
 }
 
 impl<R: Registers, const P: u32> Monty31Lanes<R, P> {
-    #[inline(always)]
-    fn tighten(self, a: R::Register) -> R::Register {
-        let r = self.0;
-        r.min32(a, r.sub32(a, r.splat32(P)))
-    }
-
     /// The loose difference of tight vectors.
     #[inline(always)]
     fn sub(self, a: R::Register, b: R::Register) -> R::Register {
@@ -73,14 +67,20 @@ where
     }
 
     #[inline(always)]
+    unsafe fn stream(self, vector: R::Register, to: &mut [Monty31<P>]) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.0.stream(self.tighten(vector), to) }
+    }
+
+    #[inline(always)]
     fn transpose(self, square: &mut [R::Register; MAX_WIDTH]) {
         self.0.transpose::<4>(square);
     }
 
     #[inline(always)]
     fn factor(self, vector: R::Register) -> Self::Factor {
-        // The Montgomery word w satisfies t·2^32 = t′·P + w, which gives t′ modulo 2^32 and, since w
-        // is not zero, t.
+        // The Montgomery word w satisfies t·2^32 = t′·P + w, which gives t′ modulo 2^32 and, since
+        // w is not zero, t.
         let (r, modulus) = (self.0, self.0.splat32(P));
         let quotient = r.mul32(vector, r.splat32(Monty31::<P>::INVERSE.wrapping_neg()));
         let plain = r.add32(self.mul_high(quotient, modulus, modulus), r.splat32(1));
@@ -95,13 +95,18 @@ where
     }
 
     #[inline(always)]
-    fn split(self, a: R::Register, b: R::Register, t: &Self::Factor) -> [R::Register; 2] {
-        let (a, b) = (self.tighten(a), self.mul(b, t));
+    fn tighten(self, a: R::Register) -> R::Register {
+        self.0.min32(a, self.0.sub32(a, self.0.splat32(P)))
+    }
+
+    #[inline(always)]
+    fn split(self, a: R::Register, b: R::Register) -> [R::Register; 2] {
+        let a = self.tighten(a);
         [self.0.add32(a, b), self.sub(a, b)]
     }
 
     #[inline(always)]
-    fn merge(self, a: R::Register, b: R::Register, t: &Self::Factor) -> [R::Register; 2] {
-        [self.tighten(self.0.add32(a, b)), self.mul(self.sub(a, b), t)]
+    fn merge(self, a: R::Register, b: R::Register) -> [R::Register; 2] {
+        [self.tighten(self.0.add32(a, b)), self.sub(a, b)]
     }
 }

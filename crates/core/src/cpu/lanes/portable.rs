@@ -29,8 +29,9 @@ pub(super) trait Scalar: NttField {
     fn store(word: Self::Word) -> Self;
     fn factor(word: Self::Word) -> Self::Factor;
     fn product(word: Self::Word, factor: &Self::Factor) -> Self::Word;
-    fn split(a: Self::Word, b: Self::Word, t: &Self::Factor) -> [Self::Word; 2];
-    fn merge(a: Self::Word, b: Self::Word, t: &Self::Factor) -> [Self::Word; 2];
+    fn tighten(word: Self::Word) -> Self::Word;
+    fn split(a: Self::Word, b: Self::Word) -> [Self::Word; 2];
+    fn merge(a: Self::Word, b: Self::Word) -> [Self::Word; 2];
 }
 
 /// `N` scalars, compiled for the instructions of `E`.
@@ -107,35 +108,28 @@ unsafe impl<S: Scalar, E: Features, const N: usize> Lanes for Array<S, E, N> {
     }
 
     #[inline(always)]
-    fn split(
-        self,
-        mut a: Self::Vector,
-        mut b: Self::Vector,
-        t: &Self::Factor,
-    ) -> [Self::Vector; 2] {
+    fn tighten(self, mut a: Self::Vector) -> Self::Vector {
+        for word in &mut a {
+            *word = S::tighten(*word);
+        }
+        a
+    }
+
+    #[inline(always)]
+    fn split(self, mut a: Self::Vector, mut b: Self::Vector) -> [Self::Vector; 2] {
         for i in 0..N {
-            [a[i], b[i]] = S::split(a[i], b[i], &t[i]);
+            [a[i], b[i]] = S::split(a[i], b[i]);
         }
         [a, b]
     }
 
     #[inline(always)]
-    fn merge(
-        self,
-        mut a: Self::Vector,
-        mut b: Self::Vector,
-        t: &Self::Factor,
-    ) -> [Self::Vector; 2] {
+    fn merge(self, mut a: Self::Vector, mut b: Self::Vector) -> [Self::Vector; 2] {
         for i in 0..N {
-            [a[i], b[i]] = S::merge(a[i], b[i], &t[i]);
+            [a[i], b[i]] = S::merge(a[i], b[i]);
         }
         [a, b]
     }
-}
-
-#[inline(always)]
-fn tighten<const P: u32>(word: u32) -> u32 {
-    word.min(word.wrapping_sub(P))
 }
 
 /// Tight is below P, and loose is below 2·P. Products are Shoup's.
@@ -155,7 +149,7 @@ where
     #[inline(always)]
     fn store(word: u32) -> Self {
         // SAFETY: the type is a transparent `u32` and an `Element`, so any word is safe.
-        unsafe { std::mem::transmute_copy(&tighten::<P>(word)) }
+        unsafe { std::mem::transmute_copy(&Self::tighten(word)) }
     }
 
     #[inline(always)]
@@ -167,18 +161,23 @@ where
     #[inline(always)]
     fn product(word: u32, &(plain, quotient): &(u32, u32)) -> u32 {
         let quotient = ((u64::from(word) * u64::from(quotient)) >> 32) as u32;
-        tighten::<P>(word.wrapping_mul(plain).wrapping_sub(quotient.wrapping_mul(P)))
+        Self::tighten(word.wrapping_mul(plain).wrapping_sub(quotient.wrapping_mul(P)))
     }
 
     #[inline(always)]
-    fn split(a: u32, b: u32, t: &(u32, u32)) -> [u32; 2] {
-        let (a, b) = (tighten::<P>(a), Self::product(b, t));
+    fn tighten(a: u32) -> u32 {
+        a.min(a.wrapping_sub(P))
+    }
+
+    #[inline(always)]
+    fn split(a: u32, b: u32) -> [u32; 2] {
+        let a = Self::tighten(a);
         [a.wrapping_add(b), a.wrapping_add(P).wrapping_sub(b)]
     }
 
     #[inline(always)]
-    fn merge(a: u32, b: u32, t: &(u32, u32)) -> [u32; 2] {
-        [tighten::<P>(a.wrapping_add(b)), Self::product(a.wrapping_add(P).wrapping_sub(b), t)]
+    fn merge(a: u32, b: u32) -> [u32; 2] {
+        [Self::tighten(a.wrapping_add(b)), a.wrapping_add(P).wrapping_sub(b)]
     }
 }
 
@@ -220,13 +219,17 @@ impl Scalar for Goldilocks {
     }
 
     #[inline(always)]
-    fn split(a: u64, b: u64, t: &u64) -> [u64; 2] {
-        let b = Self::product(b, t);
+    fn tighten(a: u64) -> u64 {
+        Self::new(a).value()
+    }
+
+    #[inline(always)]
+    fn split(a: u64, b: u64) -> [u64; 2] {
         [difference(a, Self::MODULUS.wrapping_sub(b)), difference(a, b)]
     }
 
     #[inline(always)]
-    fn merge(a: u64, b: u64, t: &u64) -> [u64; 2] {
-        [difference(a, Self::MODULUS.wrapping_sub(b)), Self::product(difference(a, b), t)]
+    fn merge(a: u64, b: u64) -> [u64; 2] {
+        Self::split(a, b)
     }
 }

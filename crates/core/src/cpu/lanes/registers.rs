@@ -15,6 +15,12 @@ pub(in crate::cpu) unsafe trait Registers: Features {
     fn load<T: Element>(self, from: &[T]) -> Self::Register;
     /// Writes as many whole 32-bit words as fit.
     fn store<T: Element>(self, a: Self::Register, to: &mut [T]);
+    /// Like `store`, but past the caches if `to` is one aligned register.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Lanes::stream`](super::Lanes::stream).
+    unsafe fn stream<T: Element>(self, a: Self::Register, to: &mut [T]);
 
     fn splat32(self, word: u32) -> Self::Register;
     fn add32(self, a: Self::Register, b: Self::Register) -> Self::Register;

@@ -1,6 +1,6 @@
 //! The 256-bit fields on 64-bit words, without branches. Tight and loose are both below p.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use ark_ff::{BigInt, PrimeField};
 
@@ -72,10 +72,16 @@ fn select(condition: bool, mut a: Words, b: Words) -> Words {
     a
 }
 
+/// p, hidden from the optimiser, which breaks a chain of carries at every constant word.
+#[inline(always)]
+fn order<F: Wide>() -> &'static Words {
+    black_box(const { &F::ORDER })
+}
+
 /// From below 2·p to below p.
 #[inline(always)]
-fn tighten<F: Wide>(a: Words) -> Words {
-    let (less, borrowed) = sub(a, F::ORDER);
+fn reduce<F: Wide>(a: Words) -> Words {
+    let (less, borrowed) = sub(a, *order::<F>());
     select(borrowed, a, less)
 }
 
@@ -85,20 +91,29 @@ fn difference<F: Wide>(a: Words, b: Words) -> Words {
     add(words, select(borrowed, F::ORDER, [0; 4]))
 }
 
+/// `sum` + a·`word`, which must fit. Two unbroken chains of carries are what compiles well.
+#[inline(always)]
+fn mul_add(mut sum: [u64; 5], a: &Words, word: u64) -> [u64; 5] {
+    let (mut product, mut carry) = ([0u64; 5], false);
+    for i in 0..4 {
+        let (low, high) = a[i].carrying_mul(word, 0);
+        (product[i], carry) = product[i].carrying_add(low, carry);
+        product[i + 1] = high;
+    }
+    product[4] = product[4].wrapping_add(carry.into());
+    carry = false;
+    for i in 0..5 {
+        (sum[i], carry) = sum[i].carrying_add(product[i], carry);
+    }
+    sum
+}
+
 /// (sum + a·word)/2^64 modulo p. With `sum` below 2·p and `a` below p, it is below 2·p.
 #[inline(always)]
-fn accumulate<F: Wide>(mut sum: Words, a: &Words, word: u64) -> Words {
-    let mut top = 0;
-    for i in 0..4 {
-        (sum[i], top) = a[i].carrying_mul_add(word, sum[i], top);
-    }
-    let quotient = sum[0].wrapping_mul(F::NEGATED_INVERSE);
-    let (_, mut carry) = quotient.carrying_mul(F::ORDER[0], sum[0]);
-    for i in 1..4 {
-        (sum[i - 1], carry) = quotient.carrying_mul_add(F::ORDER[i], sum[i], carry);
-    }
-    sum[3] = top.wrapping_add(carry);
-    sum
+fn accumulate<F: Wide>([s0, s1, s2, s3]: Words, a: &Words, word: u64) -> Words {
+    let sum = mul_add([s0, s1, s2, s3, 0], a, word);
+    let [_, high @ ..] = mul_add(sum, order::<F>(), sum[0].wrapping_mul(F::NEGATED_INVERSE));
+    high
 }
 
 impl<F: Wide> Scalar for F {
@@ -120,23 +135,26 @@ impl<F: Wide> Scalar for F {
         words
     }
 
-    /// `words` may be any 256-bit number.
     #[inline(always)]
     fn product(words: Words, factor: &Words) -> Words {
         let sum = accumulate::<F>([0; 4], factor, words[0]);
         let sum = accumulate::<F>(sum, factor, words[1]);
         let sum = accumulate::<F>(sum, factor, words[2]);
-        tighten::<F>(accumulate::<F>(sum, factor, words[3]))
+        reduce::<F>(accumulate::<F>(sum, factor, words[3]))
     }
 
     #[inline(always)]
-    fn split(a: Words, b: Words, t: &Words) -> [Words; 2] {
-        let b = <F as Scalar>::product(b, t);
-        [tighten::<F>(add(a, b)), difference::<F>(a, b)]
+    fn tighten(a: Words) -> Words {
+        a
     }
 
     #[inline(always)]
-    fn merge(a: Words, b: Words, t: &Words) -> [Words; 2] {
-        [tighten::<F>(add(a, b)), <F as Scalar>::product(sub(add(a, F::ORDER), b).0, t)]
+    fn split(a: Words, b: Words) -> [Words; 2] {
+        [reduce::<F>(add(a, b)), difference::<F>(a, b)]
+    }
+
+    #[inline(always)]
+    fn merge(a: Words, b: Words) -> [Words; 2] {
+        Self::split(a, b)
     }
 }

@@ -12,22 +12,33 @@ pub(super) trait Direction {
     /// Whether the stage with the largest blocks comes first.
     const DESCENDS: bool;
 
-    fn butterfly<L: Lanes>(lanes: L, a: L::Vector, b: L::Vector, t: &L::Factor) -> [L::Vector; 2];
+    /// Loose vectors stay loose on the way down, and tight ones tight on the way up. `None` is one.
+    fn butterfly<L: Lanes>(
+        lanes: L,
+        a: L::Vector,
+        b: L::Vector,
+        t: Option<&L::Factor>,
+    ) -> [L::Vector; 2];
 }
 
-/// From natural to bit-reversed order.
+/// From natural to bit-reversed order, by Cooley and Tukey's butterflies.
 pub(super) struct Down;
 
-/// From bit-reversed to natural order. With inverted twiddles it undoes [`Down`], but for a factor
-/// of two in each stage.
+/// From bit-reversed to natural order, by Gentleman and Sande's butterflies. With inverted twiddles
+/// it undoes [`Down`], but for a factor of two in each stage.
 pub(super) struct Up;
 
 impl Direction for Down {
     const DESCENDS: bool = true;
 
     #[inline(always)]
-    fn butterfly<L: Lanes>(lanes: L, a: L::Vector, b: L::Vector, t: &L::Factor) -> [L::Vector; 2] {
-        lanes.split(a, b, t)
+    fn butterfly<L: Lanes>(
+        lanes: L,
+        a: L::Vector,
+        b: L::Vector,
+        t: Option<&L::Factor>,
+    ) -> [L::Vector; 2] {
+        lanes.split(a, twiddled(lanes, b, t))
     }
 }
 
@@ -35,8 +46,14 @@ impl Direction for Up {
     const DESCENDS: bool = false;
 
     #[inline(always)]
-    fn butterfly<L: Lanes>(lanes: L, a: L::Vector, b: L::Vector, t: &L::Factor) -> [L::Vector; 2] {
-        lanes.merge(a, b, t)
+    fn butterfly<L: Lanes>(
+        lanes: L,
+        a: L::Vector,
+        b: L::Vector,
+        t: Option<&L::Factor>,
+    ) -> [L::Vector; 2] {
+        let [sum, difference] = lanes.merge(a, b);
+        [sum, twiddled(lanes, difference, t)]
     }
 }
 
@@ -85,7 +102,8 @@ impl<'a, L: Lanes> Stages<'a, L> {
         }
     }
 
-    /// Runs `stage` and the odd number of stages below it on `block`, depth first until it is a leaf.
+    /// Runs `stage` and the odd number of stages below it on `block`, depth first until it is a
+    /// leaf.
     fn recurse<D: Direction>(
         &self,
         data: &mut [L::Vector],
@@ -118,12 +136,12 @@ impl<'a, L: Lanes> Stages<'a, L> {
         lanes.features().enter(
             #[inline(always)]
             || {
-                let t = times(lanes, self.bases[0].as_ref(), self.twiddles[0]);
+                let t = self.bases[0].as_ref();
                 let (low, high) = tile.split_at_mut(tile.len() / 2);
                 let mut lookahead = *ahead;
                 for (a, b) in low.iter_mut().zip(high) {
                     lookahead.step(lanes);
-                    [*a, *b] = D::butterfly(lanes, *a, *b, &t);
+                    [*a, *b] = D::butterfly(lanes, *a, *b, t);
                 }
                 *ahead = lookahead;
             },
@@ -140,41 +158,75 @@ impl<'a, L: Lanes> Stages<'a, L> {
         log_blocks: u32,
         ahead: &mut Lookahead,
     ) {
-        let (lanes, len) = (self.lanes, data.len() >> log_blocks >> 2);
-        let (coarse, fine) = (&self.bases[stage as usize], &self.bases[stage as usize + 1]);
+        let (lanes, len) = (self.lanes, data.len() >> log_blocks);
+        let (coarse, fine) =
+            (self.bases[stage as usize].as_ref(), self.bases[stage as usize + 1].as_ref());
         let outer = &self.twiddles[first..][..1 << log_blocks];
         let inner = self.twiddles[2 * first..].as_chunks::<2>().0;
         lanes.features().enter(
             #[inline(always)]
             move || {
                 let (mut lookahead, mut rest) = (*ahead, data);
-                for (&t, &[t0, t1]) in outer.iter().zip(inner) {
-                    let t = times(lanes, coarse.as_ref(), t);
-                    let (t0, t1) =
-                        (times(lanes, fine.as_ref(), t0), times(lanes, fine.as_ref(), t1));
-                    let (a, b, c, d);
-                    (a, rest) = rest.split_at_mut(len);
-                    (b, rest) = rest.split_at_mut(len);
-                    (c, rest) = rest.split_at_mut(len);
-                    (d, rest) = rest.split_at_mut(len);
-                    for i in 0..len {
-                        lookahead.step(lanes);
-                        if D::DESCENDS {
-                            let [w, y] = D::butterfly(lanes, a[i], c[i], &t);
-                            let [x, z] = D::butterfly(lanes, b[i], d[i], &t);
-                            [a[i], b[i]] = D::butterfly(lanes, w, x, &t0);
-                            [c[i], d[i]] = D::butterfly(lanes, y, z, &t1);
-                        } else {
-                            let [w, x] = D::butterfly(lanes, a[i], b[i], &t0);
-                            let [y, z] = D::butterfly(lanes, c[i], d[i], &t1);
-                            [a[i], c[i]] = D::butterfly(lanes, w, y, &t);
-                            [b[i], d[i]] = D::butterfly(lanes, x, z, &t);
-                        }
-                    }
+                let mut block;
+                let mut twiddles = outer.iter().zip(inner);
+                if first == 0 && fine.is_none() {
+                    // T(0) is one, which spares two stages' worth of products in all.
+                    twiddles.next();
+                    (block, rest) = rest.split_at_mut(len);
+                    let t1 = times(lanes, None, inner[0][1]);
+                    quarters::<L, D>(lanes, block, [None, None, Some(&t1)], &mut lookahead);
+                }
+                for (&t, &[t0, t1]) in twiddles {
+                    (block, rest) = rest.split_at_mut(len);
+                    let (t, t0, t1) =
+                        (times(lanes, coarse, t), times(lanes, fine, t0), times(lanes, fine, t1));
+                    quarters::<L, D>(
+                        lanes,
+                        block,
+                        [Some(&t), Some(&t0), Some(&t1)],
+                        &mut lookahead,
+                    );
                 }
                 *ahead = lookahead;
             },
         );
+    }
+}
+
+/// Two stages on one block, given its twiddle and those of its halves.
+#[inline(always)]
+fn quarters<L: Lanes, D: Direction>(
+    lanes: L,
+    block: &mut [L::Vector],
+    [t, t0, t1]: [Option<&L::Factor>; 3],
+    ahead: &mut Lookahead,
+) {
+    let len = block.len() / 4;
+    let (a, rest) = block.split_at_mut(len);
+    let (b, rest) = rest.split_at_mut(len);
+    let (c, rest) = rest.split_at_mut(len);
+    let d = &mut rest[..len];
+    for i in 0..len {
+        ahead.step(lanes);
+        if D::DESCENDS {
+            let [w, y] = D::butterfly(lanes, a[i], c[i], t);
+            let [x, z] = D::butterfly(lanes, b[i], d[i], t);
+            [a[i], b[i]] = D::butterfly(lanes, w, x, t0);
+            [c[i], d[i]] = D::butterfly(lanes, y, z, t1);
+        } else {
+            let [w, x] = D::butterfly(lanes, a[i], b[i], t0);
+            let [y, z] = D::butterfly(lanes, c[i], d[i], t1);
+            [a[i], c[i]] = D::butterfly(lanes, w, y, t);
+            [b[i], d[i]] = D::butterfly(lanes, x, z, t);
+        }
+    }
+}
+
+#[inline(always)]
+fn twiddled<L: Lanes>(lanes: L, vector: L::Vector, t: Option<&L::Factor>) -> L::Vector {
+    match t {
+        Some(t) => lanes.mul(vector, t),
+        None => lanes.tighten(vector),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Transforms on the CPU.
 //!
 //! A transform is a few *passes* through memory ([`route`], [`plan`]). A pass deals the matrix into
-//! *tiles* ([`tiles`]); a worker copies a tile to its scratch ([`transfer`]), runs up to twelve stages
-//! on it there ([`pass`], [`butterflies`]), and copies it back. In scratch every lane of a vector is a
-//! transform of its own, so one kernel serves all layouts and widths.
+//! *tiles* ([`tiles`]); a worker copies a tile to its scratch ([`transfer`]), runs up to twelve
+//! stages on it there ([`pass`], [`butterflies`]), and copies it back. In scratch every lane of a
+//! vector is a transform of its own, so one kernel serves all layouts and widths.
 
 mod butterflies;
 mod pass;
@@ -45,7 +45,7 @@ impl Tables {
 
 impl Default for Tables {
     fn default() -> Self {
-        Self::new(Limits::TUNED)
+        Self::new(Limits::tuned())
     }
 }
 
@@ -123,7 +123,8 @@ impl<F: Vectorized> Call<'_, F> {
         // A byte of a 256-bit field is several times the work of any other.
         let work = if computes && size_of::<F>() > 8 { bytes.saturating_mul(4) } else { bytes };
         let count = match work / limits.grain {
-            0 | 1 => 1,
+            // Waking the first other worker costs more than the rest.
+            ..4 => 1,
             most => most.min(rayon::current_num_threads()),
         };
         if computes {
@@ -168,8 +169,8 @@ struct Batches<'a, F> {
 impl<F: NttField> Work<F> for Batches<'_, F> {
     type Output = ();
 
-    /// Many short columns are dealt into batches, each of which stays in one core's cache through all
-    /// its passes. Otherwise the workers share each pass.
+    /// Many short columns are dealt into batches, each of which stays in one core's cache through
+    /// all its passes. Otherwise the workers share each pass.
     fn run<L: Lanes<Field = F>>(self, lanes: L) {
         let Self { limits, workers, transform, roots, shape, source, target } = self;
         let route = |workers: &mut [Worker], groups: std::ops::Range<usize>| {

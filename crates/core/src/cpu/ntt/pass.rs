@@ -32,7 +32,8 @@ pub(super) struct Pass<'a, F> {
     pub(super) shape: Shape,
     pub(super) source: View<'a, F>,
     pub(super) target: View<'a, F>,
-    /// Whether the bottom pass reverses the rows as it loads them. In place, it must be the only one.
+    /// Whether the bottom pass reverses the rows as it loads them. In place, it must be the only
+    /// one.
     pub(super) source_order: Order,
     /// Whether the only pass reverses the rows as it stores them.
     pub(super) target_order: Order,

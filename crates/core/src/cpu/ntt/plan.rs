@@ -22,27 +22,38 @@ pub(super) struct Limits {
     pub(super) grain: usize,
     /// The most data that one worker takes through all passes before it goes on.
     pub(super) batch: usize,
-    pub(super) ahead: usize,
-    pub(super) near: usize,
-    pub(super) near_store: usize,
+    /// The least data that is better written past the caches.
+    pub(super) uncached: usize,
 }
 
 impl Limits {
-    pub(super) const TUNED: Self = Self {
-        tile: 256 << 10,
-        leaf: 16 << 10,
-        stretch: 256,
-        grain: 64 << 10,
-        batch: 512 << 10,
-        ahead: 1,
-        near: 2048,
-        near_store: 2048,
-    };
+    /// The limits for this processor.
+    pub(super) fn tuned() -> Self {
+        // A quarter of the cache leaves room for a second tile, and for a second thread on the
+        // core.
+        let tile = if second_level_cache() >= 2 << 20 { 512 << 10 } else { 256 << 10 };
+        Self {
+            tile,
+            leaf: 16 << 10,
+            stretch: tile >> 10,
+            grain: 64 << 10,
+            batch: 512 << 10,
+            uncached: 128 << 20,
+        }
+    }
 
-    /// The scratch of a worker: two tiles, none of which can be made smaller than 64 KiB.
+    /// The scratch of a worker: two tiles. Whatever the limits, a transposed one may need 64 KiB.
     pub(super) fn scratch(&self) -> usize {
         2 * self.tile.max(64 << 10)
     }
+}
+
+/// The bytes in a core's second-level cache, or zero if that is unknown.
+fn second_level_cache() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    return (std::arch::x86_64::__cpuid(0x8000_0006).ecx as usize >> 16) << 10;
+    #[cfg(not(target_arch = "x86_64"))]
+    0
 }
 
 /// The stages of one pass: those that pair rows differing in one of `stages` bits above the lowest
@@ -63,7 +74,8 @@ pub(super) struct Planner {
     pub(super) tile: usize,
     pub(super) leaf: usize,
     stretch: usize,
-    pub(super) limits: Limits,
+    /// Whether the data is too large for any cache.
+    pub(super) is_uncached: bool,
 }
 
 impl Planner {
@@ -76,7 +88,7 @@ impl Planner {
             tile: (tile / size_of::<L::Vector>()).max(2),
             leaf: limits.leaf / size_of::<L::Vector>(),
             stretch: limits.stretch.div_ceil(L::WIDTH * size_of::<L::Field>()),
-            limits: *limits,
+            is_uncached: bytes >= limits.uncached,
         }
     }
 
@@ -126,6 +138,8 @@ impl Planner {
     pub(super) fn deal(&self, log_rows: u32, vectors: usize, count: usize) -> (usize, usize) {
         let wanted = (self.leaf >> log_rows).max(4 * self.stretch).min(self.tile >> log_rows);
         let each = count.div_ceil(count.div_ceil((wanted / vectors).max(1)));
+        // Even numbers of AVX2's vectors are whole cache lines.
+        let each = if each < count && each > 2 { each & !1 } else { each };
         (count.div_ceil(each), each)
     }
 }

@@ -1,9 +1,9 @@
 //! Which passes make up each operation, for each pair of orders.
 //!
 //! Stages run down from natural to bit-reversed order, or up the other way, with the root or its
-//! inverse. A shift on the natural side is part of the twiddles; one on the other side, and 1/n, is a
-//! scale in the bottom pass. Equal orders need a reversal as well, which a pass does for nothing if it
-//! is the only one, or the first of a transform that is not in place.
+//! inverse. A shift on the natural side is part of the twiddles; one on the other side, and 1/n, is
+//! a scale in the bottom pass. Equal orders need a reversal as well, which a pass does for nothing
+//! if it is the only one, or the first of a transform that is not in place.
 
 use num_traits::One;
 
@@ -194,7 +194,8 @@ impl<'a, L: Lanes> Route<'a, L> {
         self.pass(Pass { scale, down: Some(sweep), ..self.plain(cuts[0]) });
     }
 
-    /// Whether the pass of `bottom` can reverse the rows as it loads them, in stretches worth fetching.
+    /// Whether the pass of `bottom` can reverse the rows as it loads them, in stretches worth
+    /// fetching.
     fn can_reverse(&self, bottom: Cut) -> bool {
         let log_blocks = self.shape.log_rows - bottom.stages;
         let has_stretches = !bottom.is_transposed

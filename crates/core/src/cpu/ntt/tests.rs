@@ -180,7 +180,7 @@ fn low_limits() -> impl Strategy<Value = Limits> {
         stretch: 1usize << stretch,
         grain: 1usize << grain,
         batch: 1usize << batch,
-        ..Limits::TUNED
+        uncached: 1usize << (2 * stretch),
     })
 }
 
@@ -226,7 +226,7 @@ macro_rules! field_tests {
 
             #[test]
             fn tuned_limits_equal_the_oracle() {
-                check_many::<$field>($cases / 25, $large, Just(Limits::TUNED));
+                check_many::<$field>($cases / 25, $large, Just(Limits::tuned()));
             }
         }
     )*};
@@ -259,7 +259,7 @@ fn twiddles_reach_the_largest_length() {
 
 #[test]
 fn nested_calls_with_ever_new_roots_keep_the_cache_bounded() {
-    let tables = Tables::new(Limits { grain: 256, ..Limits::TUNED });
+    let tables = Tables::new(Limits { grain: 256, ..Limits::tuned() });
     POOL.install(|| {
         (0..4 * MAX_ROOTS as u64).into_par_iter().for_each(|i| {
             let (top_root, shift) = (BabyBear::TOP_ROOT.power(2 * i + 1), BabyBear::from(i + 1));
@@ -271,7 +271,7 @@ fn nested_calls_with_ever_new_roots_keep_the_cache_bounded() {
 
 #[test]
 fn scratch_that_cannot_be_had_is_an_error_and_leaves_the_data() {
-    let tables = Tables::new(Limits { tile: usize::MAX / 8, ..Limits::TUNED });
+    let tables = Tables::new(Limits { tile: usize::MAX / 8, ..Limits::tuned() });
     let mut data = [1, 2, 3, 4].map(BabyBear::new);
     let error = run(&tables, Simd::detect(), &forward(2, 1), None, &mut data).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfMemory);

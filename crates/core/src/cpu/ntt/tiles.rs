@@ -1,12 +1,12 @@
 //! The three ways in which a pass is dealt into tiles.
 //!
-//! In each, the tiles partition the source and the target, and a tile is loaded before it is stored.
-//! Where source and target are the same memory, a tile stores only what it loaded or what no tile
-//! loads. That is why workers never meet.
+//! In each, the tiles partition the source and the target, and a tile is loaded before it is
+//! stored. Where source and target are the same memory, a tile stores only what it loaded or what
+//! no tile loads. That is why workers never meet.
 
 use super::pass::{Kernel, Pass};
 use super::plan::Planner;
-use super::transfer::{Lookahead, Rows, Runs, slots};
+use super::transfer::{LINE, Lookahead, Rows, Runs, slots};
 use super::view::{Shape, View, reverse_bits};
 use super::workers::{Worker, share};
 use crate::Order;
@@ -58,7 +58,8 @@ impl<L: Lanes> Tiles<'_, L> {
         (index >> log_blocks, block)
     }
 
-    /// Where `len` elements from `column` of each row of the block numbered `index` are loaded from.
+    /// Where `len` elements from `column` of each row of the block numbered `index` are loaded
+    /// from.
     fn source_rows(&self, index: usize, column: usize, len: usize) -> Rows<'_, L::Field> {
         let &Pass { cut, shape, source: view, source_order: order, .. } = self.pass;
         let (log_blocks, row) = (self.pass.log_blocks(), shape.width << cut.low);
@@ -68,21 +69,34 @@ impl<L: Lanes> Tiles<'_, L> {
             Order::BitReversed => (place * row, row << log_blocks),
         };
         let start = group * view.stride + start + column;
-        let near = self.planner.limits.near;
-        Rows { view, start, stride, len, log_rows: cut.stages, order, near }
+        Rows { view, start, stride, len, log_rows: cut.stages, order }
     }
 
     /// A tile is a stretch of each row of one block, where the bits below the cut count as columns.
     fn stretches(&self, workers: &mut [Worker]) {
         let &Pass { cut, shape, target: view, target_order: order, log_cosets, .. } = self.pass;
         let row = shape.width << cut.low;
-        let (across, vectors) = self.planner.deal(cut.stages, 1, row.div_ceil(L::WIDTH));
+        // Where all rows start alike, a shorter first stretch puts the others on aligned addresses.
+        let (size, is_strided) = (size_of::<L::Field>(), cut.low != 0);
+        let is_regular = (row * size).is_multiple_of(LINE);
+        let skew = if is_regular && row * size >= 64 * LINE {
+            view.address(0).addr() % LINE / size % L::WIDTH
+        } else {
+            0
+        };
+        let (across, vectors) = self.planner.deal(cut.stages, 1, (skew + row).div_ceil(L::WIDTH));
         let count = (shape.groups << self.pass.log_blocks()) * across;
-        let column_of = |tile: usize| tile % across * vectors * L::WIDTH;
+        let edge = |tile: usize| (tile * vectors * L::WIDTH).saturating_sub(skew).min(row);
+        let column_of = |tile: usize| edge(tile % across);
         let source_of = |tile: usize| {
             let column = column_of(tile);
-            self.source_rows(tile / across, column, (row - column).min(vectors * L::WIDTH))
+            self.source_rows(tile / across, column, edge(tile % across + 1) - column)
         };
+        // Strided rows fall into few sets of a cache and evict each other, so an ordinary store
+        // would fetch them a second time. A separate target need not be fetched at all.
+        let streams = self.planner.is_uncached
+            && is_regular
+            && (is_strided || !view.is_same(self.pass.source));
         share(workers, count, &|worker, index| {
             let (source, (group, block)) = (source_of(index), self.locate(index / across));
             let mut ahead = self.ahead(index, count, |next| source_of(next).lookahead());
@@ -106,10 +120,9 @@ impl<L: Lanes> Tiles<'_, L> {
                     }
                 };
                 let start = group * view.stride + start + column_of(index);
-                let near = self.planner.limits.near_store;
-                let target = Rows { view, start, stride, order, near, ..source };
+                let target = Rows { view, start, stride, order, ..source };
                 // SAFETY: no other tile uses these elements.
-                unsafe { target.store(self.lanes, tile, pitch) };
+                unsafe { target.store(self.lanes, tile, pitch, streams) };
             }
         });
     }
@@ -216,12 +229,9 @@ impl<L: Lanes> Tiles<'_, L> {
         });
     }
 
-    /// The lookahead for the tile after `index`, which is most likely the same worker's.
+    /// The lookahead for the tile after `index`, which is most likely the same worker's. Strided
+    /// rows get none: they would evict each other before they are loaded.
     fn ahead(&self, index: usize, count: usize, of: impl Fn(usize) -> Lookahead) -> Lookahead {
-        if index + 1 < count && self.planner.limits.ahead != 0 {
-            of(index + 1)
-        } else {
-            Lookahead::NONE
-        }
+        if index + 1 < count && self.pass.cut.low == 0 { of(index + 1) } else { Lookahead::NONE }
     }
 }

@@ -3,10 +3,11 @@
 use num_traits::Zero;
 
 use super::view::{Shape, View, reverse_bits};
-use crate::cpu::lanes::{Features, Lanes, MAX_WIDTH};
+use crate::cpu::lanes::{Features, Lanes, MAX_WIDTH, finish_streams};
 use crate::{Element, Order};
 
-const LINE: usize = 64;
+/// The bytes in a cache line.
+pub(super) const LINE: usize = 64;
 
 /// A tile whose lanes are neighbours in memory: 2^`log_rows` stretches of `len` elements.
 #[derive(Clone, Copy)]
@@ -18,7 +19,6 @@ pub(super) struct Rows<'a, F> {
     pub(super) log_rows: u32,
     /// Whether stretch i is row i of the tile.
     pub(super) order: Order,
-    pub(super) near: usize,
 }
 
 impl<F: Element> Rows<'_, F> {
@@ -27,17 +27,6 @@ impl<F: Element> Rows<'_, F> {
         match self.order {
             Order::Natural => stretch,
             Order::BitReversed => reverse_bits(stretch, self.log_rows),
-        }
-    }
-
-    /// Hardware follows no stride that leaves a page, so later stretches are asked for by hand.
-    #[inline(always)]
-    fn prefetch(&self, features: impl Features, stretch: usize) {
-        if self.near != 0 && stretch >> self.log_rows == 0 {
-            let start = self.view.address(self.start + stretch * self.stride);
-            for line in 0..(start.addr() % LINE + self.len * size_of::<F>()).div_ceil(LINE) {
-                features.prefetch(start.wrapping_add(line * LINE));
-            }
         }
     }
 
@@ -50,12 +39,10 @@ impl<F: Element> Rows<'_, F> {
         tile: &mut [L::Vector],
         pitch: usize,
     ) {
-        let distance = self.near.div_ceil(self.len * size_of::<F>());
         lanes.features().enter(
             #[inline(always)]
             move || {
                 for i in 0..1 << self.log_rows {
-                    self.prefetch(lanes.features(), i + distance);
                     // SAFETY: the caller rules out writes.
                     let from = unsafe { self.view.read(self.start + i * self.stride, self.len) };
                     let (from, row) =
@@ -71,6 +58,8 @@ impl<F: Element> Rows<'_, F> {
         );
     }
 
+    /// With `streams`, aligned vectors are written past the caches.
+    ///
     /// # Safety
     ///
     /// Nothing else may use these elements meanwhile.
@@ -79,19 +68,23 @@ impl<F: Element> Rows<'_, F> {
         lanes: L,
         tile: &[L::Vector],
         pitch: usize,
+        streams: bool,
     ) {
-        let distance = self.near.div_ceil(self.len * size_of::<F>());
         lanes.features().enter(
             #[inline(always)]
             move || {
                 for i in 0..1 << self.log_rows {
-                    self.prefetch(lanes.features(), i + distance);
                     // SAFETY: the caller rules out other uses.
                     let to = unsafe { self.view.write(self.start + i * self.stride, self.len) };
                     let (whole, rest) = to.split_at_mut(self.len - self.len % L::WIDTH);
                     let row = &tile[self.row(i) * pitch..];
                     for (to, &vector) in whole.chunks_exact_mut(L::WIDTH).zip(row) {
-                        lanes.store(vector, to);
+                        if streams {
+                            // SAFETY: the fence follows below.
+                            unsafe { lanes.stream(vector, to) };
+                        } else {
+                            lanes.store(vector, to);
+                        }
                     }
                     if !rest.is_empty() {
                         lanes.store(row[self.len / L::WIDTH], rest);
@@ -99,6 +92,9 @@ impl<F: Element> Rows<'_, F> {
                 }
             },
         );
+        if streams {
+            finish_streams();
+        }
     }
 
     pub(super) fn lookahead(self) -> Lookahead {

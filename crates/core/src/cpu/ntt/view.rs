@@ -97,7 +97,8 @@ impl<'a, T: Element> View<'a, T> {
     #[inline(always)]
     pub(super) unsafe fn write(self, offset: usize, len: usize) -> &'a mut [T] {
         assert!(self.is_writable);
-        // SAFETY: the range lies in the mutably borrowed slice, and the caller rules out other uses.
+        // SAFETY: the range lies in the mutably borrowed slice, and the caller rules out other
+        // uses.
         unsafe { std::slice::from_raw_parts_mut(self.checked(offset, len), len) }
     }
 }
