@@ -138,6 +138,10 @@ impl Nvcc {
         cache: &Path,
     ) -> Result<Fatbin, String> {
         let mut flags = ["-fatbin", "-std=c++17", "-O3", "-Xptxas=-v"].map(String::from).to_vec();
+        // Machine code is stored raw by default. Every driver that runs CUDA 13 code can unpack this.
+        if self.version.0 >= 13 {
+            flags.extend(["--compress-mode=size", "-Xfatbin=-compress-all"].map(String::from));
+        }
         flags.extend(
             archs.iter().map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}")),
         );

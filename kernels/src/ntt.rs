@@ -34,7 +34,7 @@ impl Tuning {
 
     /// The size of the step table.
     pub const fn step_table_bytes(&self) -> usize {
-        (if self.wide { self.element_bytes } else { 8 }) << self.max_log_points()
+        (if self.wide { 2 * self.element_bytes } else { 8 }) << self.max_log_points()
     }
 
     /// The number of elements that shared memory serves in one cycle.
@@ -109,7 +109,8 @@ pub struct Side {
 pub struct Powers {
     /// The address of the fine powers.
     pub fine: u64,
-    /// The address of the fine powers times a constant factor. It is `fine` if that is 1.
+    /// The address of the fine powers times a constant factor. It is `fine` if that is 1, or
+    /// if the plain powers are not needed.
     pub scaled_fine: u64,
     /// The address of the coarse powers, or 0 if the fine ones cover every exponent.
     pub coarse: u64,
@@ -123,7 +124,7 @@ pub struct Powers {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(16))]
 pub struct Roots {
-    /// The twiddle of each block of butterflies within a thread.
+    /// For a 31-bit field, the twiddle of each block of butterflies within a thread.
     pub constants: [u64; 16],
     /// The address of the step table.
     pub steps: u64,
@@ -165,8 +166,10 @@ pub struct Pass {
     pub low_is_frequency: u32,
     /// 1 if the target takes `low` reversed.
     pub reverse_low: u32,
-    /// Padding.
-    pub unused: [u32; 2],
+    /// 1 if the first block takes the last tile.
+    pub descending: u32,
+    /// Each block asks L2 for the tile of the block this much later, unless that is 0.
+    pub prefetch: u32,
 }
 
 /// The argument of `*_extend_*`.

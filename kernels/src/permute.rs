@@ -24,8 +24,8 @@ pub struct BitReverse {
     pub tile_bits: u32,
     /// The tiles or rows of one block.
     pub block_items: u32,
-    /// Padding.
-    pub unused: u32,
+    /// For tiles, 2^this threads take turns at the runs.
+    pub log_sharers: u32,
 }
 
 const _: () = assert!(size_of::<BitReverse>() == 64);

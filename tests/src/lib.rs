@@ -5,6 +5,7 @@
 
 mod arkworks;
 mod backends;
+mod context;
 #[cfg(feature = "cuda")]
 mod coverage;
 mod demo;
@@ -34,6 +35,7 @@ pub fn trials() -> Vec<Trial> {
         plonky3::trials,
         arkworks::trials,
         demo::trials,
+        context::trials,
         large::trials,
         start_up::trials,
         #[cfg(feature = "cuda")]

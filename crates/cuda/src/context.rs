@@ -9,6 +9,7 @@ use crate::driver::{self, Link};
 use crate::kernels::Kernels;
 use crate::l2::Persistence;
 use crate::memory::{Memory, reserve_pinned};
+use crate::ops::ntt::RecentPlans;
 use crate::ops::{self, Tables};
 use crate::peers;
 use crate::stream::{Queues, Staging};
@@ -33,6 +34,7 @@ pub(crate) struct Context {
     pub settings: Settings,
     pub info: DeviceInfo,
     pub tables: Tables,
+    pub plans: RecentPlans,
     pub memory: Memory,
     pub card: Option<Card>,
 }
@@ -59,7 +61,15 @@ impl Context {
         let id = BackendId::unique();
         let memory = Memory::open(id, &card, settings)?;
         let (settings, tables) = (settings.clone(), Tables::new(persists));
-        Ok(Self { lineage: vec![id], settings, info, tables, memory, card: Some(card) })
+        Ok(Self {
+            lineage: vec![id],
+            settings,
+            info,
+            tables,
+            plans: RecentPlans::default(),
+            memory,
+            card: Some(card),
+        })
     }
 
     /// A dry run of the card that `info` describes.
@@ -78,6 +88,7 @@ impl Context {
             settings: settings.clone(),
             info: info.clone(),
             tables,
+            plans: RecentPlans::default(),
             memory,
             card: None,
         })
@@ -94,6 +105,7 @@ impl Context {
             settings: self.settings.clone(),
             info: self.info.clone(),
             tables,
+            plans: RecentPlans::default(),
             memory: Memory::Bitmap(pool),
             card: None,
         })
@@ -111,7 +123,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // Memory, modules and the staging area go next, so nothing may be running.
-        self.card.iter().flat_map(|card| card.queues.all()).for_each(|queue| queue.drain());
+        self.card.iter().flat_map(|card| card.queues.all()).for_each(|queue| queue.stream.drain());
     }
 }
 

@@ -1,10 +1,11 @@
 //! Loads kernels on first use and launches them.
 
 use std::collections::HashMap;
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use cust::module::Module;
-use cust::sys::{CUfunction, CUfunction_attribute};
+use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use parking_lot::Mutex;
 use provium_core::{Error, ErrorKind, Result};
 
@@ -29,10 +30,56 @@ pub(crate) struct Grid {
 
 /// A loaded kernel. It is valid while its [`Kernels`] lives.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Kernel(CUfunction);
+pub(crate) struct Kernel {
+    function: CUfunction,
+    /// Whether its code is new enough to wait for the kernel before it by itself.
+    can_overlap: bool,
+}
+
+/// When a kernel's blocks may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// Once the stream's earlier work has finished.
+    InTurn,
+    /// While the kernel before it finishes, which hides the launch. The kernel must call
+    /// `follow_previous_kernel` before it touches memory.
+    Early,
+}
+
+/// `CUlaunchConfig`, which is newer than `cust`.
+#[repr(C)]
+struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: CUstream,
+    attributes: *const LaunchAttribute,
+    attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+struct LaunchAttribute {
+    id: u64,
+    value: [u64; 8],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, set to 1.
+static START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
+unsafe extern "C" {
+    fn cuLaunchKernelEx(
+        config: *const LaunchConfig,
+        function: CUfunction,
+        arguments: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    ) -> u32;
+}
 
 // SAFETY: the driver's objects may be used from any thread, also at once.
 unsafe impl Send for Kernel {}
+// SAFETY: as above.
+unsafe impl Sync for Kernel {}
 
 impl Kernel {
     /// # Safety
@@ -46,25 +93,35 @@ impl Kernel {
         grid: Grid,
         argument: &A,
     ) -> Result<()> {
-        let Grid { blocks: (x, y), threads, shared_bytes } = grid;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_at(Start::InTurn, bound, stream, grid, argument) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), and see [`Start::Early`].
+    pub unsafe fn launch_at<A>(
+        self,
+        start: Start,
+        bound: &Bound<'_>,
+        stream: &RawStream,
+        grid: Grid,
+        argument: &A,
+    ) -> Result<()> {
+        let config = LaunchConfig {
+            grid: [grid.blocks.0, grid.blocks.1, 1],
+            block: [grid.threads, 1, 1],
+            shared_bytes: grid.shared_bytes,
+            stream: stream.handle,
+            attributes: &raw const START_EARLY,
+            attribute_count: u32::from(start == Start::Early && self.can_overlap),
+        };
         let mut arguments = [std::ptr::from_ref(argument).cast_mut().cast()];
         let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: the caller's promise. The driver copies the argument before it returns.
-        bound.check(unsafe {
-            call!(cuLaunchKernel(
-                self.0,
-                x,
-                y,
-                1,
-                threads,
-                1,
-                1,
-                shared_bytes,
-                stream.handle,
-                arguments,
-                extra
-            ))
-        })
+        let launch =
+            || Ok(unsafe { cuLaunchKernelEx(&raw const config, self.function, arguments, extra) });
+        bound.check(guarded(launch)).map(drop)
     }
 }
 
@@ -118,8 +175,12 @@ impl Kernels {
         // SAFETY: the function's module is loaded. No kernel has static shared memory to subtract.
         bound
             .check(unsafe { call!(cuFuncSetAttribute(function, shared, self.max_shared_bytes)) })?;
-        loaded.kernels.insert(name, Kernel(function));
-        Ok(Kernel(function))
+        let (mut arch, ptx) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
+        // SAFETY: the function's module is loaded, and the pointer is to a local integer.
+        bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, function)) })?;
+        let kernel = Kernel { function, can_overlap: arch >= 90 };
+        loaded.kernels.insert(name, kernel);
+        Ok(kernel)
     }
 }
 

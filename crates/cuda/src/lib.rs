@@ -23,5 +23,5 @@ pub use backend::{Cuda, is_device_open};
 pub use driver::{devices, driver_version, install_driver};
 pub use l2::L2Window;
 pub use memory::{CudaAllocator, PinnedSlabs};
-pub use ops::ntt::{KNOBS, Limits};
+pub use ops::ntt::Limits;
 pub use stream::CudaStream;

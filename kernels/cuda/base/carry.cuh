@@ -34,4 +34,9 @@ INLINE void mad_through(u32& low, u32& high, u32 a, u32 b) {
                  : "r"(a), "r"(b));
 }
 
+// low += the low half of a * b.
+INLINE void mad_low_in(u32& low, u32 a, u32 b) {
+    asm volatile("madc.lo.u32 %0, %1, %2, %0;" : "+r"(low) : "r"(a), "r"(b));
+}
+
 }  // namespace provium::carry

@@ -44,19 +44,21 @@ struct Pieces {
     static INLINE Piece* at(u64 address) { return reinterpret_cast<Piece*>(address); }
 };
 
-INLINE u32 load_once(const u32* address) {
+// An address that was made from an integer would otherwise get a slower, generic access. There are
+// no cache hints: `no_allocate` makes strided passes up to a tenth slower.
+INLINE u32 load(const u32* address) {
     u32 piece;
-    asm volatile("ld.global.L1::no_allocate.u32 %0, [%1];" : "=r"(piece) : "l"(address) : "memory");
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(piece) : "l"(address) : "memory");
     return piece;
 }
 
-INLINE u64 load_once(const u64* address) {
+INLINE u64 load(const u64* address) {
     u64 piece;
-    asm volatile("ld.global.L1::no_allocate.u64 %0, [%1];" : "=l"(piece) : "l"(address) : "memory");
+    asm volatile("ld.global.u64 %0, [%1];" : "=l"(piece) : "l"(address) : "memory");
     return piece;
 }
 
-INLINE uint4 load_once(const uint4* address) {
+INLINE uint4 load(const uint4* address) {
     uint4 piece;
     asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(piece.x), "=r"(piece.y), "=r"(piece.z), "=r"(piece.w)
@@ -65,17 +67,40 @@ INLINE uint4 load_once(const uint4* address) {
     return piece;
 }
 
-// Data that is read once. It leaves L1 to the tables, except where two loads share a sector.
+INLINE void store(u32* address, u32 piece) {
+    asm volatile("st.global.u32 [%0], %1;" ::"l"(address), "r"(piece) : "memory");
+}
+
+INLINE void store(u64* address, u64 piece) {
+    asm volatile("st.global.u64 [%0], %1;" ::"l"(address), "l"(piece) : "memory");
+}
+
+INLINE void store(uint4* address, uint4 piece) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(piece.x),
+                 "r"(piece.y), "r"(piece.z), "r"(piece.w)
+                 : "memory");
+}
+
 template <class T>
 INLINE T load_data(u64 address) {
-    return Pieces<T>::gather([&](int i) { return load_once(Pieces<T>::at(address) + i); });
+    return Pieces<T>::gather([&](int i) { return load(Pieces<T>::at(address) + i); });
 }
 
 template <class T>
 INLINE void store_data(u64 address, const T& value) {
-    auto* const pieces = Pieces<T>::at(address);
-    __builtin_assume(__isGlobal(pieces));
-    Pieces<T>::scatter(value, [&](int i, auto piece) { pieces[i] = piece; });
+    Pieces<T>::scatter(value, [&](int i, auto piece) { store(Pieces<T>::at(address) + i, piece); });
+}
+
+INLINE void prefetch_to_l2(u64 address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// A kernel may be launched so that it starts while the one before it is finishing. This lets the
+// next kernel do so, and waits until the earlier one's results can be read.
+INLINE void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 // Entry `index` of a table that no running kernel writes.

@@ -28,7 +28,14 @@ struct Goldilocks {
 
     static INLINE Value canonical(Value a) { return a >= P ? a - P : a; }
 
-    static INLINE Value mul(Value a, Value b) { return settle(lift(widen(a, b))); }
+    static INLINE Value factor(Value a) { return a; }
+
+    static INLINE Value mul(Value a, Value b) {
+        // `high` is -1, 0 or 1, and the lower limbs lie so that folding it in cannot wrap again.
+        const Lazy product = widen(a, b);
+        const u64 wraps = static_cast<i32>(product.high);
+        return (u64{product.middle + product.high} << 32 | product.low) - wraps;
+    }
 
     static INLINE Twiddle twiddle(Value a) { return a; }
 
@@ -38,9 +45,11 @@ struct Goldilocks {
 
     static INLINE Lazy widen(Value a, Twiddle w) {
         const auto product = static_cast<unsigned __int128>(a) * w;
-        const i64 y0 = static_cast<u32>(product), y1 = static_cast<u32>(product >> 32);
-        const i64 y2 = static_cast<u32>(product >> 64), y3 = static_cast<u32>(product >> 96);
-        return join(y0 - y2 - y3, y1 + y2);
+        u32 low = product, middle = product >> 32;
+        const u32 third = product >> 64, fourth = product >> 96;
+        carry::mad_out(low, middle, third, ~0u);
+        const u32 high = carry::add_in(0, 0);
+        return {carry::sub_out(low, fourth), carry::sub_through(middle, 0), carry::sub_in(high, 0)};
     }
 
     // Adds 2^8 * p, which outweighs any sum of 32 terms.

@@ -1,31 +1,52 @@
 // Prime fields below 2^255 in Montgomery form, laid out as arkworks' are, with the interface
-// described in monty31.cuh. Values are always canonical.
+// described in monty31.cuh. Values are canonical, except that where 4p is below 2^256 they may be
+// anything below 4p, which saves half of the conditional subtractions.
 #pragma once
 
-#include "base/base.cuh"
-#include "base/carry.cuh"
+#include "field/limbs256.cuh"
 
 namespace provium {
 
-struct alignas(16) Limbs256 {
-    u32 limb[8];
+// A prime p, with 2p, and -p and -1/p modulo 2^256. It lies in constant memory, where ptxas cannot
+// see that some limbs are 0, 1 or -1: it would replace their wide multiply-adds by slower
+// sequences.
+struct Modulus256 {
+    Limbs256 value;
+    Limbs256 doubled;
+    Limbs256 negated;
+    Limbs256 negated_inverse;
 };
 
-// `Prime` gives modulus(i), the limbs of p, and NEGATED_INVERSE, -1/p modulo 2^32.
+// `Prime::get()` gives the Modulus256, and `Prime::HAS_ROOM` says whether 4p is below 2^256.
 template <class Prime>
 struct Monty256 {
     using Value = Limbs256;
-    using Lazy = Limbs256;
-    using Twiddle = Limbs256;
+
+    // The flag is always known at compile time. A product is below 2p.
+    struct Lazy {
+        Limbs256 value;
+        bool is_product;
+    };
+
+    // Shoup's pair: the factor outside Montgomery form, and floor(factor * 2^256 / p).
+    struct Twiddle {
+        Limbs256 quotient;
+        Limbs256 factor;
+    };
 
     static INLINE Value zero() { return {}; }
 
-    static INLINE Value canonical(const Value& a) { return a; }
+    static INLINE Value canonical(const Value& a) {
+        return Prime::HAS_ROOM ? below(halved(a), Prime::get().value) : a;
+    }
 
-    // Word-by-word Montgomery multiplication. Products of even limbs do not overlap each other, nor
-    // do those of odd limbs, so each kind is summed in one carry chain of wide multiply-adds. The
-    // sum is even + odd * 2^32, and dropping its lowest limb exchanges the two roles.
-    static INLINE Value mul(const Value& a, const Value& b) {
+    static INLINE Value factor(const Value& a) {
+        return Prime::HAS_ROOM ? below(a, Prime::get().value) : a;
+    }
+
+    // Word-by-word Montgomery multiplication. The sum is even + odd * 2^32, and dropping its lowest
+    // limb exchanges the two roles. It stays below 2p * 2^32 because `a` is below p.
+    static INLINE Value mul(const Value& b, const Value& a) {
         Value even{}, odd{};
         unrolled<8>([&](auto i) {
             const u32 spilled = even.limb[1];
@@ -34,107 +55,109 @@ struct Monty256 {
             even = odd;
             odd = shifted;
             if constexpr (i > 0) even.limb[0] = carry::add_out(even.limb[0], spilled);
-            add_row<(i > 0)>(even, odd, [&](auto j) { return a.limb[j]; }, b.limb[i]);
-            const u32 multiple = even.limb[0] * Prime::NEGATED_INVERSE;
-            add_row<false>(even, odd, [](auto j) { return modulus<j>(); }, multiple);
+            add_row<(i > 0)>(even, odd, a, b.limb[i]);
+            const u32 multiple = even.limb[0] * Prime::get().negated_inverse.limb[0];
+            add_row<false>(even, odd, Prime::get().value, multiple);
         });
         Value rest{};
         unrolled<7>([&](auto j) { rest.limb[j] = even.limb[j + 1]; });
-        return add(odd, rest);
+        return finish_product(add_limbs(odd, rest));
     }
 
-    static INLINE Twiddle twiddle(const Value& a) { return a; }
+    static INLINE Twiddle twiddle(const Value& a) {
+        LowProducts quotient;
+        quotient.add(a, Prime::get().negated_inverse);
+        return {quotient.sum(), factor(mul(a, Value{{1}}))};
+    }
 
-    static INLINE Lazy widen(const Value& a) { return a; }
+    // Three half products, which are four fifths of the work of a Montgomery product.
+    static INLINE Value mul(const Value& a, const Twiddle& w) {
+        const Limbs256 multiple = high_product(a, w.quotient);
+        LowProducts remainder;
+        remainder.add(Prime::get().negated, multiple);
+        remainder.add(a, w.factor);
+        return finish_product(remainder.sum());
+    }
 
-    static INLINE Lazy widen(const Value& a, const Twiddle& w) { return mul(a, w); }
+    static INLINE Lazy widen(const Value& a) { return {a, false}; }
 
-    static INLINE Value settle(const Lazy& a) { return a; }
+    static INLINE Lazy widen(const Value& a, const Twiddle& w) { return {mul(a, w), true}; }
+
+    static INLINE Lazy mul(const Lazy& a, const Twiddle& w) { return widen(a.value, w); }
+
+    static INLINE Value settle(const Lazy& a) { return a.value; }
 
     // (a, b) becomes (a + b, a - b).
     static INLINE void butterfly(Lazy& a, Lazy& b) {
-        const Value sum = add(a, b);
-        b = sub(a, b);
-        a = sum;
-    }
-
-    // For any two numbers whose sum is below 2p.
-    static INLINE Value add(const Value& a, const Value& b) {
-        const Value sum = add_limbs(a, b);
-        Value less;
-        const bool borrowed = sub_limbs(less, sum, modulus_masked(~0u));
-        unrolled<8>([&](auto j) { less.limb[j] = borrowed ? sum.limb[j] : less.limb[j]; });
-        return less;
-    }
-
-    static INLINE Value sub(const Value& a, const Value& b) {
         Value difference;
-        const u32 borrowed = sub_limbs(difference, a, b);
-        return add_limbs(difference, modulus_masked(borrowed));
+        if constexpr (Prime::HAS_ROOM) {
+            const Value x = a.is_product ? a.value : halved(a.value);
+            const Value y = b.is_product ? b.value : halved(b.value);
+            sub_limbs(difference, x, y);
+            a = {add_limbs(x, y), false};
+            b = {add_limbs(difference, Prime::get().doubled), false};
+        } else {
+            const bool borrowed = sub_limbs(difference, a.value, b.value);
+            a.value = below(add_limbs(a.value, b.value), Prime::get().value);
+            b.value = select_limbs(borrowed, add_limbs(difference, Prime::get().value), difference);
+        }
     }
 
   private:
-    template <int J>
-    static INLINE u32 modulus() {
-        constexpr u32 limb = Prime::modulus(J);
-        return limb;
+    // For a number below twice the bound.
+    static INLINE Value below(const Limbs256& a, const Limbs256& bound) {
+        Value less;
+        const bool borrowed = sub_limbs(less, a, bound);
+        return select_limbs(borrowed, a, less);
     }
 
-    static INLINE Value modulus_masked(u32 mask) {
-        Value masked;
-        unrolled<8>([&](auto j) { masked.limb[j] = modulus<j>() & mask; });
-        return masked;
-    }
+    // From below 4p to below 2p.
+    static INLINE Value halved(const Value& a) { return below(a, Prime::get().doubled); }
 
-    static INLINE Value add_limbs(const Value& a, const Value& b) {
-        Value sum;
-        sum.limb[0] = carry::add_out(a.limb[0], b.limb[0]);
-        unrolled<7, 1>([&](auto j) { sum.limb[j] = carry::add_through(a.limb[j], b.limb[j]); });
-        return sum;
-    }
-
-    // Returns all ones if b > a, and otherwise zero.
-    static INLINE u32 sub_limbs(Value& result, const Value& a, const Value& b) {
-        result.limb[0] = carry::sub_out(a.limb[0], b.limb[0]);
-        unrolled<7, 1>([&](auto j) { result.limb[j] = carry::sub_through(a.limb[j], b.limb[j]); });
-        return carry::sub_in(0, 0);
+    // Both kinds of product come out below 2p.
+    static INLINE Value finish_product(const Limbs256& a) {
+        return Prime::HAS_ROOM ? a : below(a, Prime::get().value);
     }
 
     // even + odd * 2^32 += row * factor. With CARRY_IN, the flag is added to `odd` as well.
-    template <bool CARRY_IN, class Row>
-    static INLINE void add_row(Value& even, Value& odd, Row row, u32 factor) {
-        const auto chain = [&](Value& sum, auto parity, auto carry_in) {
-            unrolled<4>([&](auto k) {
-                const u32 limb = row(Constant<2 * k + parity>{});
-                if constexpr (k > 0 || carry_in) {
-                    carry::mad_through(sum.limb[2 * k], sum.limb[2 * k + 1], limb, factor);
-                } else {
-                    carry::mad_out(sum.limb[0], sum.limb[1], limb, factor);
-                }
-            });
-        };
-        chain(odd, Constant<1>{}, Constant<CARRY_IN>{});
-        chain(even, Constant<0>{}, Constant<0>{});
+    template <bool CARRY_IN>
+    static INLINE void add_row(Value& even, Value& odd, const Limbs256& row, u32 factor) {
+        mad_chain<4, 1, 0, CARRY_IN>(odd.limb, row, factor);
+        mad_chain<4, 0, 0>(even.limb, row, factor);
         odd.limb[7] = carry::add_in(odd.limb[7], 0);
     }
 };
 
+static __constant__ Modulus256 BN254_SCALAR = {
+    {{0xf0000001, 0x43e1f593, 0x79b97091, 0x2833e848, 0x8181585d, 0xb85045b6, 0xe131a029,
+      0x30644e72}},
+    {{0xe0000002, 0x87c3eb27, 0xf372e122, 0x5067d090, 0x0302b0ba, 0x70a08b6d, 0xc2634053,
+      0x60c89ce5}},
+    {{0x0fffffff, 0xbc1e0a6c, 0x86468f6e, 0xd7cc17b7, 0x7e7ea7a2, 0x47afba49, 0x1ece5fd6,
+      0xcf9bb18d}},
+    {{0xefffffff, 0xc2e1f593, 0x4c6911b3, 0x6586864b, 0x99062391, 0xe39a9828, 0x0d8341b2,
+      0x73f82f1d}},
+};
+
 struct Bn254ScalarPrime {
-    static constexpr u32 NEGATED_INVERSE = 0xefffffff;
-    static __host__ __device__ constexpr u32 modulus(int i) {
-        constexpr u32 limbs[8] = {0xf0000001, 0x43e1f593, 0x79b97091, 0x2833e848,
-                                  0x8181585d, 0xb85045b6, 0xe131a029, 0x30644e72};
-        return limbs[i];
-    }
+    static constexpr bool HAS_ROOM = true;
+    static INLINE const Modulus256& get() { return BN254_SCALAR; }
+};
+
+static __constant__ Modulus256 BLS12_381_SCALAR = {
+    {{0x00000001, 0xffffffff, 0xfffe5bfe, 0x53bda402, 0x09a1d805, 0x3339d808, 0x299d7d48,
+      0x73eda753}},
+    {{0x00000002, 0xfffffffe, 0xfffcb7fd, 0xa77b4805, 0x1343b00a, 0x6673b010, 0x533afa90,
+      0xe7db4ea6}},
+    {{0xffffffff, 0x00000000, 0x0001a401, 0xac425bfd, 0xf65e27fa, 0xccc627f7, 0xd66282b7,
+      0x8c1258ac}},
+    {{0xffffffff, 0xfffffffe, 0xfffe5bfd, 0x53ba5bff, 0x0004ec06, 0x181b2c17, 0xd7bf2839,
+      0x3d443ab0}},
 };
 
 struct Bls12_381ScalarPrime {
-    static constexpr u32 NEGATED_INVERSE = 0xffffffff;
-    static __host__ __device__ constexpr u32 modulus(int i) {
-        constexpr u32 limbs[8] = {0x00000001, 0xffffffff, 0xfffe5bfe, 0x53bda402,
-                                  0x09a1d805, 0x3339d808, 0x299d7d48, 0x73eda753};
-        return limbs[i];
-    }
+    static constexpr bool HAS_ROOM = false;
+    static INLINE const Modulus256& get() { return BLS12_381_SCALAR; }
 };
 
 using Bn254Fr = Monty256<Bn254ScalarPrime>;

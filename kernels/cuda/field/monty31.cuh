@@ -4,10 +4,12 @@
 //   Value     an element in registers or memory. It need not be canonical.
 //   Twiddle   a factor prepared for repeated use.
 //   Lazy      an element between butterflies. `widen` makes one and `settle` ends it.
-//   mul       takes any Value or Twiddle on the left, and a canonical Value on the right.
+//   mul       takes any Value on the left. On the right it takes a Twiddle, or a Value that is
+//             canonical or a product that has been through `factor`.
 #pragma once
 
 #include "base/base.cuh"
+#include "base/carry.cuh"
 
 namespace provium {
 
@@ -29,6 +31,8 @@ struct Monty31 {
     static INLINE Value zero() { return 0; }
 
     static INLINE Value canonical(Value a) { return __viaddmin_u32(a, 0u - P, a); }
+
+    static INLINE Value factor(Value a) { return canonical(a); }
 
     static INLINE Value mul(Value a, Value b) { return reduce(u64{a} * b); }
 
@@ -54,7 +58,9 @@ struct Monty31 {
   private:
     // wide / 2^32, for wide below P * 2^32.
     static INLINE Value reduce(u64 wide) {
-        return (wide + u64{static_cast<u32>(wide) * NEGATED_INVERSE} * P) >> 32;
+        u32 low = wide, high = wide >> 32;
+        carry::mad_out(low, high, low * NEGATED_INVERSE, P);
+        return high;
     }
 };
 

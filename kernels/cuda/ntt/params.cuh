@@ -52,7 +52,8 @@ struct Pass {
     u32 high_bits;
     u32 low_is_frequency;
     u32 reverse_low;
-    u32 unused[2];
+    u32 descending;
+    u32 prefetch;
 };
 
 struct Extension {

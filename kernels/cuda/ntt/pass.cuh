@@ -86,7 +86,7 @@ INLINE void extend(const Extension& extension) {
     for (u64 coset = blockIdx.y; coset >> extension.log_blowup == 0; coset += gridDim.y) {
         const u32 frequency = reverse_bits(coset, extension.log_blowup);
         const auto twisted = [&](const typename F::Value& value, u32 point) {
-            return F::canonical(F::mul(value, power<F>(cosets, cosets.fine, frequency * point)));
+            return F::factor(F::mul(value, power<F>(cosets, cosets.fine, frequency * point)));
         };
         typename Tile<F, K>::Values x;
         unrolled<1 << LOG_N>([&](auto i) { x[i] = coefficients[Constant<reversed(i, LOG_N)>{}]; });

@@ -21,6 +21,29 @@ struct Tuning {
     static constexpr int BLOCKS = WIDE ? 3 : 2;
 };
 
+// The twiddles of two neighbouring registers, which small fields load with one instruction.
+template <class F>
+struct alignas(16) TwiddlePair {
+    typename F::Twiddle of[2];
+};
+
+// The step table has a column for each node, and a row for each 16 bytes of a node's twiddles, so
+// that neighbouring nodes' loads coalesce.
+template <class F>
+struct StepTableOf {
+    using Pair = Pieces<TwiddlePair<F>>;
+    static constexpr int NODE_BITS = Tuning<F>::MAX_LOG_POINTS - Tuning<F>::LOG_RADIX;
+
+    static INLINE u64 address(u64 table, u32 node, u32 pair, int piece) {
+        return table + u64{node} * 16 + (u64{pair * Pair::COUNT + piece} << NODE_BITS) * 16;
+    }
+
+    static INLINE TwiddlePair<F> load(u64 table, u32 node, u32 pair) {
+        return Pair::gather(
+            [&](int piece) { return load_table<uint4>(address(table, node, pair, piece), 0); });
+    }
+};
+
 // The small roots of unity of a field in general: constants from the host.
 template <class F>
 struct SmallRoots {
@@ -30,7 +53,13 @@ struct SmallRoots {
     // order of twice the number of blocks.
     template <int BLOCK>
     static INLINE void butterfly(Lazy& a, Lazy& b, const Roots& roots) {
-        if constexpr (BLOCK > 0) b = F::mul(b, as<typename F::Twiddle>(roots.constants, BLOCK));
+        if constexpr (BLOCK > 0 && Tuning<F>::WIDE) {
+            // The only one is the fourth root, which is also the twiddle of register 2 of node 1.
+            static_assert(BLOCK == 1 && Tuning<F>::LOG_RADIX == 2);
+            b = F::mul(b, StepTableOf<F>::load(roots.steps, 1, 1).of[0]);
+        } else if constexpr (BLOCK > 0) {
+            b = F::mul(b, as<typename F::Twiddle>(roots.constants, BLOCK));
+        }
         F::butterfly(a, b);
     }
 
@@ -110,23 +139,12 @@ INLINE void first_step(typename F::Value (&x)[N], const Roots& roots) {
     butterflies<F, STAGES>(x, roots, [&](auto i) { return F::widen(x[i]); });
 }
 
-// The twiddles of two neighbouring registers, which small fields load with one instruction.
-template <class F>
-struct alignas(16) TwiddlePair {
-    typename F::Twiddle of[2];
-};
-
-// The step table has a row for each pair of registers and a column for each node.
-template <class F>
-constexpr int STEP_NODES = 1 << (Tuning<F>::MAX_LOG_POINTS - Tuning<F>::LOG_RADIX);
-
 // A later step. `node` is the bit-reversed frequency that the earlier steps have fixed.
 template <class F, int N>
 INLINE void later_step(typename F::Value (&x)[N], const Roots& roots, u32 node) {
-    const u64 column = roots.steps + node * sizeof(TwiddlePair<F>);
     TwiddlePair<F> pair;
     butterflies<F, Tuning<F>::LOG_RADIX>(x, roots, [&](auto i) {
-        if constexpr (i % 2 == 0) pair = load_table<TwiddlePair<F>>(column, i / 2 * STEP_NODES<F>);
+        if constexpr (i % 2 == 0) pair = StepTableOf<F>::load(roots.steps, node, i / 2);
         return i == 0 ? F::widen(x[i]) : F::widen(x[i], pair.of[i % 2]);
     });
 }

@@ -7,25 +7,31 @@
 
 namespace provium::ntt {
 
-// The canonical power `exponent` of the table's base. With `scaled_fine` as `fine`, it includes the
-// table's constant factor.
+// The power `exponent` of the table's base, as a factor. With `scaled_fine` as `fine`, it includes
+// the table's constant factor.
 template <class F>
 INLINE typename F::Value power(const Powers& powers, u64 fine, u32 exponent) {
     using Value = typename F::Value;
     const Value low = load_table<Value>(fine, low_bits(exponent, powers.fine_bits));
     if (powers.coarse == 0) return low;
-    return F::canonical(
-        F::mul(low, load_table<Value>(powers.coarse, exponent >> powers.fine_bits)));
+    return F::factor(F::mul(low, load_table<Value>(powers.coarse, exponent >> powers.fine_bits)));
 }
 
 // Multiplies register i by factor * ratio^i, or with REVERSED register reverse(i).
 template <class F, int LOG_N, bool REVERSED>
 INLINE void scale_geometric(typename F::Value (&x)[1 << LOG_N], typename F::Value factor,
                             const typename F::Value& ratio) {
-    const auto step = F::twiddle(ratio);
+    // Preparing a wide twiddle costs more than three products save.
+    const auto step = [&] {
+        if constexpr (Tuning<F>::WIDE) {
+            return ratio;
+        } else {
+            return F::twiddle(ratio);
+        }
+    }();
     unrolled<1 << LOG_N>([&](auto i) {
         constexpr int R = REVERSED ? reversed(i, LOG_N) : i;
-        if constexpr (i > 0) factor = F::canonical(F::mul(factor, step));
+        if constexpr (i > 0) factor = F::factor(F::mul(factor, step));
         x[R] = F::mul(x[R], factor);
     });
 }

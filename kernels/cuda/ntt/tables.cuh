@@ -1,4 +1,5 @@
-// The kernels that fill twiddle tables. Launch: a thread for each entry, in blocks of any size.
+// The kernels that fill twiddle tables. Launch: a thread for each power or pair of twiddles, in
+// blocks of any size.
 #pragma once
 
 #include "base/memory.cuh"
@@ -34,11 +35,9 @@ INLINE void power_table(const PowerTable& job) {
     const Value value =
         times_power<F>(as<Value>(job.one.words), as<Value>(job.base.words), exponent);
     if (!is_fine) return store_data(table.coarse + coarse_index * sizeof(Value), value);
-    store_data(table.fine + index * sizeof(Value), value);
-    if (table.scaled_fine != table.fine) {
-        const Value scaled = F::canonical(F::mul(value, as<Value>(job.scale.words)));
-        store_data(table.scaled_fine + index * sizeof(Value), scaled);
-    }
+    const Value scaled = F::canonical(F::mul(value, as<Value>(job.scale.words)));
+    store_data(table.scaled_fine + index * sizeof(Value), scaled);
+    if (table.fine != table.scaled_fine) store_data(table.fine + index * sizeof(Value), value);
 }
 
 // Register i of `node` gets root^(reverse(node) * i), where the root has order 2^MAX_LOG_POINTS.
@@ -47,14 +46,18 @@ INLINE void power_table(const PowerTable& job) {
 template <class F>
 INLINE void step_table(const StepTable& job) {
     using Value = typename F::Value;
-    constexpr int NODE_BITS = Tuning<F>::MAX_LOG_POINTS - Tuning<F>::LOG_RADIX;
+    using Table = StepTableOf<F>;
     const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
-    if (index >> Tuning<F>::MAX_LOG_POINTS != 0) return;
-    const u32 i = index / 2 / STEP_NODES<F> * 2 + index % 2;
-    const u32 exponent = reverse_bits(index / 2 % STEP_NODES<F>, NODE_BITS) * i;
-    const Value value =
-        times_power<F>(as<Value>(job.one.words), as<Value>(job.root.words), exponent);
-    store_data(job.address + index * sizeof(typename F::Twiddle), F::twiddle(value));
+    const u32 node = low_bits(index, Table::NODE_BITS), pair = index >> Table::NODE_BITS;
+    if (2 * pair >> Tuning<F>::LOG_RADIX != 0) return;
+    const Value &one = as<Value>(job.one.words), &root = as<Value>(job.root.words);
+    const Value base = times_power<F>(one, root, reverse_bits(node, Table::NODE_BITS));
+    const Value first = times_power<F>(one, base, 2 * pair);
+    const TwiddlePair<F> twiddles{
+        {F::twiddle(first), F::twiddle(F::canonical(F::mul(first, base)))}};
+    Table::Pair::scatter(twiddles, [&](int piece, uint4 bytes) {
+        store_data(Table::address(job.address, node, pair, piece), bytes);
+    });
 }
 
 }  // namespace provium::ntt

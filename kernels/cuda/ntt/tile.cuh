@@ -54,9 +54,11 @@ class Tile {
     // `interleave` lines, then the threads of a line, then further lines.
     INLINE Place place(const Side& side) const { return place(side, log_threads()); }
 
-    INLINE Line line(Place place) const {
+    INLINE Line line(Place place, u32 ahead = 0) const {
         Line line;
-        line.element = blockIdx.x * pass.tile_lines + place.line;
+        const u32 block = blockIdx.x + ahead;
+        const u32 tile = pass.descending ? gridDim.x - 1 - block : block;
+        line.element = tile * pass.tile_lines + place.line;
         line.remaining = pass.lines - line.element;
         const u32 rest = pass.width.divide(line.element);
         line.low = low_bits(rest, pass.low_bits);
@@ -71,12 +73,12 @@ class Tile {
         if (BY_LINES_EXISTS && side.route == BY_LINES) {
             const Place copier = place(side, log_points());
             const Line from = line(copier);
-            u64 address = start(side, from, from.low, copier.thread);
-            unrolled<N>([&](auto i) {
-                x[i] = has_line(from, i) ? load_data<Value>(address) : F::zero();
-                address += side.step;
-            });
-            unrolled<N>([&](auto i) { write(slot_by_lines(side, copier, i), x[i]); });
+            const u32 slot = slot_by_lines(side, copier);
+            const u64 address = start(side, from, from.low, copier.thread);
+            unrolled<N>([&](auto i) { x[i] = F::zero(); });
+            follow_previous_kernel();
+            each_line(side, from, address, [&](auto i, u64 at) { x[i] = load_data<Value>(at); });
+            unrolled<N>([&](auto i) { write(slot + i * lines_apart() * pass.line_slots, x[i]); });
             __syncthreads();
             return read_window(x, at, log_threads());
         }
@@ -84,18 +86,20 @@ class Tile {
         const Line from = line(at);
         const u32 position =
             side.flip && !staged ? reverse_bits(at.thread, log_points()) : at.thread;
-        u64 address = start(side, from, from.low, position);
+        const u64 address = start(side, from, from.low, position);
         unrolled<N>([&](auto i) { x[i] = F::zero(); });
-        if (from.remaining > 0 && side.flip) {
-            unrolled<N>([&](auto i) {
-                x[Constant<reversed(i, LOG_N)>{}] = load_data<Value>(address);
-                address += side.step;
-            });
-        } else if (from.remaining > 0) {
-            unrolled<N>([&](auto i) {
-                x[i] = load_data<Value>(address);
-                address += side.step;
-            });
+        follow_previous_kernel();
+        each_point(side, from, address, [&](auto i, u64 at) { x[i] = load_data<Value>(at); });
+        if (pass.prefetch != 0 && blockIdx.x + pass.prefetch < gridDim.x) {
+            // The threads that share a sector ask for different registers' sectors.
+            constexpr int SHARING = 32 / sizeof(Value);
+            const Line next = line(at, pass.prefetch);
+            const u64 first =
+                start(side, next, next.low, position) + threadIdx.x % SHARING * side.step;
+            if (next.remaining > 0) {
+                unrolled<N / SHARING>(
+                    [&](auto i) { prefetch_to_l2(first + i * SHARING * side.step); });
+            }
         }
         // Only a bit-reversed source is staged by points: the first window suits a natural one.
         if (staged) {
@@ -141,13 +145,10 @@ class Tile {
             __syncthreads();
             const Place copier = place(side, log_points());
             const Line to = line(copier);
-            u64 address = start(side, to, to.low, copier.thread) + offset;
-            unrolled<N>([&](auto i) { x[i] = read(slot_by_lines(side, copier, i)); });
-            unrolled<N>([&](auto i) {
-                if (has_line(to, i)) store_data(address, x[i]);
-                address += side.step;
-            });
-            return;
+            const u32 slot = slot_by_lines(side, copier);
+            const u64 address = start(side, to, to.low, copier.thread) + offset;
+            unrolled<N>([&](auto i) { x[i] = read(slot + i * lines_apart() * pass.line_slots); });
+            return each_line(side, to, address, [&](auto i, u64 at) { store_data(at, x[i]); });
         }
         u32 position = side.flip ? reverse_bits(at.thread, log_threads()) : at.thread << LOG_N;
         if (BY_POINTS_EXISTS && side.route == BY_POINTS) {
@@ -163,18 +164,8 @@ class Tile {
         }
         const Line to = line(at);
         const u32 low = pass.reverse_low ? reverse_bits(to.low, pass.low_bits) : to.low;
-        u64 address = start(side, to, low, position) + offset;
-        if (to.remaining > 0 && side.flip) {
-            unrolled<N>([&](auto i) {
-                store_data(address, x[Constant<reversed(i, LOG_N)>{}]);
-                address += side.step;
-            });
-        } else if (to.remaining > 0) {
-            unrolled<N>([&](auto i) {
-                store_data(address, x[i]);
-                address += side.step;
-            });
-        }
+        const u64 address = start(side, to, low, position) + offset;
+        each_point(side, to, address, [&](auto i, u64 at) { store_data(at, x[i]); });
     }
 
     // The place whose last window, with its registers reversed, holds the bit-reversed positions of
@@ -238,14 +229,37 @@ class Tile {
         unrolled<N>([&](auto i) { write(first + padded(i << window), x[i]); });
     }
 
-    // When staging by lines, a thread copies one point of N lines that are spread over the tile.
-    INLINE bool has_line(const Line& first, int i) const {
-        return i * static_cast<i32>(pass.tile_lines >> LOG_N) < first.remaining;
+    // Calls access(register, address) for a thread's points of one line, in the order of memory.
+    template <class Access>
+    static INLINE void each_point(const Side& side, const Line& line, u64 address, Access access) {
+        const auto in_order = [&](auto flip) {
+            unrolled<N>([&](auto i) {
+                access(Constant<flip ? reversed(i, LOG_N) : i>{}, address);
+                address += side.step;
+            });
+        };
+        if (line.remaining <= 0) return;
+        side.flip ? in_order(Constant<1>{}) : in_order(Constant<0>{});
     }
 
-    INLINE u32 slot_by_lines(const Side& side, Place copier, int i) const {
+    // When staging by lines, a thread copies one point of N lines that lie this far apart.
+    INLINE i32 lines_apart() const { return pass.tile_lines >> LOG_N; }
+
+    // Calls access(register, address) for each of those lines that exists.
+    template <class Access>
+    INLINE void each_line(const Side& side, const Line& first, u64 address, Access access) const {
+        const auto all = [&](auto checked) {
+            unrolled<N>([&](auto i) {
+                if (!checked || i * lines_apart() < first.remaining) access(i, address);
+                address += side.step;
+            });
+        };
+        (N - 1) * lines_apart() < first.remaining ? all(Constant<0>{}) : all(Constant<1>{});
+    }
+
+    INLINE u32 slot_by_lines(const Side& side, Place copier) const {
         const u32 position = side.flip ? reverse_bits(copier.thread, log_points()) : copier.thread;
-        return (copier.line + i * (pass.tile_lines >> LOG_N)) * pass.line_slots + padded(position);
+        return copier.line * pass.line_slots + padded(position);
     }
 };
 

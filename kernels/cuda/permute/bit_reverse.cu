@@ -21,7 +21,7 @@ struct BitReverse {
     u32 log_rows;
     u32 tile_bits;
     u32 block_items;
-    u32 unused;
+    u32 log_sharers;
 };
 static_assert(sizeof(BitReverse) == 64);
 
@@ -30,13 +30,15 @@ INLINE u64 partner_of(u64 index, u32 bits) {
     return bits == 0 ? index : index >> bits << bits | __brevll(index) >> (64 - bits);
 }
 
-// Launch: a block for every `block_items` tiles, with one thread for each unit of a run of each
-// tile, and shared memory for two copies of those tiles with a row of padding after each run.
+// Launch: a block for every `block_items` tiles, with 2^log_sharers threads for each unit of a run
+// of each tile, and shared memory for two copies of those tiles with a row of padding after each
+// run.
 template <class Unit>
 INLINE void swap_tiles(const BitReverse& job) {
     const u32 bits = job.tile_bits, middle_bits = job.log_rows - 2 * bits;
     u32 unit = threadIdx.x;
-    const u32 local_item = job.run.divide(unit);
+    const u32 runs = job.run.divide(unit), local_item = runs >> job.log_sharers;
+    const u32 first = low_bits(runs, job.log_sharers), sharers = 1u << job.log_sharers;
     const u64 item = u64{blockIdx.x} * job.block_items + local_item;
     const u64 partner = partner_of(item, middle_bits);
     const bool works = item < job.items && item <= partner;
@@ -51,8 +53,8 @@ INLINE void swap_tiles(const BitReverse& job) {
     Unit* const tiles = shared_memory<Unit>() + 2 * local_item * tile_slots;
 
     if (works) {
-#pragma unroll 8
-        for (u32 high = 0; high >> bits == 0; ++high) {
+#pragma unroll 4
+        for (u32 high = first; high >> bits == 0; high += sharers) {
             const Unit mine = load_data<Unit>(job.source + here + high * run_bytes);
             const Unit theirs = load_data<Unit>(job.source + there + high * run_bytes);
             tiles[high * run_slots + unit] = mine;
@@ -63,8 +65,8 @@ INLINE void swap_tiles(const BitReverse& job) {
     if (works) {
         const u32 low = job.width.divide(unit);
         const Unit* const column = tiles + reverse_bits(low, bits) * run_slots + unit;
-#pragma unroll 8
-        for (u32 high = 0; high >> bits == 0; ++high) {
+#pragma unroll 4
+        for (u32 high = first; high >> bits == 0; high += sharers) {
             const u32 slot = reverse_bits(high, bits) * job.width.value;
             store_data(job.target + there + high * run_bytes, column[slot]);
             if (item != partner) {

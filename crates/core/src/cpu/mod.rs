@@ -142,6 +142,7 @@ impl Backend for Cpu {
     }
 
     fn dry_run(&self) -> Result<Self> {
+        let _span = tracing::debug_span!("dry_run").entered();
         let id = BackendId::unique();
         let (pool, _) = self.state().pool.imagine(id, &[]);
         let lineage = [&[id][..], &self.state().lineage].concat();
@@ -174,6 +175,7 @@ pub struct CpuAllocator(Arc<State>);
 
 impl Allocator for CpuAllocator {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
         let block = self.0.pool.allocate(layout, label)?;
         // SAFETY: a pool's blocks have no owner yet, and this backend never looks at it.
         Ok(unsafe { block.owned_by(self.0.clone()) })
@@ -184,6 +186,7 @@ impl Allocator for CpuAllocator {
     }
 
     fn trim(&self) -> Result<()> {
+        let _span = tracing::debug_span!("trim").entered();
         self.0.pool.trim()
     }
 }

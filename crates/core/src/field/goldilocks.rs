@@ -64,11 +64,12 @@ impl Mul for Goldilocks {
     type Output = Self;
 
     #[inline]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "the reduction adds and shifts")]
     fn mul(self, other: Self) -> Self {
         // 2^64 = 2^32 − 1 and 2^96 = −1.
         let wide = u128::from(self.0) * u128::from(other.0);
         let (low, high) = (wide as u64, (wide >> 64) as u64);
-        Self(low) - Self(high >> 32) + Self((high & WRAP) * WRAP)
+        Self(low) - Self(high >> 32) + Self(u64::from(high as u32) * WRAP)
     }
 }
 

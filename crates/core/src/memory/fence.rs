@@ -18,7 +18,7 @@ pub trait Timeline: Any + Send + Sync {
     ///
     /// # Errors
     ///
-    /// The device failed.
+    /// The device failed. Even then the work no longer runs, so its memory can be freed.
     fn wait(&self, tick: u64) -> Result<()>;
 }
 
@@ -70,8 +70,9 @@ impl Moments {
         }
     }
 
+    /// Waits for all of it, even after one device has failed.
     pub fn wait(&self) -> Result<()> {
-        self.0.iter().try_for_each(Moment::wait)
+        self.0.iter().map(Moment::wait).reduce(Result::and).unwrap_or(Ok(()))
     }
 }
 

@@ -95,7 +95,7 @@ impl<T: Element, A: HostAllocator> HostBuffer<T, A> {
     /// The device failed.
     pub fn into_vec(mut self) -> Result<vec::Vec<T, A>> {
         self.block.pending().wait()?;
-        Ok(self.elements.take().expect("only this method and the destructor take the vector"))
+        Ok(self.elements.take().expect("only this method takes the vector"))
     }
 }
 
@@ -111,10 +111,8 @@ impl<T: Element, A: HostAllocator> From<vec::Vec<T, A>> for HostBuffer<T, A> {
 
 impl<T: Element, A: HostAllocator> Drop for HostBuffer<T, A> {
     fn drop(&mut self) {
-        if self.block.pending().wait().is_err() {
-            // Nobody can tell whether the failed device will still write here.
-            std::mem::forget(self.elements.take());
-        }
+        // A failed wait has poisoned its backend, which reports it.
+        let _ = self.block.pending().wait();
     }
 }
 

@@ -6,6 +6,8 @@ mod element;
 mod fence;
 mod host;
 mod matrix;
+#[cfg(doctest)]
+mod misuse;
 mod region;
 mod slice;
 

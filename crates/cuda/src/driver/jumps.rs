@@ -136,7 +136,7 @@ jumps! {
         cuMemPoolSetAttribute cuMemcpyDtoD_v2 cuMemcpyDtoH_v2 cuMemcpyHtoD_v2 cuMemsetD16_v2
         cuMemsetD32_v2 cuMemsetD8_v2 cuModuleGetFunction cuStreamCreateWithPriority
         cuStreamGetAttribute cuStreamSetAttribute cuStreamWaitEvent;
-    (a b c d): cuGraphGetEdges cuLinkCreate_v2 cuMemAdvise cuMemAllocFromPoolAsync cuMemPrefetchAsync
+    (a b c d): cuLaunchKernelEx cuGraphGetEdges cuLinkCreate_v2 cuMemAdvise cuMemAllocFromPoolAsync cuMemPrefetchAsync
         cuMemcpyAtoH_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyHtoA_v2
         cuMemcpyHtoDAsync_v2 cuMemsetD16Async cuMemsetD32Async cuMemsetD8Async cuModuleGetGlobal_v2
         cuOccupancyAvailableDynamicSMemPerBlock cuOccupancyMaxActiveBlocksPerMultiprocessor

@@ -55,8 +55,8 @@ pub(super) fn require() -> Result<()> {
 /// The address of the driver's function `name`, or null.
 pub(super) fn resolve(name: &CStr) -> *const c_void {
     match driver() {
-        // SAFETY: the symbol is only read as an address here.
         Driver::System(library) => {
+            // SAFETY: the symbol is only read as an address here.
             unsafe { library.get::<*const c_void>(name) }.map_or(std::ptr::null(), |symbol| *symbol)
         }
         Driver::Installed(resolve) => resolve(name),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cust::sys::{self, CUmemPool_attribute as Attribute};
 use parking_lot::Mutex;
-use provium_core::hal::{Access, BackendId, PoolConfig, Release, SLAB_ALIGN, Space, Timeline};
+use provium_core::hal::{Access, BackendId, PoolConfig, Release, SLAB_ALIGN, Space};
 use provium_core::{Block, Error, LiveBlock, MemoryStats, Result};
 
 use crate::context::Card;
@@ -134,7 +134,7 @@ impl DriverPool {
         // The memory exists only once the queue has got this far, so that counts as a write.
         let marked =
             queue.submit("allocating device memory", &[block.region(Access::Write)], |_| Ok(()));
-        marked.inspect_err(|_| queue.drain())?;
+        marked.inspect_err(|_| queue.stream.drain())?;
         Ok(block)
     }
 
@@ -188,8 +188,7 @@ impl Release for DriverPool {
         });
         if !queued {
             // The host does the waiting instead. If that fails too, the work has died.
-            let _ =
-                region.conflicts(&**queue as &dyn Timeline).try_for_each(|moment| moment.wait());
+            let _ = region.wait();
             self.link.clean_up(free);
         }
         ledger.live -= ledger.blocks.remove(&base).map_or(0, |(_, padded)| padded);
@@ -198,8 +197,17 @@ impl Release for DriverPool {
 
 impl Drop for DriverPool {
     fn drop(&mut self) {
-        self.freeing.0.drain();
+        self.freeing.0.stream.drain();
         // SAFETY: the handle is not used again, and every block held the pool.
-        self.link.clean_up(|| unsafe { call!(cuMemPoolDestroy(self.handle)) });
+        let destroy = || unsafe { call!(cuMemPoolDestroy(self.handle)) };
+        let mut was_tried = false;
+        self.link.clean_up(|| {
+            was_tried = true;
+            destroy()
+        });
+        // A pool belongs to the device, so it would outlive a context that cannot be bound.
+        if !was_tried {
+            let _ = destroy();
+        }
     }
 }

@@ -119,8 +119,8 @@ unsafe impl SlabSource for PinnedSlabs {
         let mut is_pinned = was_pinned;
         if let Some(link) = self.link.lock().as_ref().filter(|_| was_pinned) {
             let start = std::ptr::with_exposed_provenance_mut(address as usize);
-            // SAFETY: the slab was registered at this address, and no copy uses it.
             link.clean_up(|| {
+                // SAFETY: the slab was registered at this address, and no copy uses it.
                 unsafe { call!(cuMemHostUnregister(start)) }.map(|()| is_pinned = false)
             });
         }

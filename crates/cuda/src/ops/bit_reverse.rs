@@ -40,13 +40,13 @@ pub(super) fn plan(
     } else {
         job.tile_bits = RUN_BYTES.div_ceil(row_bytes).next_power_of_two().ilog2().min(log_rows / 2);
         let (width, run) = (row_units as u32, (row_units as u32) << job.tile_bits);
-        (stem, threads_per_item, blocks_y) = ("swap_tiles", run, 1);
+        job.log_sharers = job.tile_bits.saturating_sub(3);
+        (stem, threads_per_item, blocks_y) = ("swap_tiles", run << job.log_sharers, 1);
         shared_units = (2 * (run + width)) << job.tile_bits;
         job.items = columns << (log_rows - 2 * job.tile_bits);
         (job.width, job.run) = (Divisor::new(width), Divisor::new(run));
     }
-    let block_threads = if shared_units * unit > 2048 { 64 } else { 256 };
-    job.block_items = (block_threads / threads_per_item).max(1);
+    job.block_items = (128 / threads_per_item).max(1);
     let grid = Grid {
         // More blocks than this need a terabyte, and the driver would refuse them.
         blocks: (

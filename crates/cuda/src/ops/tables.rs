@@ -12,10 +12,9 @@ use provium_kernels::ntt::Element;
 use crate::L2Window;
 use crate::memory::Memory;
 
-/// Callers can pass ever new shifts and roots. Past either limit, the table that has been unused the
-/// longest is dropped.
+/// Callers can pass ever new shifts and roots. Past either limit, the oldest table is dropped.
 const MAX_TABLES: usize = 512;
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 256 << 20;
 
 /// The size of the arena under the L2 window. Tables that find no room there lie outside it.
 const ARENA_BYTES: usize = 4 << 20;
@@ -23,15 +22,25 @@ const ARENA_BYTES: usize = 4 << 20;
 /// Everything that a table's contents depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
-    Steps { field: &'static str, root: Element },
-    Powers { field: &'static str, base: Element, scale: Element, bits: u32, fine_bits: u32 },
+    Steps {
+        field: &'static str,
+        root: Element,
+    },
+    Powers {
+        field: &'static str,
+        base: Element,
+        scale: Element,
+        bits: u32,
+        fine_bits: u32,
+        is_root: bool,
+    },
 }
 
 #[derive(Debug)]
 struct Entry {
     block: Arc<Block>,
     in_arena: bool,
-    last_use: u64,
+    number: u64,
 }
 
 #[derive(Debug)]
@@ -43,7 +52,7 @@ struct Arena {
 #[derive(Debug, Default)]
 struct Cache {
     entries: HashMap<Key, Entry>,
-    uses: u64,
+    made: u64,
     arena: Option<Arena>,
 }
 
@@ -69,9 +78,7 @@ impl Tables {
         fill: &dyn Fn(&Block) -> Result<()>,
     ) -> Result<Arc<Block>> {
         let cache = &mut *self.cache.lock();
-        cache.uses += 1;
-        if let Some(entry) = cache.entries.get_mut(&key) {
-            entry.last_use = cache.uses;
+        if let Some(entry) = cache.entries.get(&key) {
             return Ok(entry.block.clone());
         }
         let _span = tracing::debug_span!("make_table", bytes).entered();
@@ -80,7 +87,8 @@ impl Tables {
         let in_arena = placed.is_some();
         let block = Arc::new(placed.map_or_else(|| memory.bytes(bytes, "twiddles"), Ok)?);
         fill(&block)?;
-        cache.entries.insert(key, Entry { block: block.clone(), in_arena, last_use: cache.uses });
+        cache.made += 1;
+        cache.entries.insert(key, Entry { block: block.clone(), in_arena, number: cache.made });
         Ok(block)
     }
 
@@ -111,7 +119,7 @@ impl Tables {
         let pool = copy(pool, false);
         let arena =
             cache.arena.as_ref().map(|arena| Arena { pool: copy(&arena.pool, true), ..*arena });
-        let cache = Mutex::new(Cache { entries, uses: cache.uses, arena });
+        let cache = Mutex::new(Cache { entries, made: cache.made, arena });
         (pool, Self { persists: self.persists, cache })
     }
 }
@@ -121,7 +129,7 @@ impl Cache {
         let mut total =
             bytes + self.entries.values().map(|entry| entry.block.bytes()).sum::<usize>();
         while (total > MAX_BYTES || self.entries.len() >= MAX_TABLES)
-            && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.last_use)
+            && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.number)
         {
             total -= self.entries.remove(&oldest).map_or(0, |entry| entry.block.bytes());
         }

@@ -82,12 +82,8 @@ fn direct(
     let submitted = queue.submit("copy", &[host, device], |bound| bound.check(start()));
     match submitted {
         Ok(tick) if host.is_borrowed() => queue.wait(tick).map(|()| tick),
-        other => other,
-    }
-    .inspect_err(|_| {
         // The copy may be queued although something after it failed.
-        if host.is_borrowed() {
-            queue.drain();
-        }
-    })
+        Err(_) if host.is_borrowed() => submitted.inspect_err(|_| queue.stream.drain()),
+        _ => submitted,
+    }
 }

@@ -35,8 +35,6 @@ pub(crate) struct Queue {
     marks: Mutex<VecDeque<Mark>>,
     /// The number of this context's queues that have been given work.
     busy_queues: Arc<AtomicUsize>,
-    /// Helper streams for [`spread`](Self::spread), each with an event for forking and joining.
-    helpers: Mutex<Vec<(RawStream, RawEvent)>>,
 }
 
 impl Queue {
@@ -47,7 +45,6 @@ impl Queue {
             completed: AtomicU64::new(0),
             marks: Mutex::default(),
             busy_queues: busy_queues.clone(),
-            helpers: Mutex::default(),
         }))
     }
 
@@ -137,44 +134,6 @@ impl Queue {
         self.completed.fetch_max(tick, Ordering::AcqRel);
         Ok(())
     }
-
-    /// Waits for everything, as far as a poisoned device allows.
-    pub fn drain(&self) {
-        self.helpers.lock().iter().for_each(|(helper, _)| helper.drain());
-        self.stream.drain();
-    }
-
-    /// Within a submission, lets `launch` use `count` streams that run side by side. All of them
-    /// start behind this queue's earlier work, and its later work waits for all of them.
-    pub fn spread(
-        &self,
-        bound: &Bound<'_>,
-        count: usize,
-        launch: impl FnOnce(&[&RawStream]) -> Result<()>,
-    ) -> Result<()> {
-        if count <= 1 {
-            return launch(&[&self.stream]);
-        }
-        let mut helpers = self.helpers.lock();
-        while helpers.len() < count - 1 {
-            helpers.push((RawStream::new(self.link())?, RawEvent::new(self.link())?));
-        }
-        let helpers = &helpers[..count - 1];
-        let mut streams = vec![&self.stream];
-        let fork = &helpers[0].1;
-        bound.check(fork.record(bound, &self.stream))?;
-        for (helper, _) in helpers {
-            bound.check(helper.wait_for(bound, fork))?;
-            streams.push(helper);
-        }
-        let outcome = launch(&streams);
-        for (helper, join) in helpers {
-            bound.insist(
-                join.record(bound, helper).and_then(|()| self.stream.wait_for(bound, join)),
-            )?;
-        }
-        outcome
-    }
 }
 
 impl Timeline for Queue {
@@ -186,10 +145,13 @@ impl Timeline for Queue {
         if self.reached(tick) {
             return Ok(());
         }
-        // Callers free memory after a wait, so a missing event is no reason not to wait.
-        let Ok(mark) = self.mark_for(tick) else { return self.synchronize() };
-        mark.event.wait()?;
-        self.completed.fetch_max(mark.tick, Ordering::AcqRel);
-        Ok(())
+        let outcome = match self.mark_for(tick) {
+            Ok(mark) => mark.event.wait().map(|()| {
+                self.completed.fetch_max(mark.tick, Ordering::AcqRel);
+            }),
+            Err(_) => self.synchronize(),
+        };
+        // A poisoned device refuses ordinary waits, but may still be running the work.
+        outcome.inspect_err(|_| self.stream.drain())
     }
 }

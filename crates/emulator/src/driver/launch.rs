@@ -14,7 +14,39 @@ pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 /// What a block gets without opting in to more.
 pub(super) const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`. It allows an overlap and promises none,
+/// and here there is none.
+const MAY_START_EARLY: u32 = 6;
+
+/// `CUlaunchConfig`. An attribute is 72 bytes that start with its id.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: Handle,
+    attributes: In<[u32; 18]>,
+    attribute_count: u32,
+}
+
 impl Driver {
+    pub(super) fn launch_with_config(
+        &mut self,
+        config: In<LaunchConfig>,
+        function: Handle,
+        arguments: In<In<u8>>,
+        extra: HostPointer,
+    ) -> Status {
+        let config = config.get()?;
+        // SAFETY: the configuration points to as many attributes as it says.
+        let attributes = unsafe { config.attributes.get_all(config.attribute_count as usize) }?;
+        let are_known = attributes.iter().all(|attribute| attribute[0] == MAY_START_EARLY);
+        require(are_known, "a launch attribute is not emulated")?;
+        let LaunchConfig { grid: [x, y, z], block: [u, v, w], shared_bytes, stream, .. } = config;
+        self.launch(function, x, y, z, u, v, w, shared_bytes, stream, arguments, extra)
+    }
+
     #[expect(clippy::too_many_arguments, reason = "these are the arguments of `cuLaunchKernel`")]
     pub(super) fn launch(
         &mut self,

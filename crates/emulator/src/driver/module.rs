@@ -12,6 +12,7 @@ use crate::ptx::Module;
 use crate::ptx::ir::Kernel;
 use crate::{Fault, FaultKind};
 
+const PTX_VERSION: u32 = 5;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 const PREFERRED_SHARED_MEMORY_CARVEOUT: u32 = 9;
 
@@ -137,6 +138,17 @@ impl Driver {
             fault.operation.clone_from(&function.name);
             Error { code: status::INVALID_PTX, fault: Some(fault) }
         })
+    }
+
+    pub(super) fn function_attribute(
+        &mut self,
+        value: Out<u32>,
+        attribute: u32,
+        handle: Handle,
+    ) -> Status {
+        self.kernel(handle)?;
+        require(attribute == PTX_VERSION, "a function attribute is not emulated")?;
+        value.set(self.modules[&self.functions[&handle].module].code.arch)
     }
 
     pub(super) fn set_function_attribute(

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_void};
 
 use super::arguments::{HostPointer, In, Out, Text};
+use super::launch::LaunchConfig;
 use super::pool::{AccessDescriptor, PoolProperties};
 use super::stream::AttributeValue;
 use super::{Class, Handle, call};
@@ -102,6 +103,8 @@ exports! {
     ) => load_module_with_options;
     Teardown cuModuleUnload(module: Handle) => unload_module;
     Ordinary cuModuleGetFunction(function: Out<Handle>, module: Handle, name: Text) => get_function;
+    Ordinary cuFuncGetAttribute(value: Out<u32>, attribute: u32, function: Handle)
+        => function_attribute;
     Ordinary cuFuncSetAttribute(function: Handle, attribute: u32, value: i32)
         => set_function_attribute;
     Ordinary cuLaunchKernel(
@@ -109,4 +112,7 @@ exports! {
         block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, parameters: In<In<u8>>, extra: HostPointer
     ) => launch;
+    Ordinary cuLaunchKernelEx(
+        config: In<LaunchConfig>, function: Handle, parameters: In<In<u8>>, extra: HostPointer
+    ) => launch_with_config;
 }

@@ -12,6 +12,8 @@ pub(crate) struct Module {
     pub text: Arc<str>,
     /// The PTX ISA version, major and minor.
     pub version: (u32, u32),
+    /// The number in `.target sm_90`.
+    pub arch: u32,
     /// Global and constant variables, at offsets from wherever the module is loaded.
     pub variables: BTreeMap<String, Variable>,
     pub(super) shared: BTreeMap<String, Declaration>,
@@ -57,6 +59,7 @@ impl Module {
         let mut module = Self {
             text: text.into(),
             version: (0, 0),
+            arch: 0,
             variables: BTreeMap::new(),
             shared: BTreeMap::new(),
             functions: BTreeMap::new(),
@@ -91,7 +94,11 @@ impl Module {
                     let minor = lexer.next().trim_start_matches('.').parse();
                     self.version = (major, minor.map_err(|_| "malformed `.version`")?);
                 }
-                ".target" | "," => drop(lexer.next()),
+                ".target" => {
+                    let number = lexer.next().trim_matches(|c: char| !c.is_ascii_digit()).parse();
+                    self.arch = number.map_err(|_| "malformed `.target`")?;
+                }
+                "," => drop(lexer.next()),
                 ".address_size" => lexer.expect("64")?,
                 ".visible" | ".extern" | ".weak" | ".common" => {}
                 ".pragma" => lexer.skip_past(";")?,

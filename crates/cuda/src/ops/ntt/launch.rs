@@ -1,20 +1,20 @@
 //! Turns a plan into launches, for one group of columns after another.
 
+use std::sync::Arc;
+
 use provium_core::hal::{Access, Region};
-use provium_core::{ErrorKind, Result};
+use provium_core::{Block, ErrorKind, Result};
 use provium_kernels::ntt::{Extension, Pass, Powers};
 use provium_kernels::permute::BitReverse;
 
+use super::Limits;
 use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
+use super::recent::Key;
 use super::twiddles::Twiddles;
 use crate::CudaStream;
 use crate::driver::{Bound, RawStream};
-use crate::kernels::{Grid, Kernel, KernelName};
+use crate::kernels::{Grid, Kernel, KernelName, Start};
 use crate::ops::bit_reverse;
-
-/// The number of streams over which groups of columns are spread, so that one group's last blocks
-/// share the card with another's first.
-const LANES: u64 = 2;
 
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)]
@@ -40,6 +40,7 @@ impl Launch {
     /// The addresses must be those of matrices of the plan's shape, which the stream may use.
     unsafe fn start(
         &self,
+        start: Start,
         bound: &Bound<'_>,
         stream: &RawStream,
         source: u64,
@@ -53,8 +54,11 @@ impl Launch {
         // SAFETY: the planner made the argument for this kernel and grid, within that shape.
         unsafe {
             match self.argument {
-                Argument::Pass(pass) => kernel.launch(bound, stream, self.grid, &placed(pass)),
-                Argument::Extension(job) => kernel.launch(
+                Argument::Pass(pass) => {
+                    kernel.launch_at(start, bound, stream, self.grid, &placed(pass))
+                }
+                Argument::Extension(job) => kernel.launch_at(
+                    start,
                     bound,
                     stream,
                     self.grid,
@@ -72,17 +76,15 @@ impl Launch {
 pub(super) struct Schedule<'a> {
     pub stream: &'a CudaStream,
     pub planner: Planner,
-    pub group_bytes: u64,
+    pub limits: Limits,
     pub request: Request,
     pub columns: u64,
 }
 
-/// How the columns are dealt out.
-#[derive(Clone, Copy)]
-struct Groups {
+/// The launches for a group of columns.
+pub(super) struct Group {
     columns: u64,
-    lanes: u64,
-    needs_scratch: bool,
+    launches: Vec<Launch>,
 }
 
 impl Schedule<'_> {
@@ -91,37 +93,9 @@ impl Schedule<'_> {
         (u64::from(self.request.width) * element_bytes) << self.request.log_rows
     }
 
-    /// With several passes, a group is small enough that each pass finds the last one's output in
-    /// L2. Otherwise it is as large as a launch allows, or one column if it needs scratch.
-    fn groups(&self, request: Request) -> Result<Groups> {
-        let steps = self.planner.plan(&Request { columns: 1, ..request })?;
-        let needs_scratch = steps.iter().any(|step| step.target == Operand::Scratch);
-        let footprint = self.input_bytes() << request.log_blowup;
-        let is_cached = steps.len() > 1 && footprint <= 2 * self.group_bytes;
-        let columns =
-            if is_cached && footprint * self.columns > 3 * self.group_bytes || needs_scratch {
-                self.group_bytes / footprint
-            } else {
-                // A column has no more lines than a pass leaves rows, and short ones have one.
-                let lines = steps.iter().filter_map(|step| match &step.work {
-                    Work::Pass(step) => Some(step.pass.lines),
-                    Work::BitReverse { .. } => None,
-                });
-                (1 << 30) / u64::from(lines.max().unwrap_or(1))
-            };
-        let columns = columns.clamp(1, self.columns);
-        let lanes = if is_cached {
-            super::knob("LANES", LANES).min(self.columns.div_ceil(columns))
-        } else {
-            1
-        };
-        Ok(Groups { columns, lanes, needs_scratch })
-    }
-
     /// Loads the kernels and makes the tables.
     pub fn prepare(&self, twiddles: &mut dyn Twiddles) -> Result<()> {
-        let groups = self.groups(self.request)?;
-        self.launches(self.request, groups.columns, 0, twiddles).map(drop)
+        self.group(self.request, self.columns, 0, twiddles).map(drop)
     }
 
     /// Queues the transform. All that can run out of memory happens before the first launch.
@@ -131,82 +105,96 @@ impl Schedule<'_> {
         input: Option<Region<'_>>,
         output: Region<'_>,
     ) -> Result<()> {
-        match self.run_as(self.request, twiddles, input, output) {
-            // Without scratch it takes one more pass.
-            Err(error)
-                if error.kind() == ErrorKind::OutOfMemory && error.bytes_needed().is_some() =>
-            {
-                self.run_as(
-                    Request { allow_scratch: false, ..self.request },
-                    twiddles,
-                    input,
-                    output,
-                )
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn run_as(
-        &self,
-        request: Request,
-        twiddles: &mut dyn Twiddles,
-        input: Option<Region<'_>>,
-        output: Region<'_>,
-    ) -> Result<()> {
         let context = self.stream.context();
-        let groups = self.groups(request)?;
         let (input_bytes, input_address) = (self.input_bytes(), input.unwrap_or(output).address());
-        let lane_bytes = if groups.needs_scratch { groups.columns * input_bytes } else { 0 };
-        let scratch = context.memory.bytes((groups.lanes * lane_bytes) as usize, "ntt scratch")?;
         let alignment = input_address | output.address();
-        let full = self.launches(request, groups.columns, alignment, twiddles)?;
-        let tail = match self.columns % groups.columns {
-            0 => Vec::new(),
-            columns => self.launches(request, columns, alignment, twiddles)?,
-        };
+        let mut request = self.request;
+        let mut full = self.group(request, self.columns, alignment, twiddles)?;
+        let mut scratch = None;
+        if full.launches.iter().any(|launch| launch.target == Operand::Scratch) {
+            match context.memory.bytes((full.columns * input_bytes) as usize, "ntt scratch") {
+                // Without scratch it takes one more pass.
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    request.allow_scratch = false;
+                    full = self.group(request, self.columns, alignment, twiddles)?;
+                }
+                block => scratch = Some(block?),
+            }
+        }
+        let rest = self.columns % full.columns;
+        let tail =
+            (rest > 0).then(|| self.group(request, rest, alignment, twiddles)).transpose()?;
         let Some((card, queue)) = self.stream.live() else { return Ok(()) };
 
-        let mut operands = vec![output, scratch.region(Access::Write)];
-        operands.extend(input);
-        operands.extend(twiddles.blocks().iter().map(|table| table.region(Access::Read)));
-        let persistence = card.persistence.as_ref().zip(context.tables.window());
-        let launch_all = |bound: &Bound<'_>, streams: &[&RawStream]| {
-            if let Some((persistence, window)) = persistence {
-                streams.iter().try_for_each(|stream| persistence.cover(bound, stream, window))?;
+        let tables = twiddles.blocks().iter().map(|table| table.region(Access::Read));
+        let written = scratch.iter().map(|scratch| scratch.region(Access::Write)).chain([output]);
+        let operands: Vec<_> = written.chain(input).chain(tables).collect();
+        let submitted = queue.submit(request.operation.name(), &operands, |bound| {
+            if let Some((persistence, window)) =
+                card.persistence.as_ref().zip(context.tables.window())
+            {
+                persistence.cover(bound, &queue.stream, window)?;
             }
-            for group in 0..self.columns.div_ceil(groups.columns) {
-                let (first, lane) = (group * groups.columns, group % groups.lanes);
+            let (mut offset, mut start) = (0, Start::InTurn);
+            for group in
+                std::iter::repeat_n(&full, (self.columns / full.columns) as usize).chain(&tail)
+            {
                 let address = |operand| match operand {
-                    Operand::Input => input_address + first * input_bytes,
-                    Operand::Output => {
-                        output.address() + ((first * input_bytes) << request.log_blowup)
-                    }
-                    Operand::Scratch => scratch.address() + lane * lane_bytes,
+                    Operand::Input => input_address + offset,
+                    Operand::Output => output.address() + (offset << request.log_blowup),
+                    Operand::Scratch => scratch.as_ref().map_or(0, Block::address),
                 };
-                for launch in if first + groups.columns <= self.columns { &full } else { &tail } {
+                for launch in &group.launches {
                     let (source, target) = (address(launch.source), address(launch.target));
                     // SAFETY: the group lies within the operands, whose sizes core has checked and
-                    // whose other uses `submit` has waited for. Each lane has its own scratch.
-                    unsafe { launch.start(bound, streams[lane as usize], source, target) }?;
+                    // whose other uses `submit` has waited for. No group is larger than the scratch.
+                    unsafe { launch.start(start, bound, &queue.stream, source, target) }?;
+                    start = Start::Early;
                 }
+                offset += group.columns * input_bytes;
             }
             Ok(())
-        };
-        let submitted = queue.submit(request.operation.name(), &operands, |bound| {
-            queue.spread(bound, groups.lanes as usize, |streams| launch_all(bound, streams))
         });
         submitted.map(drop)
     }
 
-    fn launches(
+    /// The launches for as many of `columns` as a launch can number and the scratch should hold.
+    fn group(
         &self,
         request: Request,
         columns: u64,
         alignment: u64,
         twiddles: &mut dyn Twiddles,
-    ) -> Result<Vec<Launch>> {
-        let steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
+    ) -> Result<Arc<Group>> {
+        let recent = &self.stream.context().plans;
+        let key = Key {
+            request,
+            columns,
+            alignment: alignment % 16,
+            limits: self.limits,
+            numbers: twiddles.numbers(),
+        };
+        if let Some((group, tables)) = recent.find(&key) {
+            twiddles.blocks().extend(tables);
+            return Ok(group);
+        }
+        let group = Arc::new(self.plan_group(&key, twiddles)?);
+        recent.remember(key, &group, twiddles.blocks());
+        Ok(group)
+    }
+
+    fn plan_group(&self, key: &Key, twiddles: &mut dyn Twiddles) -> Result<Group> {
+        let &Key { request, columns, alignment, .. } = key;
+        // A line has at least two points, unless the columns have only one.
+        let lines =
+            u64::from(request.width) << (request.log_rows + request.log_blowup).saturating_sub(1);
+        let mut columns = columns.min((1 << 30) / lines).max(1);
+        let mut steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
+        let by_scratch = (self.limits.group_bytes as u64 / self.input_bytes()).max(1);
+        if columns > by_scratch && steps.iter().any(|step| step.target == Operand::Scratch) {
+            columns = columns.div_ceil(columns.div_ceil(by_scratch));
+            steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
+        }
         let launch = |Step { source, target, work }| {
             let (name, grid, argument) = match work {
                 Work::Pass(step) => self.bind(&step, twiddles)?,
@@ -220,7 +208,7 @@ impl Schedule<'_> {
             let kernel = self.stream.live().map(|(card, _)| card.kernels.get(name)).transpose()?;
             Ok(Launch { kernel, grid, argument, source, target })
         };
-        steps.into_iter().map(launch).collect()
+        Ok(Group { columns, launches: steps.into_iter().map(launch).collect::<Result<_>>()? })
     }
 
     /// Gives a pass its kernel and tables.

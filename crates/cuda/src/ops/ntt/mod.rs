@@ -1,8 +1,9 @@
 //! Transforms on the card. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
-//! its tables, and `launch` queues it all.
+//! its tables, `launch` queues it all, and `recent` remembers the launches.
 
 mod launch;
 mod plan;
+mod recent;
 mod tile;
 mod twiddles;
 
@@ -15,21 +16,11 @@ use provium_kernels::ntt::Tuning;
 
 use launch::Schedule;
 use plan::{Planner, Request};
+pub(crate) use recent::RecentPlans;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 
 use crate::{Cuda, CudaStream};
-
-pub(crate) fn knob(name: &str, default: u64) -> u64 {
-    let i = ["LINE", "THREADS", "FIRST", "LANES"].iter().position(|n| *n == name).unwrap();
-    match KNOBS[i].load(std::sync::atomic::Ordering::Relaxed) {
-        0 => default,
-        v => v,
-    }
-}
-#[allow(missing_docs)]
-pub static KNOBS: [std::sync::atomic::AtomicU64; 4] =
-    [const { std::sync::atomic::AtomicU64::new(0) }; 4];
 
 /// For tests: the planner's thresholds. Lowering them takes small inputs down the paths of large ones.
 #[doc(hidden)]
@@ -37,7 +28,7 @@ pub static KNOBS: [std::sync::atomic::AtomicU64; 4] =
 pub struct Limits {
     /// The most stages in one pass.
     pub max_log_points: u32,
-    /// The size of a group of columns whose passes meet in L2. With 0 it follows the card.
+    /// The scratch that a group of columns may take. A single column takes what it needs.
     pub group_bytes: usize,
     /// The number of blocks below which tiles are made smaller. With 0 it follows the card.
     pub min_blocks: u32,
@@ -45,7 +36,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_log_points: u32::MAX, group_bytes: 0, min_blocks: 0 }
+        Self { max_log_points: u32::MAX, group_bytes: 256 << 20, min_blocks: 0 }
     }
 }
 
@@ -149,14 +140,11 @@ impl Cuda {
                 limits.min_blocks
             },
         };
-        // Two groups are in flight, and the cache keeps a copy of a line in each of its two halves.
-        let group_bytes =
-            if limits.group_bytes == 0 { info.l2_cache / 6 } else { limits.group_bytes };
         let shifted = !transform.shift.is_one();
         Ok(Schedule {
             stream,
             planner: Planner { machine, max_log_points: limits.max_log_points.max(1) },
-            group_bytes: group_bytes.min(1 << 30) as u64,
+            limits,
             request: Request {
                 operation,
                 log_rows,

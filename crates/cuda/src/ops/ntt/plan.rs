@@ -1,5 +1,7 @@
 //! Splits a transform into passes. This is plain arithmetic on shapes: no field, table or address.
 
+use std::cmp::Reverse;
+
 use provium_core::hal::Operation;
 use provium_core::{Error, ErrorKind, Order, Result};
 use provium_kernels::ntt::Pass;
@@ -8,7 +10,7 @@ use super::tile::{Machine, PassShape, Place};
 use crate::kernels::Grid;
 
 /// A transform of `columns` consecutive matrices with `width` elements in a row. One of the two is 1.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Request {
     pub operation: Operation,
     pub log_rows: u32,
@@ -114,36 +116,47 @@ impl Planner {
         self.machine.max_log_points(lines).min(self.max_log_points)
     }
 
-    /// Shares `bits` among as few passes as possible. The first share is at most `first_limit`, and
-    /// the others are strided. Then it takes the fewest steps in registers, and then the most even.
-    fn split(&self, bits: u32, first_limit: u32) -> Vec<u32> {
+    /// The stages of each pass of a walk over `bits`, in the order in which they run.
+    ///
+    /// One pass takes the lowest bits of a row's index, and the others, which are strided, share the
+    /// rest evenly. There are as few passes as possible, then as few steps in registers, and then no
+    /// line is longer than it must be.
+    fn passes(&self, walk: Walk, bits: u32, request: &Request) -> Vec<u32> {
+        let Machine { tuning, min_blocks, .. } = self.machine;
         let limit = self.strided_limit();
-        let mut others = bits.saturating_sub(first_limit).div_ceil(limit);
-        let forced = super::knob("FIRST", 0) as u32;
-        if forced > 0 && forced < bits {
-            others = (bits - forced).div_ceil(limit);
-        }
-        let shares = |first: u32| {
-            let rest = bits - first;
-            std::iter::once(first).chain((0..others).map(move |pass| (rest + pass) / others))
+        let lowest_limit =
+            if walk == Walk::Across { limit } else { self.contiguous_limit(request.width) };
+        let others = bits.saturating_sub(lowest_limit).div_ceil(limit);
+        let shares = |lowest: u32| {
+            let rest = bits - lowest;
+            std::iter::once(lowest).chain((0..others).map(move |pass| (rest + pass) / others))
         };
-        let cost = |&first: &u32| {
-            let steps: u32 =
-                shares(first).map(|share| share.div_ceil(self.machine.tuning.log_radix)).sum();
-            (steps, shares(first).max(), u32::MAX - first)
-        };
-        let firsts = bits.saturating_sub(others * limit).max(1)..=first_limit.min(bits - others);
-        if forced > 0 && forced < bits {
-            return shares(forced).collect();
-        }
-        firsts.min_by_key(cost).map_or_else(|| vec![bits], |first| shares(first).collect())
-    }
 
-    /// The stages of each pass of a walk, in the order in which they run.
-    fn passes(&self, walk: Walk, bits: u32, width: u32) -> Vec<u32> {
-        let first_limit =
-            if walk == Walk::Across { self.strided_limit() } else { self.contiguous_limit(width) };
-        let mut shares = self.split(bits, first_limit);
+        // With narrow rows the lowest pass is contiguous. It needs a few threads on a line to coalesce,
+        // and then it is the cheapest. With long, unaligned rows it is the dearest, and a short line
+        // lets it take more of a row at once.
+        let is_narrow = !tuning.wide && request.width <= self.machine.strided_lines();
+        let discount = match (is_narrow, walk) {
+            (true, Walk::Across) => 0,
+            (true, _) => 3,
+            (false, _) if self.machine.is_aligned(request.width) => 0,
+            (false, _) => -2,
+        };
+        let most = lowest_limit.min(bits - others);
+        let coalescing = if is_narrow { tuning.log_radix + 3 } else { 1 };
+        let least = bits.saturating_sub(others * limit).max(coalescing.min(most));
+
+        // A matrix that gives each multiprocessor only one tile waits for memory, not for steps.
+        let elements = (u64::from(request.width) * u64::from(request.columns)) << bits;
+        let counts_steps = tuning.wide
+            || elements > u64::from(min_blocks * tuning.max_threads) << tuning.log_radix;
+        let cost = |&lowest: &u32| {
+            let steps: u32 = shares(lowest).map(|share| share.div_ceil(tuning.log_radix)).sum();
+            let longest =
+                shares(lowest).skip(1).fold(lowest.saturating_add_signed(-discount), u32::max);
+            (counts_steps.then_some(steps), longest, Reverse(lowest))
+        };
+        let mut shares: Vec<_> = shares((least..=most).min_by_key(cost).unwrap_or(most)).collect();
         if walk == Walk::Down {
             shares.reverse();
         }
@@ -201,7 +214,7 @@ impl Builder<'_> {
         let mut shares_cosets = true;
         if log_rows > self.planner.contiguous_limit(width) {
             let walk = if from_reversed { Walk::Up } else { Walk::Across };
-            let mut shares = self.planner.passes(walk, log_rows, width);
+            let mut shares = self.planner.passes(walk, log_rows, self.request);
             top = shares.pop().unwrap_or(0);
             // The data can wait in the first coset's place only if one block writes all the cosets
             // of its tile. With many cosets, scratch is small beside the output.
@@ -243,7 +256,7 @@ impl Builder<'_> {
         between: Operand,
         end: Operand,
     ) -> Result<()> {
-        let shares = self.planner.passes(walk, bits - done, self.request.width);
+        let shares = self.planner.passes(walk, bits - done, self.request);
         self.run(walk, &shares, bits, done, inverse, (between, end))
     }
 
@@ -318,7 +331,9 @@ impl Builder<'_> {
                 format!("a pass of {} lines is more than the limit of 2^31", shape.lines());
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let (pass, grid) = shape.lay_out(&self.planner.machine);
+        let (mut pass, grid) = shape.lay_out(&self.planner.machine);
+        // Starting where the last pass ended finds the end of its output still in L2.
+        pass.descending = u32::from(self.steps.len() % 2 == 1);
         let step = PassStep { pass, grid, inverse, before, after: None, coset_stride: None };
         self.add(target, Work::Pass(Box::new(step)));
         Ok(self.pass_steps().pop().expect("a pass was just added"))

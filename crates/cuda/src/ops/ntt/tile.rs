@@ -10,6 +10,12 @@ const SECTOR: u64 = 32;
 const BURST: u64 = 64;
 const CACHE_LINE: u64 = 128;
 
+/// The threads of a block whose tile is contiguous. Small blocks spend less time at barriers.
+const SMALL_BLOCK: u32 = 128;
+
+/// How far ahead a strided pass asks L2 for its tiles. Much further, and they are evicted again.
+const PREFETCH_BYTES: u64 = 4 << 20;
+
 /// What the card and the field allow a block.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Machine {
@@ -22,6 +28,11 @@ pub(super) struct Machine {
 impl Machine {
     fn element_bytes(&self) -> u64 {
         self.tuning.element_bytes as u64
+    }
+
+    /// Whether every row of `width` elements starts a sector.
+    pub fn is_aligned(&self, width: u32) -> bool {
+        (u64::from(width) * self.element_bytes()).is_multiple_of(SECTOR)
     }
 
     /// The most lines of 2^`log_points` points that fit one block.
@@ -40,10 +51,9 @@ impl Machine {
         (1..=self.tuning.max_log_points()).rfind(|&log| self.max_lines(log) >= lines).unwrap_or(1)
     }
 
-    /// The fewest neighbouring lines that make a strided pass efficient. A wide field is so far from
-    /// the speed of memory that single elements do.
+    /// The fewest neighbouring lines that make a strided pass efficient.
     pub fn strided_lines(&self) -> u32 {
-        if self.tuning.wide { 1 } else { (BURST / self.element_bytes()) as u32 }
+        ((if self.tuning.wide { CACHE_LINE } else { BURST }) / self.element_bytes()) as u32
     }
 }
 
@@ -83,7 +93,7 @@ impl PassShape {
         let log_values = log_points.min(tuning.log_radix);
         let line_threads = 1u32 << (log_points - log_values);
         let row_bytes = u64::from(width) * machine.element_bytes();
-        let rows_are_efficient = row_bytes >= BURST && row_bytes.is_multiple_of(SECTOR);
+        let rows_are_efficient = row_bytes >= BURST && machine.is_aligned(width);
 
         // A side is contiguous if a tile is made of whole runs of rows there.
         let fits_rows =
@@ -95,9 +105,10 @@ impl PassShape {
             && log_points > 0
             && u64::from(line_threads) * row_bytes < SECTOR;
         let mut tile_lines = if by_lines {
-            (128 / line_threads).max(1 << log_values)
+            // A block of 128 threads with two values each would finish faster than blocks can start.
+            ((512 >> log_values).max(SMALL_BLOCK) / line_threads).max(1 << log_values)
         } else if source_contiguous {
-            width * (128 / (width * line_threads)).max(1)
+            width * (SMALL_BLOCK / (width * line_threads)).max(1)
         } else {
             self.strided_tile_lines(machine, line_threads)
         };
@@ -147,6 +158,10 @@ impl PassShape {
         let line_slots = line_slots(tuning, log_points, line_threads, source.interleave);
         let exchanges = by_lines || line_threads > 1;
         let lines = self.lines() as u32;
+        // Contiguous tiles stream well by themselves, and a wide field does not wait for memory.
+        let tile_bytes = (u64::from(tile_lines) * machine.element_bytes()) << log_points;
+        let prefetch =
+            if tuning.wide || source_contiguous { 0 } else { (PREFETCH_BYTES / tile_bytes) as u32 };
         let pass = Pass {
             source,
             target,
@@ -159,6 +174,7 @@ impl PassShape {
             high_bits,
             low_is_frequency: self.source.reversed.into(),
             reverse_low: self.transposes.into(),
+            prefetch,
             ..Pass::default()
         };
         let grid = Grid {
@@ -173,11 +189,12 @@ impl PassShape {
         (pass, grid)
     }
 
-    /// A cache line of neighbouring lines and at least 256 threads, or less for a small matrix.
+    /// As many neighbouring lines as make the best block, or fewer for a small matrix.
     fn strided_tile_lines(&self, machine: &Machine, line_threads: u32) -> u32 {
         let per = |bytes: u64| (bytes / machine.element_bytes()) as u32;
-        let wanted = per(crate::ops::ntt::knob("LINE", CACHE_LINE))
-            .max(crate::ops::ntt::knob("THREADS", 256) as u32 / line_threads);
+        let Tuning { wide, max_threads, .. } = machine.tuning;
+        let threads = if wide || line_threads < 4 { max_threads / 2 } else { max_threads };
+        let wanted = per(BURST).max(threads / line_threads);
         let mut lines = 1 << wanted.min(machine.max_lines(self.log_points)).max(1).ilog2();
         while lines > per(SECTOR)
             && lines * line_threads > 64

@@ -12,10 +12,18 @@ use crate::kernels::{Grid, KernelName};
 use crate::ops::tables::Key;
 
 /// A wide field looks each power up, so its tables are flat up to 2^this entries, to save a product.
-const FLAT_BITS: u32 = 16;
+const FLAT_BITS: u32 = 20;
 
 /// Neither half of a table has more than 2^this entries, whatever split was asked for.
 const MAX_HALF_BITS: u32 = 24;
+
+/// What a transform's tables depend on, apart from its shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Numbers {
+    field: FieldKind,
+    shift: Element,
+    top_root: Element,
+}
 
 /// Gives a plan its tables, without the planner being generic.
 pub(super) trait Twiddles {
@@ -26,8 +34,10 @@ pub(super) trait Twiddles {
 
     fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers>;
 
-    /// The tables that were given out.
-    fn blocks(&self) -> &[Arc<Block>];
+    /// The tables that the launches read.
+    fn blocks(&mut self) -> &mut Vec<Arc<Block>>;
+
+    fn numbers(&self) -> Numbers;
 }
 
 pub(super) struct FieldTwiddles<'a, F: NttField> {
@@ -100,7 +110,8 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         let fine_bits = fine_bits.clamp(bits.saturating_sub(MAX_HALF_BITS), bits);
 
         let fine = 1usize << fine_bits;
-        let scaled = if scale.is_one() { 0 } else { fine };
+        // Only a running product needs the plain powers too, and a wide field has none of roots.
+        let scaled = if scale.is_one() || Self::TUNING.wide && is_root { 0 } else { fine };
         let coarse = if fine_bits == bits { 0 } else { 1 << (bits - fine_bits) };
         let at = |address: u64| {
             let entry = |index: usize| address + (index * size_of::<F>()) as u64;
@@ -114,7 +125,7 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
             }
         };
         let (base, scale, one) = (bytes_of(base), bytes_of(scale), bytes_of(F::one()));
-        let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits };
+        let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits, is_root };
         let bytes = (fine + scaled + coarse) * size_of::<F>();
         let argument =
             |address| PowerTable { base, scale, one, table: at(address), bits, unused: [0; 3] };
@@ -136,7 +147,8 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         let (root, one) = (bytes_of(line_root), bytes_of(F::one()));
         let table = (Key::Steps { field: F::NAME, root }, tuning.step_table_bytes(), true);
         let argument = |address| StepTable { root, one, address, unused: 0 };
-        let steps = self.table(table, "step_table", 1 << tuning.max_log_points(), argument)?;
+        let steps =
+            self.table(table, "step_table", 1 << (tuning.max_log_points() - 1), argument)?;
         let roots = Roots {
             steps,
             ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)
@@ -163,8 +175,16 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         Ok(Powers { scaling, ..table })
     }
 
-    fn blocks(&self) -> &[Arc<Block>] {
-        &self.blocks
+    fn blocks(&mut self) -> &mut Vec<Arc<Block>> {
+        &mut self.blocks
+    }
+
+    fn numbers(&self) -> Numbers {
+        Numbers {
+            field: F::KIND,
+            shift: bytes_of(self.transform.shift),
+            top_root: bytes_of(self.transform.top_root),
+        }
     }
 }
 
@@ -175,22 +195,18 @@ fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
         let default = F::TOP_ROOT.power(1 << (F::ADICITY - log_radix));
         let is_root = |twist: &u32| {
             let power = default.power(5u64.pow(twist / 2) % 64);
-            if twist % 2 == 0 { power == root } else { (power * root).is_one() }
+            if twist.is_multiple_of(2) { power == root } else { (power * root).is_one() }
         };
         roots.twist = (0..16).find(is_root).expect("-1 and 5 generate the odd residues");
-        return roots;
-    }
-    let modulus = (-F::one()).to_limbs()[0] + 1;
-    let mut power = F::one();
-    for exponent in 0..1usize << (log_radix - 1) {
-        let block = exponent.reverse_bits() >> (usize::BITS + 1 - log_radix);
-        if size_of::<F>() == 4 {
+    } else if size_of::<F>() == 4 {
+        let modulus = (-F::one()).to_limbs()[0] + 1;
+        let mut power = F::one();
+        for exponent in 0..1usize << (log_radix - 1) {
+            let block = exponent.reverse_bits() >> (usize::BITS + 1 - log_radix);
             let factor = power.to_limbs()[0];
             roots.constants[block] = factor | ((factor << 32) / modulus) << 32;
-        } else {
-            roots.constants[4 * block..][..4].copy_from_slice(&bytes_of(power).0);
+            power *= root;
         }
-        power *= root;
     }
     roots
 }

@@ -1,0 +1,115 @@
+//! Predicting memory, and choosing a strategy by it.
+
+use anyhow::{Result, ensure};
+use provium::prelude::*;
+use provium::{BabyBear, Device, ErrorKind, Matrix, MatrixMut, NttOptions};
+
+use super::{MIB, Sample, ensure_error, private};
+use crate::harness::{Rig, Target, Trial};
+
+pub fn trials() -> Vec<Trial> {
+    let trial = |name, targets, body: fn(&Rig) -> Result<()>| {
+        Trial::new(format!("context/dry-run/{name}"), targets, body)
+    };
+    vec![
+        trial("from-the-present-state", Target::BACKENDS, present_state),
+        trial("strategies", Target::BACKENDS, strategies),
+        #[cfg(feature = "cuda")]
+        trial("a-described-card-needs-none", &[Target::Host], described),
+        #[cfg(feature = "cuda")]
+        trial("a-described-card-equals-the-real-one", Target::DRIVERS, described_equals_real),
+    ]
+}
+
+fn present_state(rig: &Rig) -> Result<()> {
+    for persists in [false, true] {
+        let device = rig.open(&private().l2_persistence(persists))?;
+        let (warm, cold) = (Sample::new(6)?, Sample::new(15)?);
+        warm.check(&device)?;
+        let mut key = device.stream().upload(&warm.input)?;
+
+        let (dry, before) = (device.dry_run()?, device.stats());
+        dry.ntt(
+            &dry.stream(),
+            MatrixMut::column_major(&mut key, warm.rows, 2)?,
+            &Sample::options(),
+        )?;
+        ensure!(cold.compute(&dry)?.iter().all(|&value| value == BabyBear::new(0)));
+        ensure!(device.stats() == before && device.stream().download(&key)? == warm.input);
+
+        cold.check(&device)?;
+        ensure!(dry.stats() == device.stats(), "{:?} and {:?}", dry.stats(), device.stats());
+        let imagined = dry.stream().zeros::<u8>(1)?;
+        ensure_error(
+            device.stream().download(&imagined),
+            ErrorKind::InvalidInput,
+            &["another backend"],
+        )?;
+    }
+    Ok(())
+}
+
+fn strategies(rig: &Rig) -> Result<()> {
+    let device = rig.open(&private().max_memory(8 * MIB))?;
+    let _key = device.stream().zeros::<u8>(3 * MIB)?;
+    let mut tried = Vec::new();
+    let mut choose = |key, candidates: &[usize]| {
+        device.choose_strategy(key, candidates.iter().copied(), |dry, &mebibytes| {
+            tried.push(mebibytes);
+            dry.stream().zeros::<u8>(mebibytes * MIB).map(drop)
+        })
+    };
+    ensure!(choose(1, &[9, 6, 5, 1])? == 5 && choose(1, &[2])? == 5 && choose(2, &[2])? == 2);
+    device.caches().reset_strategies();
+    ensure!(choose(1, &[2])? == 2);
+    ensure_error(choose(3, &[7]), ErrorKind::OutOfMemory, &["7 MiB needed", "5 MiB free"])?;
+    ensure_error(choose(3, &[]), ErrorKind::InvalidInput, &["no candidates"])?;
+    ensure!(tried == [9, 6, 5, 2, 2, 7] && device.stats().peak == 3 * MIB, "{tried:?}");
+    Ok(())
+}
+
+/// An extension with its input and output.
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+fn extend(device: &Device, log_rows: u32, columns: usize) -> provium::Result<()> {
+    let (stream, rows) = (device.stream(), 1 << log_rows);
+    let input = stream.zeros::<BabyBear>(rows * columns)?;
+    let mut output = stream.zeros(8 * rows * columns)?;
+    let output = MatrixMut::column_major(&mut output, 8 * rows, columns)?;
+    device.lde(&stream, Matrix::column_major(&input, rows, columns)?, output, &NttOptions::new())
+}
+
+#[cfg(feature = "cuda")]
+fn described(_: &Rig) -> Result<()> {
+    let open =
+        |card| Device::open(provium::BackendChoice::Cuda, &provium::Config::new().dry_run(card));
+    let mut card = provium::DeviceInfo::h100();
+    let device = open(card.clone())?;
+    extend(&device, 24, 64)?;
+    let labels: Vec<_> = device.stats().blocks.iter().map(|block| block.label).collect();
+    let beyond_data = device.stats().peak - 9 * 4096 * MIB;
+    ensure!(
+        labels.contains(&"twiddles") && (256 * MIB..258 * MIB).contains(&beyond_data),
+        "{:?}",
+        device.stats()
+    );
+    card.memory = 8192 * MIB;
+    ensure_error(
+        extend(&open(card)?, 24, 64),
+        ErrorKind::OutOfMemory,
+        &["32 GiB needed", "4 GiB free"],
+    )
+    .map(drop)
+}
+
+#[cfg(feature = "cuda")]
+fn described_equals_real(rig: &Rig) -> Result<()> {
+    let dry = rig.open(&private().dry_run(provium::devices()?.swap_remove(0)))?;
+    extend(&dry, 15, 1)?;
+    if rig.target.is_emulated() {
+        ensure!(rig.emulator().counters().launches == 0 && rig.emulator().leaks().is_empty());
+    }
+    let real = rig.open(&private().max_memory(dry.stats().peak_reserved))?;
+    extend(&real, 15, 1)?;
+    ensure!(dry.stats() == real.stats(), "{:?} and {:?}", dry.stats(), real.stats());
+    Ok(())
+}

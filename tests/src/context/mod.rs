@@ -1,0 +1,96 @@
+//! The prover context: its settings, memory, streams, failures and devices.
+
+#[cfg(feature = "cuda")]
+mod devices;
+mod dry_run;
+#[cfg(feature = "cuda")]
+mod failures;
+#[cfg(feature = "cuda")]
+mod l2;
+mod lifetimes;
+mod pinned;
+mod programs;
+mod settings;
+mod spans;
+#[cfg(feature = "cuda")]
+mod streams;
+
+use anyhow::{Result, bail, ensure};
+use provium::prelude::*;
+use provium::{BabyBear, Config, Cpu, Device, ErrorKind, MatrixMut, NttOptions, Sharing};
+use provium_testkit::{ensure_same_words, random_elements};
+
+use crate::harness::Trial;
+
+const MIB: usize = 1 << 20;
+
+pub fn trials() -> Vec<Trial> {
+    let modules = [
+        settings::trials,
+        lifetimes::trials,
+        pinned::trials,
+        dry_run::trials,
+        programs::trials,
+        spans::trials,
+        #[cfg(feature = "cuda")]
+        streams::trials,
+        #[cfg(feature = "cuda")]
+        l2::trials,
+        #[cfg(feature = "cuda")]
+        devices::trials,
+        #[cfg(feature = "cuda")]
+        failures::trials,
+    ];
+    modules.into_iter().flat_map(|trials| trials()).collect()
+}
+
+/// Settings for a context that no other trial sees.
+fn private() -> Config {
+    Config::new().sharing(Sharing::Private)
+}
+
+/// Two random columns, and their transform on a coset as the CPU computes it.
+struct Sample {
+    rows: usize,
+    input: Vec<BabyBear>,
+    output: Vec<BabyBear>,
+}
+
+impl Sample {
+    fn new(log_rows: u32) -> Result<Self> {
+        let (rows, cpu) = (1 << log_rows, Cpu::open(&private())?);
+        let input = random_elements(log_rows.into(), 2 * rows);
+        let mut output = input.clone();
+        cpu.ntt(&cpu.stream(), MatrixMut::column_major(&mut output, rows, 2)?, &Self::options())?;
+        Ok(Self { rows, input, output })
+    }
+
+    fn options() -> NttOptions<BabyBear> {
+        NttOptions::new().shift(BabyBear::COSET_SHIFT)
+    }
+
+    /// Uploads, transforms and downloads, on a stream each.
+    fn compute(&self, device: &Device) -> provium::Result<Vec<BabyBear>> {
+        let mut data = device.stream_for(provium::StreamRole::Upload).upload(&self.input)?;
+        let matrix = MatrixMut::column_major(&mut data, self.rows, 2)?;
+        device.ntt(&device.new_stream()?, matrix, &Self::options())?;
+        device.stream_for(provium::StreamRole::Download).download(&data)
+    }
+
+    fn check(&self, device: &Device) -> Result<()> {
+        ensure_same_words("the transform", &self.compute(device)?, &self.output)
+    }
+}
+
+/// Checks that `result` is an error of `kind` whose message has each of `words`.
+fn ensure_error<T>(
+    result: provium::Result<T>,
+    kind: ErrorKind,
+    words: &[&str],
+) -> Result<provium::Error> {
+    let Err(error) = result else { bail!("it succeeded where {kind:?} was due") };
+    let message = error.to_string();
+    ensure!(error.kind() == kind, "{error:?} is not {kind:?}");
+    ensure!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+    Ok(error)
+}

@@ -1,0 +1,117 @@
+//! Pinned memory as an allocator, and the staging area.
+
+use anyhow::{Result, ensure};
+use provium::allocator_api2::alloc::Global;
+use provium::allocator_api2::{boxed::Box as BoxIn, vec::Vec as VecIn};
+use provium::prelude::*;
+use provium::{ErrorKind, HostAllocator, HostBuffer, PinnedAllocator};
+use provium_testkit::ensure_same_words;
+
+use super::{MIB, ensure_error, private};
+use crate::harness::{Rig, Target, Trial};
+
+pub fn trials() -> Vec<Trial> {
+    let trial = |name, targets, body: fn(&Rig) -> Result<()>| {
+        Trial::new(format!("context/pinned/{name}"), targets, body).alone()
+    };
+    vec![
+        trial("before-and-after-the-context", Target::BACKENDS, before_and_after),
+        trial("either-allocator", Target::BACKENDS, |rig| {
+            copies::<Global>(rig).and(copies::<PinnedAllocator>(rig))
+        }),
+        trial("a-pool-of-its-own", Target::BACKENDS, own_pool),
+        trial("pool-sizes", Target::DRIVERS, pool_sizes),
+        trial("staging-sizes", Target::DRIVERS, staging_sizes),
+        #[cfg(feature = "cuda")]
+        trial("copies-return-at-once", &[Target::Emulated], asynchronous),
+    ]
+}
+
+fn counting(len: u32) -> Vec<u32> {
+    (0..len).collect()
+}
+
+fn before_and_after(rig: &Rig) -> Result<()> {
+    let mut early = VecIn::new_in(PinnedAllocator::default());
+    early.extend(counting(100_000));
+    let boxed = BoxIn::new_in([3u32; 4], PinnedAllocator::default());
+    ensure!(PinnedAllocator::default().stats().blocks.len() == 2, "there are two default pools");
+    for _ in 0..2 {
+        let stream = rig.open(&private())?.stream();
+        ensure_same_words("the vector", &stream.download(&stream.upload(&early)?)?, &early)?;
+        ensure!(stream.download(&stream.upload(&*boxed)?)? == [3; 4]);
+    }
+    Ok(())
+}
+
+/// Each access to a host buffer waits for the copies that it conflicts with.
+fn copies<A: HostAllocator>(rig: &Rig) -> Result<()> {
+    const LEN: usize = 50_000;
+    let stream = rig.open(&private())?.stream();
+    let mut host = HostBuffer::<u32, A>::zeros_in(LEN, A::default())?;
+    host.write()?.copy_from_slice(&counting(LEN as u32));
+    let resident = stream.upload(&host)?;
+    host.write()?.fill(1);
+    stream.copy(resident.slice(10..)?, host.slice_mut(..LEN - 10)?)?;
+    ensure!(host.read()?[..2] == [10, 11] && host.read()?[LEN - 10..] == [1; 10]);
+
+    // Dropped under a copy: the memory's next owner must not be overwritten.
+    stream.copy(&resident, &mut host)?;
+    drop(host);
+    let mut next = HostBuffer::<u32, A>::zeros_in(LEN, A::default())?;
+    stream.synchronize()?;
+    ensure!(next.read()?.iter().all(|&word| word == 0));
+    stream.copy(&resident, &mut next)?;
+    ensure_same_words("the vector", &next.into_vec()?, &counting(LEN as u32))
+}
+
+fn own_pool(_: &Rig) -> Result<()> {
+    let pool = PinnedAllocator::with_capacity(MIB, false)?;
+    let full = HostBuffer::<u8, _>::zeros_in(MIB, pool.clone())?;
+    ensure_error(HostBuffer::<u8, _>::zeros_in(1, pool.clone()), ErrorKind::OutOfMemory, &[])?;
+    drop(full);
+    pool.trim()?;
+    ensure!(pool.stats().reserved == MIB && HostBuffer::<u8, _>::zeros_in(1, pool).is_ok());
+    ensure_error(PinnedAllocator::with_capacity(1 << 56, false), ErrorKind::OutOfMemory, &[])
+        .map(drop)
+}
+
+fn pool_sizes(rig: &Rig) -> Result<()> {
+    let device = rig.open(&private().pinned_memory(4 * MIB, MIB))?;
+    PinnedAllocator::default().trim()?;
+    let stats = PinnedAllocator::default().stats();
+    ensure!((stats.reserved, stats.largest_free_run) == (5 * MIB, 4 * MIB), "{stats:?}");
+    drop(device);
+    ensure!(PinnedAllocator::default().stats().reserved == 0, "the pool outlived its last user");
+    Ok(())
+}
+
+fn staging_sizes(rig: &Rig) -> Result<()> {
+    let words = counting(1_300_001);
+    let mut copies = Vec::<u64>::new();
+    for (bytes, wipe) in [(64 << 10, false), (100_001, true), (16 * MIB, false)] {
+        let stream = rig.open(&private().staging_memory(bytes).wipe_on_free(wipe))?.stream();
+        ensure_same_words("the round trip", &stream.download(&stream.upload(&words)?)?, &words)?;
+        #[cfg(feature = "cuda")]
+        if rig.target.is_emulated() {
+            copies.push(rig.emulator().counters().calls - copies.iter().sum::<u64>());
+        }
+    }
+    copies.dedup();
+    ensure!(copies.is_sorted_by(|a, b| a > b), "a larger area made no fewer calls: {copies:?}");
+    Ok(())
+}
+
+/// The emulator runs a copy only when somebody waits, so the memory shows whether anybody did.
+#[cfg(feature = "cuda")]
+fn asynchronous(rig: &Rig) -> Result<()> {
+    let stream = rig.open(&private())?.stream();
+    let resident = stream.upload(&[8u8; 1000])?;
+    let mut host = HostBuffer::<u8, _>::zeros_in(1000, PinnedAllocator::default())?;
+    stream.copy(&resident, &mut host)?;
+    let address = host.slice(..)?.region().address() as usize;
+    // SAFETY: the buffer is alive, and the emulator writes it only during a driver call.
+    let before = unsafe { std::ptr::with_exposed_provenance::<u8>(address).read_volatile() };
+    ensure!(before == 0 && host.read()? == [8; 1000], "the copy did not wait to be asked for");
+    Ok(())
+}
