@@ -20,6 +20,12 @@ mod start_up;
 mod toolkit;
 pub mod vectors;
 
+/// Compiles and runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/memory.md")]
+mod manual {}
+
 use harness::Trial;
 use sha2::{Digest, Sha256};
 

@@ -173,8 +173,8 @@ impl Kernels {
             bound.check(guarded(|| Ok(loaded.modules[fatbin].get_function(symbol)?.to_raw())))?;
         let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function's module is loaded. No kernel has static shared memory to subtract.
-        bound
-            .check(unsafe { call!(cuFuncSetAttribute(function, shared, self.max_shared_bytes)) })?;
+        let raised = unsafe { call!(cuFuncSetAttribute(function, shared, self.max_shared_bytes)) };
+        bound.check(raised)?;
         let (mut arch, ptx) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
         // SAFETY: the function's module is loaded, and the pointer is to a local integer.
         bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, function)) })?;

@@ -2,7 +2,10 @@
 
 use anyhow::{Result, anyhow, ensure};
 use provium::prelude::*;
-use provium::{AllocatorKind, BabyBear, Buffer, Config, MatrixMut, NttOptions, StreamRole};
+use provium::{
+    AllocatorKind, BabyBear, Buffer, Config, HostBuffer, MatrixMut, NttOptions, PinnedAllocator,
+    StreamRole,
+};
 use provium_testkit::{ensure_same_words, random_elements};
 
 use super::{MIB, Sample, private};
@@ -18,7 +21,11 @@ pub fn trials() -> Vec<Trial> {
         trial("a-buffer-outlives-every-handle", outliving).alone(),
         trial("cached-buffers-let-the-context-close", cached).alone(),
         Trial::new("context/lifetimes/wiping", &[Target::Cpu, Target::Cuda], wiping),
-        Trial::new("context/lifetimes/forgetting-only-leaks", &[Target::Cpu], forgetting),
+        Trial::new(
+            "context/lifetimes/forgetting-only-leaks",
+            &[Target::Cpu, Target::Cuda],
+            forgetting,
+        ),
     ]
 }
 
@@ -110,13 +117,17 @@ fn wiping(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+/// Not on the emulator, which reports the leak.
 fn forgetting(rig: &Rig) -> Result<()> {
-    let device = rig.open(&private())?;
-    let buffer = device.stream().upload(&[1u8; 100])?;
-    let address = buffer.slice(..)?.region().address();
-    std::mem::forget(buffer);
-    device.trim()?;
-    let next = device.stream().zeros::<u8>(100)?;
-    ensure!(next.slice(..)?.region().address() != address && device.stats().blocks.len() == 2);
+    let (device, pool) = (rig.open(&private())?, PinnedAllocator::with_capacity(MIB, false)?);
+    let mut host = HostBuffer::<u8, _>::zeros_in(MIB / 2, pool.clone())?;
+    device.stream().copy(&device.stream().upload(&vec![1; MIB / 2])?, &mut host)?;
+    std::mem::forget(host);
+    let next = HostBuffer::<u8, _>::zeros_in(MIB / 2, pool.clone())?;
+    drop(device);
+    ensure!(
+        pool.stats().live == MIB && !next.read()?.contains(&1),
+        "memory under a copy was reused"
+    );
     Ok(())
 }

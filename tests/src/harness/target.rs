@@ -14,7 +14,7 @@ pub enum Target {
     CpuWith(Simd),
     /// The card.
     Cuda,
-    /// The card, with the planner's thresholds so low that small inputs take many passes and streams.
+    /// The card, with the planner's thresholds so low that small inputs take many passes and groups.
     CudaLowered,
     /// The CUDA backend on the emulator.
     Emulated,

@@ -45,7 +45,8 @@ impl Add for Goldilocks {
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        let (difference, borrowed) = self.value().overflowing_sub(Self::MODULUS - other.value());
+        let negated = Self::MODULUS.wrapping_sub(other.value());
+        let (difference, borrowed) = self.value().overflowing_sub(negated);
         Self(if borrowed { difference.wrapping_sub(WRAP) } else { difference })
     }
 }
@@ -64,7 +65,6 @@ impl Mul for Goldilocks {
     type Output = Self;
 
     #[inline]
-    #[expect(clippy::suspicious_arithmetic_impl, reason = "the reduction adds and shifts")]
     fn mul(self, other: Self) -> Self {
         // 2^64 = 2^32 − 1 and 2^96 = −1.
         let wide = u128::from(self.0) * u128::from(other.0);
