@@ -46,7 +46,7 @@ pub mod hal {
     pub use crate::event::Signal;
     pub use crate::field::FieldKind;
     pub use crate::memory::{Access, BackendId, Moment, Region, Release, Space, Timeline};
-    pub use crate::ntt::{NttJob, Operation, Transform};
+    pub use crate::ntt::{Checked, NttJob, Operation, Transform};
     pub use crate::pool::{
         HostPool, HostSlabs, ImaginarySlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource,
     };

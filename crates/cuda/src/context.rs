@@ -77,11 +77,11 @@ impl Context {
         if settings.allocator != AllocatorKind::Bitmap {
             return Err(no_dry_run());
         }
-        let id = BackendId::unique();
         let minimum = settings.minimum(info.memory)?;
         let pool =
-            Pool::new(Arc::new(ImaginarySlabs::new(id, info.memory)), settings.pool_with(minimum))?;
+            Pool::new(Arc::new(ImaginarySlabs::new(info.memory)), settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
+        let id = pool.backend();
         let (tables, memory) = (Tables::new(persists(settings, info)), Memory::Bitmap(pool));
         Ok(Self {
             lineage: vec![id],
@@ -98,10 +98,9 @@ impl Context {
     pub fn imagine(&self) -> Result<Self> {
         self.healthy()?;
         let Memory::Bitmap(pool) = &self.memory else { return Err(no_dry_run()) };
-        let id = BackendId::unique();
-        let (pool, tables) = self.tables.imagine(id, pool);
+        let (pool, tables) = self.tables.imagine(pool);
         Ok(Self {
-            lineage: [&[id][..], &self.lineage].concat(),
+            lineage: [&[pool.backend()][..], &self.lineage].concat(),
             settings: self.settings.clone(),
             info: self.info.clone(),
             tables,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::hal::{BackendId, CopyJob, NttJob, Transform};
+use crate::hal::{BackendId, Checked, CopyJob, NttJob};
 use crate::{
     Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Error, ErrorKind,
     Event, MemoryStats, NttBackend, NttField, Result, SliceMut, Stream, StreamRole,
@@ -195,7 +195,7 @@ impl<F: NttField> NttBackend<F> for Device {
         each!(AnyStream, &stream.stream, stream => stream.backend().run_ntt(stream, job))
     }
 
-    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
         each!(AnyBackend, &self.backend, backend => backend.prepare_transform(transform))
     }
 }

@@ -64,7 +64,7 @@ fn slabs() -> Arc<dyn SlabSource> {
     #[cfg(feature = "cuda")]
     return Arc::new(provium_cuda::PinnedSlabs::new());
     #[cfg(not(feature = "cuda"))]
-    Arc::new(crate::hal::HostSlabs::new(None))
+    Arc::new(crate::hal::HostSlabs::new())
 }
 
 // SAFETY: both calls go to one `HostPool`, which clones share.

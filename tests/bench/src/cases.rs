@@ -92,6 +92,45 @@ pub fn all() -> Vec<Case> {
             cpu::bn254(runner, Work::ntt(20, 1).natural())
         }),
     ]);
+    cases.extend(cpu_shapes());
+    cases
+}
+
+/// Other shapes, at which the CPU backend is only to be no slower than its peer.
+fn cpu_shapes() -> Vec<Case> {
+    type Bench = fn(&mut Runner, Work) -> Result<Record>;
+    let shapes = [
+        (6, 1),
+        (10, 1),
+        (13, 1),
+        (16, 1),
+        (19, 1),
+        (6, 100),
+        (10, 17),
+        (14, 4),
+        (14, 100),
+        (20, 3),
+    ];
+    let mut cases = Vec::new();
+    let mut add = |name: String, bench: Bench, work| {
+        cases.push(Case::on_cpu(&format!("cpu-shapes/{name}"), 1.0, move |runner| {
+            bench(runner, work)
+        }));
+    };
+    for (log_rows, columns) in shapes {
+        let (shape, ntt) =
+            (format!("{log_rows}x{columns}"), Work::ntt(log_rows, columns).row_major());
+        add(format!("ntt/babybear/{shape}"), cpu::babybear, ntt);
+        add(
+            format!("lde/babybear/{shape}"),
+            cpu::babybear,
+            Work::lde(log_rows, columns).row_major(),
+        );
+        add(format!("ntt/goldilocks/{shape}"), cpu::goldilocks, ntt);
+        if columns == 1 {
+            add(format!("ntt/bn254/{shape}"), cpu::bn254, Work::ntt(log_rows, 1).natural());
+        }
+    }
     cases
 }
 

@@ -9,6 +9,7 @@ mod failures;
 mod l2;
 mod lifetimes;
 mod pinned;
+mod pools;
 mod programs;
 mod settings;
 mod spans;
@@ -29,6 +30,7 @@ pub fn trials() -> Vec<Trial> {
         settings::trials,
         lifetimes::trials,
         pinned::trials,
+        pools::trials,
         dry_run::trials,
         programs::trials,
         spans::trials,

@@ -12,8 +12,8 @@ pub use simd::Simd;
 pub use stream::CpuStream;
 
 use crate::hal::{
-    BackendId, HostSlabs, ImaginarySlabs, NttJob, Opened, Pool, Registry, Settings, SlabSource,
-    Transform,
+    BackendId, Checked, HostSlabs, ImaginarySlabs, NttJob, Opened, Pool, Registry, Settings,
+    SlabSource,
 };
 use crate::{
     Allocator, Backend, Block, Caches, Config, Error, ErrorKind, MemoryStats, NttBackend, NttField,
@@ -33,16 +33,15 @@ struct State {
 
 impl State {
     fn new(settings: &Settings) -> Result<Self> {
-        let id = BackendId::unique();
         let source: Arc<dyn SlabSource> = match &settings.dry_run {
-            Some(card) => Arc::new(ImaginarySlabs::new(id, card.memory)),
-            None => Arc::new(HostSlabs::new(Some(id))),
+            Some(card) => Arc::new(ImaginarySlabs::new(card.memory)),
+            None => Arc::new(HostSlabs::for_backend()),
         };
         let minimum = settings.minimum(source.available())?;
         let pool = Pool::new(source, settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
         let is_dry = settings.dry_run.is_some();
-        Ok(Self { lineage: vec![id], is_dry, pool, tables: ntt::Tables::default() })
+        Ok(Self { lineage: vec![pool.backend()], is_dry, pool, tables: ntt::Tables::default() })
     }
 }
 
@@ -143,9 +142,8 @@ impl Backend for Cpu {
 
     fn dry_run(&self) -> Result<Self> {
         let _span = tracing::debug_span!("dry_run").entered();
-        let id = BackendId::unique();
-        let (pool, _) = self.state().pool.imagine(id, &[]);
-        let lineage = [&[id][..], &self.state().lineage].concat();
+        let (pool, _) = self.state().pool.imagine(&[]);
+        let lineage = [&[pool.backend()][..], &self.state().lineage].concat();
         let state = State { lineage, is_dry: true, pool, tables: ntt::Tables::default() };
         Ok(Self::from_opened(Opened::unlisted(state, self.caches.snapshot()), self.simd))
     }
@@ -163,7 +161,7 @@ impl<F: NttField> NttBackend<F> for Cpu {
         ntt::run(&state.tables, self.simd, &transform, input, output.into_host()?)
     }
 
-    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
         let state = self.state();
         if state.is_dry { Ok(()) } else { ntt::prepare(&state.tables, self.simd, transform) }
     }

@@ -118,6 +118,18 @@ impl<F: NttField> Transform<F> {
     }
 }
 
+/// A [`Transform`] that nobody has changed since it was checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Checked<F>(pub(super) Transform<F>);
+
+impl<F> std::ops::Deref for Checked<F> {
+    type Target = Transform<F>;
+
+    fn deref(&self) -> &Transform<F> {
+        &self.0
+    }
+}
+
 /// A [`Transform`] with operands of exactly its sizes.
 #[derive(Debug)]
 pub struct NttJob<'a, F: NttField> {

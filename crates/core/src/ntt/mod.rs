@@ -3,7 +3,7 @@
 mod job;
 mod options;
 
-pub use job::{NttJob, Operation, Transform};
+pub use job::{Checked, NttJob, Operation, Transform};
 pub use options::{NttOptions, Order};
 
 use crate::{Backend, Error, Matrix, MatrixMut, NttField, Result, Stream};
@@ -29,7 +29,7 @@ pub trait NttBackend<F: NttField>: Backend {
 
     /// Does now the set-up that `transform` would do on first use. This is what a backend may
     /// implement; call [`prepare_ntt`](Self::prepare_ntt) instead.
-    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
         let _ = transform;
         Ok(())
     }
@@ -40,7 +40,7 @@ pub trait NttBackend<F: NttField>: Backend {
         let _span = tracing::debug_span!("prepare_ntt", field = F::NAME).entered();
         for operation in [Operation::Forward, Operation::Inverse] {
             if let Some(transform) = Transform::check(operation, matrix, matrix, options)? {
-                self.prepare_transform(&transform)?;
+                self.prepare_transform(&Checked(transform))?;
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
 use tiers::Tiers;
 
-use crate::hal::{Release, Space};
+use crate::hal::{BackendId, Release, Space};
 use crate::{Block, Error, Result};
 
 /// The sizes of a [`Pool`].
@@ -116,6 +116,15 @@ impl Pool {
         self.0.config.block_size
     }
 
+    /// The backend that the pool's blocks belong to. A pool of host memory has none, and gives an id
+    /// that nothing has.
+    pub fn backend(&self) -> BackendId {
+        match self.space() {
+            Space::Cpu(id) | Space::Device(id) => id,
+            Space::Host => BackendId::unique(),
+        }
+    }
+
     /// Where the pool's blocks lie.
     pub fn space(&self) -> Space {
         self.0.source.space()
@@ -138,10 +147,10 @@ impl Pool {
     /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
     /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
     /// freed there. Everything else that is allocated now stays allocated there.
-    pub fn imagine(&self, backend: crate::hal::BackendId, blocks: &[&Block]) -> (Self, Vec<Block>) {
+    pub fn imagine(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
         let tiers = self.0.tiers.lock();
         let capacity = tiers.reserved().saturating_add(self.0.source.available());
-        let source = Arc::new(ImaginarySlabs::in_use(backend, capacity, tiers.reserved()));
+        let source = Arc::new(ImaginarySlabs::in_use(capacity, tiers.reserved()));
         let tokens: Vec<_> = blocks.iter().map(|block| tiers.token_at(block.address())).collect();
         let tiers = Mutex::new(tiers.imagine(source.clone()));
         let pool = Self(Arc::new(Shared { source, config: self.0.config, tiers }));

@@ -15,7 +15,7 @@ pub const SLAB_ALIGN: usize = 256;
 /// # Safety
 ///
 /// A slab must be aligned to [`SLAB_ALIGN`], must lie in [`space`](Self::space), which never
-/// changes, and must meet the conditions of [`Block::new`] until it is released.
+/// changes and names no backend but the implementor's own, and must meet the conditions of [`Block::new`] until it is released.
 pub unsafe trait SlabSource: Send + Sync {
     /// Where the slabs lie.
     fn space(&self) -> Space;
@@ -60,16 +60,21 @@ pub unsafe trait SlabSource: Send + Sync {
 }
 
 /// Slabs of ordinary memory, in huge pages where the system offers them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct HostSlabs {
     backend: Option<BackendId>,
     maps: Mutex<HashMap<u64, MmapMut>>,
 }
 
 impl HostSlabs {
-    /// A source of memory that belongs to `backend`, or with `None` to the caller.
-    pub fn new(backend: Option<BackendId>) -> Self {
-        Self { backend, maps: Mutex::default() }
+    /// A source of memory that every backend accepts.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A source of memory for a new backend, whose id is in its [`space`](SlabSource::space).
+    pub fn for_backend() -> Self {
+        Self { backend: Some(BackendId::unique()), ..Self::default() }
     }
 
     /// Leaves the slab at `address` mapped for ever.
@@ -130,15 +135,15 @@ impl ImaginarySlabs {
     /// 16 TiB: more than any card has, and little enough that its bitmap is small.
     const MAX_CAPACITY: usize = (u32::MAX as usize).saturating_mul(4096);
 
-    /// A device of `backend` with `capacity` bytes.
-    pub fn new(backend: BackendId, capacity: usize) -> Self {
-        Self::in_use(backend, capacity, 0)
+    /// A device with `capacity` bytes. It has a new id, so no real backend accepts its blocks.
+    pub fn new(capacity: usize) -> Self {
+        Self::in_use(capacity, 0)
     }
 
-    pub(super) fn in_use(backend: BackendId, capacity: usize, used: usize) -> Self {
+    pub(super) fn in_use(capacity: usize, used: usize) -> Self {
         let available = AtomicUsize::new(capacity.min(Self::MAX_CAPACITY).saturating_sub(used));
         // Far above any real address, since an imagined pool keeps the addresses of real slabs.
-        Self { backend, available, next: AtomicU64::new(1 << 60) }
+        Self { backend: BackendId::unique(), available, next: AtomicU64::new(1 << 60) }
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::ErrorKind;
-use crate::hal::{Access, BackendId, Moment, Timeline};
+use crate::hal::{Access, Moment, Timeline};
 use crate::memory::Lazy;
 
 const BLOCK: usize = 4096;
@@ -14,7 +14,7 @@ fn config(maximum: usize) -> PoolConfig {
 }
 
 fn host_pool(config: PoolConfig) -> Pool {
-    Pool::new(Arc::new(HostSlabs::new(None)), config).unwrap()
+    Pool::new(Arc::new(HostSlabs::new()), config).unwrap()
 }
 
 fn bytes(size: usize) -> Layout {
@@ -107,7 +107,7 @@ proptest! {
         blocks in 1..200usize,
     ) {
         let capped = host_pool(config(blocks * BLOCK));
-        let (imagined, _) = capped.imagine(BackendId::unique(), &[]);
+        let (imagined, _) = capped.imagine(&[]);
         let history = run_against_model(&capped, &steps);
         prop_assert!(capped.stats().peak_reserved <= blocks * BLOCK);
         prop_assert_eq!(run_against_model(&imagined, &steps), history);
@@ -148,7 +148,7 @@ fn the_minimum_survives_a_trim() {
 fn a_stand_in_frees_its_bits_only_in_the_imagined_pool() {
     let pool = host_pool(config(BLOCK));
     let block = pool.allocate(bytes(BLOCK), "table").unwrap();
-    let (imagined, stand_ins) = pool.imagine(BackendId::unique(), &[&block]);
+    let (imagined, stand_ins) = pool.imagine(&[&block]);
     assert!(imagined.allocate(bytes(1), "more").is_err());
     drop(stand_ins);
     assert!(imagined.allocate(bytes(1), "more").is_ok());

@@ -58,7 +58,7 @@ pub struct PinnedSlabs {
 impl PinnedSlabs {
     /// A source that does not touch the driver until its first slab.
     pub fn new() -> Self {
-        Self { host: HostSlabs::new(None), link: Mutex::new(None) }
+        Self { host: HostSlabs::new(), link: Mutex::new(None) }
     }
 
     pub(crate) fn with_link(link: Arc<Link>) -> Self {

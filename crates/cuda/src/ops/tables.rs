@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use provium_core::hal::{Access, BackendId, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
+use provium_core::hal::{Access, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
 use provium_core::{Block, ErrorKind, Result};
 use provium_kernels::ntt::Element;
 
@@ -102,15 +102,15 @@ impl Tables {
         self.cache.lock().entries.retain(|_, entry| entry.in_arena);
     }
 
-    /// The dry run `id`'s copies of `pool` and of these tables.
-    pub fn imagine(&self, id: BackendId, pool: &Pool) -> (Pool, Self) {
+    /// A dry run's copies of `pool` and of these tables.
+    pub fn imagine(&self, pool: &Pool) -> (Pool, Self) {
         let cache = self.cache.lock();
         let mut entries = HashMap::new();
         let mut copy = |pool: &Pool, in_arena: bool| {
             let own: Vec<_> =
                 cache.entries.iter().filter(|(_, entry)| entry.in_arena == in_arena).collect();
             let (pool, blocks) =
-                pool.imagine(id, &own.iter().map(|(_, entry)| &*entry.block).collect::<Vec<_>>());
+                pool.imagine(&own.iter().map(|(_, entry)| &*entry.block).collect::<Vec<_>>());
             for ((key, entry), block) in own.into_iter().zip(blocks) {
                 entries.insert(*key, Entry { block: Arc::new(block), ..*entry });
             }

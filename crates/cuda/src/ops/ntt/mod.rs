@@ -7,7 +7,7 @@ mod recent;
 mod tile;
 mod twiddles;
 
-use provium_core::hal::{NttJob, Operation, Space, Transform};
+use provium_core::hal::{Checked, NttJob, Operation, Space, Transform};
 use provium_core::{
     Backend, Buffer, Error, ErrorKind, Layout, NttBackend, NttField, Result, Slice, SliceMut,
     Stream,
@@ -82,7 +82,7 @@ impl<F: NttField> NttBackend<F> for Cuda {
         stream.copy(&result, output)
     }
 
-    fn prepare_transform(&self, transform: &Transform<F>) -> Result<()> {
+    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
         if transform.is_identity() {
             return Ok(());
         }
