@@ -11,6 +11,7 @@ mod permute;
 mod plan;
 mod route;
 mod tiles;
+mod tiny;
 mod transfer;
 mod twiddles;
 mod view;
@@ -116,9 +117,14 @@ impl<F: Vectorized> Call<'_, F> {
             Layout::ColumnMajor => Shape { groups: columns, log_rows, width: 1 },
         };
         let (limits, bytes) = (&tables.limits, size_of_val(output));
+        let computes = operation != Operation::BitReverse && !transform.is_identity();
+        let is_tiny = columns << log_rows <= limits.tiny && output.len() <= tiny::MAX_LEN;
+        if computes && is_tiny && size_of::<F>() <= 8 {
+            tiny::run(transform, &tables.roots.get(transform.top_root), input, output);
+            return Ok(());
+        }
         let target = View::exclusive(output, shape.group_len() << log_blowup);
         let source = input.map_or(target, |input| View::shared(input, shape.group_len()));
-        let computes = operation != Operation::BitReverse && !transform.is_identity();
 
         // A byte of a 256-bit field is several times the work of any other.
         let work = if computes && size_of::<F>() > 8 { bytes.saturating_mul(4) } else { bytes };

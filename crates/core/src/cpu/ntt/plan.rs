@@ -24,6 +24,8 @@ pub(super) struct Limits {
     pub(super) batch: usize,
     /// The least data that is better written past the caches.
     pub(super) uncached: usize,
+    /// The most elements of a small field that are transformed one at a time.
+    pub(super) tiny: usize,
 }
 
 impl Limits {
@@ -39,6 +41,7 @@ impl Limits {
             grain: 64 << 10,
             batch: 512 << 10,
             uncached: 128 << 20,
+            tiny: 32,
         }
     }
 

@@ -181,6 +181,7 @@ fn low_limits() -> impl Strategy<Value = Limits> {
         grain: 1usize << grain,
         batch: 1usize << batch,
         uncached: 1usize << (2 * stretch),
+        tiny: if leaf == 12 { 64 } else { 0 },
     })
 }
 
@@ -271,7 +272,7 @@ fn nested_calls_with_ever_new_roots_keep_the_cache_bounded() {
 
 #[test]
 fn scratch_that_cannot_be_had_is_an_error_and_leaves_the_data() {
-    let tables = Tables::new(Limits { tile: usize::MAX / 8, ..Limits::tuned() });
+    let tables = Tables::new(Limits { tile: usize::MAX / 8, tiny: 0, ..Limits::tuned() });
     let mut data = [1, 2, 3, 4].map(BabyBear::new);
     let error = run(&tables, Simd::detect(), &forward(2, 1), None, &mut data).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfMemory);
