@@ -59,6 +59,15 @@ impl Link {
         }
     }
 
+    /// The same for a driver pool or its memory. Those belong to the device and would outlive the
+    /// context, so the call is tried even if the context cannot be made current.
+    pub fn clean_up_pool(&self, call: impl FnOnce() -> Result<(), Failure>) {
+        let _bound = self.try_bind("closing").or_else(|_| self.try_bind("closing"));
+        if let Err(failure) = call() {
+            tracing::debug!(error = %self.error(failure, "closing"));
+        }
+    }
+
     fn try_bind(&self, operation: &'static str) -> Result<Bound<'_>, Failure> {
         let previous = Restore::current()?;
         let restore = if previous.0 == self.raw() {

@@ -182,14 +182,15 @@ impl Release for DriverPool {
         let mut ledger = self.ledger.lock();
         // SAFETY: the address is the driver's, and the queue is behind all work on the block.
         let free = || unsafe { call!(cuMemFreeAsync(base, queue.stream.handle)) };
-        let mut queued = false;
+        let mut was_tried = false;
         let _ = queue.submit("freeing device memory", &[region], |bound| {
-            bound.check(free()).map(|()| queued = true)
+            was_tried = true;
+            bound.check(free())
         });
-        if !queued {
+        if !was_tried {
             // The host does the waiting instead. If that fails too, the work has died.
             let _ = region.wait();
-            self.link.clean_up(free);
+            self.link.clean_up_pool(free);
         }
         ledger.live -= ledger.blocks.remove(&base).map_or(0, |(_, padded)| padded);
     }
@@ -199,15 +200,6 @@ impl Drop for DriverPool {
     fn drop(&mut self) {
         self.freeing.0.stream.drain();
         // SAFETY: the handle is not used again, and every block held the pool.
-        let destroy = || unsafe { call!(cuMemPoolDestroy(self.handle)) };
-        let mut was_tried = false;
-        self.link.clean_up(|| {
-            was_tried = true;
-            destroy()
-        });
-        // A pool belongs to the device, so it would outlive a context that cannot be bound.
-        if !was_tried {
-            let _ = destroy();
-        }
+        self.link.clean_up_pool(|| unsafe { call!(cuMemPoolDestroy(self.handle)) });
     }
 }
