@@ -20,10 +20,14 @@ mod cpu;
 mod error;
 mod event;
 mod field;
+mod global_trace;
 mod memory;
 mod ntt;
 mod pool;
+mod scan;
+mod septic;
 mod stream;
+mod transpose;
 
 pub use allocator_api2;
 pub use backend::{Allocator, Backend};
@@ -37,7 +41,10 @@ pub use memory::{
 };
 pub use ntt::{NttBackend, NttOptions, Order};
 pub use pool::{LiveBlock, MemoryStats};
+pub use scan::{Monoid, Prefix, Product, ScanBackend, Sum};
+pub use septic::{Septic, SepticPoint};
 pub use stream::{Stream, StreamRole};
+pub use transpose::TransposeBackend;
 
 /// The parts from which a backend is built. Programs that only use a backend need none of them.
 pub mod hal {
@@ -50,5 +57,12 @@ pub mod hal {
     pub use crate::pool::{
         HostPool, HostSlabs, ImaginarySlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource,
     };
+    pub use crate::scan::ScanJob;
     pub use crate::stream::CopyJob;
+    pub use crate::transpose::TransposeJob;
+
+    #[doc(hidden)]
+    pub mod global_trace {
+        pub use crate::global_trace::*;
+    }
 }

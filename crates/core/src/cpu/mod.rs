@@ -2,8 +2,10 @@
 
 mod lanes;
 mod ntt;
+mod scan;
 mod simd;
 mod stream;
+mod transpose;
 
 use std::alloc::Layout;
 use std::sync::Arc;

@@ -1,0 +1,109 @@
+//! Transposes: the capability trait and its checks.
+
+use crate::hal::BackendId;
+use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut, Stream};
+
+/// A backend that moves matrices over `F` between row-major and column-major layout.
+///
+/// Any shape is accepted, and words are moved as they are. An operand may be a buffer of this
+/// backend, or host memory, which a device uploads and downloads for the call.
+///
+/// ```
+/// use provium_core::{BabyBear, Backend, Cpu, Matrix, MatrixMut, TransposeBackend};
+///
+/// let cpu = Cpu::new()?;
+/// let (rows, mut columns) = ([1, 2, 3, 4, 5, 6].map(BabyBear::new), [BabyBear::new(0); 6]);
+/// let output = MatrixMut::column_major(&mut columns, 2, 3)?;
+/// cpu.transpose(&cpu.stream(), Matrix::row_major(&rows, 2, 3)?, output)?;
+/// assert_eq!(columns, [1, 4, 2, 5, 3, 6].map(BabyBear::new));
+/// # Ok::<(), provium_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Every method returns [`InvalidInput`](crate::ErrorKind::InvalidInput), before it touches any
+/// data, if the shapes or lengths do not match, or a buffer or the stream belongs to another backend.
+#[allow(clippy::missing_errors_doc)]
+pub trait TransposeBackend<F: NttField>: Backend {
+    /// Queues a checked job. This is what a backend implements; call the other methods instead.
+    fn run_transpose(&self, stream: &Self::Stream, job: TransposeJob<'_, F>) -> Result<()>;
+
+    /// Copies `input` to `output`, which has the same rows and columns in the other layout.
+    fn transpose(
+        &self,
+        stream: &Self::Stream,
+        input: Matrix<'_, F>,
+        output: MatrixMut<'_, F>,
+    ) -> Result<()> {
+        let (from, to) = (input.shape, output.shape);
+        if (from.rows, from.columns) != (to.rows, to.columns) || from.layout == to.layout {
+            return Err(Error::invalid(format!(
+                "transpose: the input, a {from}, does not match the output, a {to}; they need the \
+                 same rows and columns, and different layouts"
+            )));
+        }
+        let (input, output) = (input.into_slice(), output.into_slice());
+        self.transpose_batch(stream, input, output, from.rows, from.columns, from.layout)
+    }
+
+    /// Copies each of the consecutive matrices that fill `input`, which have `rows`, `columns` and
+    /// `layout`, to the same place of `output` in the other layout. Both are equally long.
+    fn transpose_batch<'a>(
+        &self,
+        stream: &Self::Stream,
+        input: impl Into<Slice<'a, F>>,
+        output: impl Into<SliceMut<'a, F>>,
+        rows: usize,
+        columns: usize,
+        layout: Layout,
+    ) -> Result<()> {
+        let (input, output) = (input.into(), output.into());
+        let (len, output_len) = (input.len(), output.len());
+        let _span = tracing::debug_span!("transpose", field = F::NAME, rows, columns).entered();
+        let invalid = |cause: &str| Err(Error::invalid(format!("transpose: {cause}")));
+        if stream.backend().id() != self.id() {
+            return invalid("the stream belongs to another backend");
+        }
+        if len != output_len {
+            return invalid(&format!(
+                "the input has {len} elements and the output has {output_len}"
+            ));
+        }
+        if !rows.checked_mul(columns).is_some_and(|size| len.is_multiple_of(size)) {
+            return invalid(&format!(
+                "{len} elements are not a whole number of matrices of {rows} rows and {columns} \
+                 columns"
+            ));
+        }
+        if len == 0 {
+            return Ok(());
+        }
+        let sides = if layout == Layout::RowMajor { (rows, columns) } else { (columns, rows) };
+        self.run_transpose(stream, TransposeJob { sides, input, output })
+    }
+}
+
+/// At least one row-major matrix with elements, and room for as many column-major ones.
+#[derive(Debug)]
+pub struct TransposeJob<'a, F: NttField> {
+    sides: (usize, usize),
+    input: Slice<'a, F>,
+    output: SliceMut<'a, F>,
+}
+
+impl<'a, F: NttField> TransposeJob<'a, F> {
+    /// Checks that the operands are the host's or one of `backends`'.
+    ///
+    /// # Errors
+    ///
+    /// One belongs to another backend.
+    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+        self.input.region().check_owner("transpose", backends)?;
+        self.output.region().check_owner("transpose", backends)
+    }
+
+    /// The rows and columns of each matrix, the input and the output.
+    pub fn into_parts(self) -> ((usize, usize), Slice<'a, F>, SliceMut<'a, F>) {
+        (self.sides, self.input, self.output)
+    }
+}
