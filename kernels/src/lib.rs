@@ -5,6 +5,9 @@
 
 pub mod ntt;
 pub mod permute;
+pub mod scan;
+pub mod sp1;
+pub mod transpose;
 
 /// The compiled kernels of one family and field.
 #[derive(Clone, Copy)]

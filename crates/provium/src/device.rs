@@ -4,10 +4,11 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::hal::{BackendId, Checked, CopyJob, NttJob};
+use crate::hal::{BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, global_trace};
 use crate::{
-    Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Error, ErrorKind,
-    Event, MemoryStats, NttBackend, NttField, Result, SliceMut, Stream, StreamRole,
+    Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Element, Error,
+    ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut,
+    Stream, StreamRole, TransposeBackend,
 };
 
 #[derive(Clone, Debug)]
@@ -200,6 +201,26 @@ impl<F: NttField> NttBackend<F> for Device {
     }
 }
 
+impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Device {
+    fn run_scan(&self, stream: &DeviceStream, job: ScanJob<'_, T>) -> Result<()> {
+        if stream.device.id() != self.id() {
+            return Err(Error::invalid("scan: the stream belongs to another backend"));
+        }
+        each!(AnyStream, &stream.stream, stream => {
+            ScanBackend::<T, M>::run_scan(stream.backend(), stream, job)
+        })
+    }
+}
+
+impl<F: NttField> TransposeBackend<F> for Device {
+    fn run_transpose(&self, stream: &DeviceStream, job: TransposeJob<'_, F>) -> Result<()> {
+        if stream.device.id() != self.id() {
+            return Err(Error::invalid("transpose: the stream belongs to another backend"));
+        }
+        each!(AnyStream, &stream.stream, stream => stream.backend().run_transpose(stream, job))
+    }
+}
+
 /// A stream of a [`Device`].
 #[derive(Clone, Debug)]
 pub struct DeviceStream {
@@ -214,6 +235,22 @@ impl DeviceStream {
         match &self.stream {
             AnyStream::Cuda(stream) => Some(stream),
             AnyStream::Cpu(_) => None,
+        }
+    }
+
+    /// For `provium-sp1`, which has the CPU's version itself: queues a trace on a device.
+    ///
+    /// # Safety
+    ///
+    /// The operands must be as the job's documentation says.
+    #[doc(hidden)]
+    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+    pub unsafe fn run_global_trace(&self, job: global_trace::Job<'_>) -> Result<()> {
+        match &self.stream {
+            // SAFETY: the caller's promise.
+            #[cfg(feature = "cuda")]
+            AnyStream::Cuda(stream) => unsafe { stream.backend().run_global_trace(stream, job) },
+            AnyStream::Cpu(_) => Err(Error::invalid("global trace: the stream is not a device's")),
         }
     }
 }

@@ -36,6 +36,7 @@ pub use system::{devices, driver_version, is_device_open};
 /// The traits, without their names, so that their methods can be called.
 pub mod prelude {
     pub use provium_core::{
-        Allocator as _, Backend as _, NttBackend as _, NttField as _, Stream as _,
+        Allocator as _, Backend as _, NttBackend as _, NttField as _, ScanBackend as _,
+        Stream as _, TransposeBackend as _,
     };
 }

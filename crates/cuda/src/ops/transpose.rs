@@ -1,0 +1,124 @@
+//! Transposes on the card.
+
+use provium_core::hal::TransposeJob;
+use provium_core::{Layout, NttField, Result, Slice, SliceMut, Stream, TransposeBackend};
+use provium_kernels::transpose::{Job, Step, THREADS, TILE_BYTES};
+
+use super::operands::{check_stream, with_input, with_output};
+use crate::kernels::{Grid, KernelName};
+use crate::{Cuda, CudaStream};
+
+/// The blocks of a row of the grid. With the 65,535 rows that a grid may have, that covers a petabyte.
+const GRID_WIDTH: u64 = 1 << 20;
+
+impl<F: NttField> TransposeBackend<F> for Cuda {
+    fn run_transpose(&self, stream: &CudaStream, job: TransposeJob<'_, F>) -> Result<()> {
+        check_stream("transpose", self, stream)?;
+        job.check_owner(&self.context().lineage)?;
+        let ((rows, columns), input, output) = job.into_parts();
+        if rows == 1 || columns == 1 {
+            return stream.copy(input, output);
+        }
+        let count = input.len() / (rows * columns);
+        let plan = plan(size_of::<F>() as u32, rows as u64, columns as u64, count as u64);
+        with_input(stream, input, |input| {
+            // SAFETY: the kernel writes every element of its target, and reads only its source.
+            unsafe { with_output(stream, output, |output| launch(stream, plan, input, output)) }
+        })
+    }
+}
+
+/// `plan` must be for the operands, which must be on the device.
+fn launch<F: NttField>(
+    stream: &CudaStream,
+    (grid, job): (Grid, Job),
+    input: Slice<'_, F>,
+    output: SliceMut<'_, F>,
+) -> Result<()> {
+    let Some((card, queue)) = stream.live() else { return Ok(()) };
+    let (fatbin, number) = ("permute_transpose", Some(size_of::<F>() as u32));
+    let kernel = card.kernels.get(KernelName { fatbin, prefix: "", stem: "transpose", number })?;
+    let (source, target) = (input.region(), output.region());
+    let job = Job { source: source.address(), target: target.address(), ..job };
+    queue
+        .submit("transpose", &[source, target], |bound| {
+            // SAFETY: the job describes exactly the two operands, which `submit` orders.
+            unsafe { kernel.launch(bound, &queue.stream, grid, &job) }
+        })
+        .map(drop)
+}
+
+/// The launch for `count` row-major matrices. The addresses are left for the caller.
+fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) {
+    let tile_bits = (TILE_BYTES / element_bytes).ilog2();
+    let bits_of = |side: u64| side.next_power_of_two().ilog2();
+    // A square, unless a short side leaves room to the other, or both to further matrices.
+    let column_bits =
+        bits_of(columns).min((tile_bits / 2).max(tile_bits.saturating_sub(bits_of(rows))));
+    let row_bits = bits_of(rows).min(tile_bits - column_bits);
+    let (row_tiles, column_tiles) =
+        (rows.div_ceil(1 << row_bits), columns.div_ceil(1 << column_bits));
+    let tiles =
+        count.div_ceil(1 << (tile_bits - row_bits - column_bits)) * row_tiles * column_tiles;
+
+    // The padding spreads the elements that a warp takes from columns over all the banks.
+    let bank_bits = (128 / element_bytes).ilog2();
+    let padding_period_bits = column_bits.max(bank_bits);
+    let padding = 1 << bank_bits.saturating_sub(row_bits).min(column_bits.saturating_sub(1));
+    let grid = Grid {
+        blocks: (tiles.min(GRID_WIDTH) as u32, tiles.div_ceil(GRID_WIDTH) as u32),
+        threads: THREADS,
+        shared_bytes: TILE_BYTES + (TILE_BYTES >> padding_period_bits) * padding,
+    };
+    let step = |i: usize, layout: Layout| {
+        let (index, bits) = (i as u32 * THREADS, row_bits + column_bits);
+        let (matrix, within) = (index >> bits, index % (1 << bits));
+        let (row, column) = match layout {
+            Layout::RowMajor => (within >> column_bits, within % (1 << column_bits)),
+            Layout::ColumnMajor => (within % (1 << row_bits), within >> row_bits),
+        };
+        let position = match layout {
+            Layout::RowMajor => u64::from(row) * columns + u64::from(column),
+            Layout::ColumnMajor => u64::from(column) * rows + u64::from(row),
+        };
+        let position = position.wrapping_add((rows * columns).wrapping_mul(matrix.into()));
+        let index = matrix << bits | row << column_bits | column;
+        Step {
+            position,
+            slot: index + (index >> padding_period_bits) * padding,
+            matrix,
+            row,
+            column,
+        }
+    };
+    let job = Job {
+        reads: std::array::from_fn(|i| step(i, Layout::RowMajor)),
+        writes: std::array::from_fn(|i| step(i, Layout::ColumnMajor)),
+        rows,
+        columns,
+        count,
+        row_tiles,
+        column_tiles,
+        tiles,
+        row_bits,
+        column_bits,
+        padding_period_bits,
+        padding,
+        ..Job::default()
+    };
+    (grid, job)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn huge_shapes_fit_the_grid() {
+        for (rows, columns, count) in [(1 << 40, 2, 1), (3, 1 << 40, 1), (2, 2, 1 << 40)] {
+            let (Grid { blocks: (x, y), .. }, job) = plan(4, rows, columns, count);
+            assert!(x < 1 << 31 && y < 1 << 16 && u64::from(x) * u64::from(y) >= job.tiles);
+            assert!(job.tiles * u64::from(TILE_BYTES) >= 4 * rows * columns * count);
+        }
+    }
+}
