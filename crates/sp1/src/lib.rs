@@ -1,0 +1,39 @@
+//! The main trace and the digest of the Global chip of [SP1](https://github.com/succinctlabs/sp1)
+//! 6.2.1, on the CPU or, with the feature `cuda`, on a GPU. Both give SP1's bits.
+//!
+//! The chip hashes each global interaction event to a [`SepticPoint`], and records the running sum of
+//! the points. The last sum is the shard's [`Digest`].
+//!
+//! ```
+//! use provium::{Backend, Device};
+//! use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
+//!
+//! let stream = Device::new()?.stream();
+//! let message = [1, 2, 3, 4, 5, 6, 7, 8];
+//! let events = [GlobalEvent::send(message, 1), GlobalEvent::receive(message, 1)];
+//!
+//! let trace = GlobalTrace::generate(&stream, &events)?.wait()?;
+//! assert_eq!((trace.matrix().rows(), trace.matrix().columns()), (32, 241));
+//! assert_eq!(trace.digest(), Digest::empty());
+//! # Ok::<(), provium::Error>(())
+//! ```
+
+mod chip;
+mod cpu;
+mod digest;
+mod event;
+mod pending;
+mod round_constants;
+mod trace;
+
+pub use digest::Digest;
+pub use event::GlobalEvent;
+pub use pending::PendingTrace;
+pub use provium::{Septic, SepticPoint};
+pub use trace::GlobalTrace;
+
+/// The version of SP1 whose columns this crate writes.
+pub const SP1_VERSION: &str = "6.2.1";
+
+#[cfg(test)]
+mod tests;

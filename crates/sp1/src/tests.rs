@@ -1,0 +1,79 @@
+//! The parts against SP1's own results.
+
+use provium::{KoalaBear, Septic, SepticPoint};
+use serde_json::Value;
+
+use crate::Digest;
+use crate::chip::{self, CHIP};
+use crate::cpu::poseidon2::permute;
+
+fn cases(key: &str) -> Vec<Value> {
+    let file = include_str!("../../../tests/vectors/global/primitives.json");
+    let cases = serde_json::from_str::<Value>(file).unwrap()[key].as_array().unwrap().clone();
+    assert!(!cases.is_empty());
+    cases
+}
+
+fn elements<const N: usize>(list: &Value) -> [KoalaBear; N] {
+    std::array::from_fn(|i| KoalaBear::from(list[i].as_u64().unwrap()))
+}
+
+fn septic(list: &Value) -> Septic {
+    Septic(elements(list))
+}
+
+fn point(value: &Value) -> SepticPoint {
+    match value {
+        Value::Null => SepticPoint::INFINITY,
+        _ => SepticPoint::new(septic(&value["x"]), septic(&value["y"])).unwrap(),
+    }
+}
+
+fn digest(point: SepticPoint) -> Digest {
+    Digest::from_words(chip::cells(point).map(KoalaBear::value)).unwrap()
+}
+
+#[test]
+fn the_permutation_is_sp1s() {
+    for case in cases("poseidon2") {
+        let output = permute(&CHIP.constants, elements(&case["input"]), |_, _| {});
+        assert_eq!(output, elements(&case["output"]));
+    }
+}
+
+#[test]
+fn the_extension_is_sp1s() {
+    for case in cases("extension") {
+        let [a, b, product, inverse] =
+            ["a", "b", "product", "a_inverse"].map(|key| septic(&case[key]));
+        assert_eq!((a * b, a.reciprocal()), (product, Some(inverse)));
+        let root = (!case["a_sqrt"].is_null()).then(|| septic(&case["a_sqrt"]));
+        assert!(a.sqrt() == root || a.sqrt() == root.map(|root| -root));
+    }
+}
+
+#[test]
+fn the_curve_is_sp1s() {
+    for case in cases("curve_add") {
+        assert_eq!(point(&case["a"]) + point(&case["b"]), point(&case["sum"]));
+    }
+}
+
+#[test]
+fn digests_merge_as_sp1s_do() {
+    for case in cases("digest_merge") {
+        let [a, b, merged] = ["a", "b", "merged"].map(|key| digest(point(&case[key])));
+        assert_eq!(a.merge(b).unwrap(), merged);
+    }
+}
+
+#[test]
+fn bad_digests_are_refused() {
+    let message = |result: provium::Result<Digest>| result.unwrap_err().to_string();
+    let mut words = Digest::empty().to_words();
+    words[9] += KoalaBear::MODULUS;
+    assert!(message(Digest::from_words(words)).contains("word 9"));
+    assert!(message(Digest::from_words([0; 14])).contains("not on the curve"));
+    let (a, b) = (digest(CHIP.padding_sum), digest(-CHIP.padding_point));
+    assert!(message(a.merge(b)).contains("infinity"));
+}
