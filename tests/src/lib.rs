@@ -10,11 +10,13 @@ mod context;
 mod coverage;
 mod demo;
 pub mod emulation;
+mod global_trace;
 pub mod harness;
 mod known_values;
 mod large;
 mod plonky3;
 mod quick;
+mod scans;
 mod start_up;
 #[cfg(feature = "cuda")]
 mod toolkit;
@@ -33,9 +35,13 @@ use sha2::{Digest, Sha256};
 pub fn trials() -> Vec<Trial> {
     let modules = [
         quick::trials,
+        scans::quick_trials,
+        global_trace::quick_trials,
         #[cfg(feature = "cuda")]
         coverage::after_quick,
         backends::trials,
+        scans::trials,
+        global_trace::trials,
         known_values::trials,
         vectors::trials,
         plonky3::trials,

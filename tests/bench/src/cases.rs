@@ -9,7 +9,7 @@ use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, Layout, NttField
 use crate::results::Record;
 use crate::runner::Runner;
 use crate::work::Work;
-use crate::{cpu, gpu, host};
+use crate::{cpu, gpu, host, sp1};
 
 type Run = Box<dyn Fn(&mut Runner) -> Result<Record>>;
 
@@ -68,6 +68,9 @@ pub fn all() -> Vec<Case> {
         Case::on_card("pool/alloc-free", host::allocate_and_free),
         Case::on_card("pool/pinned-1gib", host::pin),
         Case::on_card("upload/pageable-1gib", host::upload),
+        Case::on_card("global-trace/20", |runner| sp1::global_trace(runner, 20)),
+        Case::on_card("global-trace/22", |runner| sp1::global_trace(runner, 22)),
+        Case::on_card("transpose/babybear/20x128", |runner| sp1::transpose(runner, 20, 128)),
     ];
     cases.extend(
         [("column-major", Layout::ColumnMajor), ("row-major", Layout::RowMajor)]
@@ -91,6 +94,11 @@ pub fn all() -> Vec<Case> {
         Case::on_cpu("cpu/ntt/bn254/20x1", 1.5, |runner| {
             cpu::bn254(runner, Work::ntt(20, 1).natural())
         }),
+        Case {
+            name: "cpu/global-trace/20".into(),
+            needs_card: false,
+            run: Box::new(|runner| sp1::cpu_global_trace(runner, 20)),
+        },
     ]);
     cases.extend(cpu_shapes());
     cases

@@ -25,7 +25,7 @@ impl<F: NttField> Pattern<F> {
         Self(random_elements(1, len.min(Self::PERIOD)))
     }
 
-    fn upload(&self, stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
+    pub fn upload(&self, stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
         let (mut buffer, mut filled) = (stream.zeros(len)?, self.0.len());
         stream.copy(&self.0, buffer.slice_mut(..filled)?)?;
         while filled < len {
@@ -109,7 +109,7 @@ fn check<F: NttField>(
     Ok(())
 }
 
-fn copy(runner: &mut Runner, stream: &DeviceStream, bytes: usize) -> Result<f64> {
+pub fn copy(runner: &mut Runner, stream: &DeviceStream, bytes: usize) -> Result<f64> {
     if let Some(&us) = runner.copies.get(&bytes) {
         return Ok(us);
     }

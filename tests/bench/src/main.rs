@@ -7,6 +7,7 @@ mod host;
 mod machine;
 mod results;
 mod runner;
+mod sp1;
 mod sppark;
 mod table;
 mod targets;

@@ -4,6 +4,7 @@
 
 mod elements;
 mod files;
+mod global_trace;
 mod ntt;
 mod trials;
 
@@ -19,7 +20,12 @@ pub(crate) use trials::{ONE_CASE, trials};
 /// Runs one case, and fails unless the result is the expected one.
 type Runner = fn(&Device, &Value) -> Result<()>;
 
-const RUNNERS: &[(&str, Runner)] = &[("ntt", ntt::run), ("intt", ntt::run), ("lde", ntt::run)];
+const RUNNERS: &[(&str, Runner)] = &[
+    ("ntt", ntt::run),
+    ("intt", ntt::run),
+    ("lde", ntt::run),
+    ("global-trace", global_trace::run),
+];
 
 /// What to do with a file that needs an operation that there is no runner for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

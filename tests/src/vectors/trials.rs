@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         Trial::new("vectors/ntt", Target::SIMD_LEVELS, ntt),
         Trial::new("vectors/ntt", TARGETS, ntt),
+        super::global_trace::trial(),
         Trial::new("vectors/odd-files", &[Target::Host], odd_files),
         Trial::new("vectors/folders", &[Target::Host], folders),
     ]

@@ -155,7 +155,7 @@ pub(super) fn options<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
 }
 
 /// A stream of a backend that no other shares.
-fn stranger() -> Result<impl Stream> {
+pub(super) fn stranger() -> Result<impl Stream> {
     Ok(Cpu::open(&Config::new().sharing(Sharing::Private))?.stream())
 }
 

@@ -1,9 +1,11 @@
 //! The checks that a backend must pass.
 
 mod bad_input;
+mod scans;
 mod streams;
 mod sweep;
 mod transforms;
+mod transposes;
 
 use anyhow::{Context, Result};
 use provium_core::hal::Operation;

@@ -1,0 +1,78 @@
+//! The testkit's checks of scans and transposes, on every backend.
+
+use anyhow::{Result, ensure};
+use provium::prelude::*;
+use provium::{Device, ErrorKind, Layout, Monoid, NttField, Prefix, Product, Sum};
+use provium_testkit::{Check, Suite, ensure_same_words, random_elements};
+
+use crate::for_each_field;
+use crate::harness::{Rig, Target, Trial};
+
+/// The least work that launches the kernels of each field.
+pub fn quick_trials() -> Vec<Trial> {
+    for_each_field!(quick_trial()).into()
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut scans: Vec<_> = for_each_field!(Suite::scan_checks()).into_iter().flatten().collect();
+    scans.extend(Suite::septic_scan_checks());
+    let transposes = for_each_field!(Suite::transpose_checks()).into_iter().flatten();
+    let mut trials = vec![Trial::new("scan/own-operation", Target::DRIVERS, own_operation)];
+    for Check { name, run } in scans {
+        trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
+            let suite = rig.suite()?;
+            run(&suite)?;
+            with_long_runs(&suite.backend)
+                .map_or(Ok(()), |backend| run(&Suite { backend, ..suite }))
+        }));
+    }
+    trials.extend(transposes.map(|Check { name, run }: Check<Device>| {
+        Trial::new(name, Target::BACKENDS, move |rig| run(&rig.suite()?))
+    }));
+    trials
+}
+
+/// A handle whose scans give each lane as many elements as those of a large input do.
+pub fn with_long_runs(device: &Device) -> Option<Device> {
+    #[cfg(feature = "cuda")]
+    if let Some(cuda) = device.as_cuda() {
+        let limits = provium::cuda::Limits { min_blocks: 1, ..Default::default() };
+        return Some(cuda.with_limits(limits).into());
+    }
+    let _ = device;
+    None
+}
+
+fn quick_trial<F: NttField>() -> Trial {
+    Trial::new(format!("quick/scan-and-transpose/{}", F::NAME), Target::DRIVERS, |rig| {
+        let run = |device: Device| -> Result<Vec<F>> {
+            let (stream, input) = (device.stream(), random_elements::<F>(1, 2 * 70 * 9));
+            let mut data = stream.zeros(input.len())?;
+            device.transpose_batch(&stream, &input, &mut data, 70, 9, Layout::RowMajor)?;
+            device.scan(&stream, &mut data, Product, Prefix::Exclusive)?;
+            device.scan(&stream, &mut data, Sum, Prefix::Inclusive)?;
+            Ok(stream.download(&data)?)
+        };
+        ensure_same_words("the output", &run(rig.device()?)?, &run(provium::Cpu::new()?.into())?)
+    })
+}
+
+fn own_operation(rig: &Rig) -> Result<()> {
+    struct Largest;
+    impl Monoid<u32> for Largest {
+        fn identity() -> u32 {
+            0
+        }
+
+        fn combine(left: u32, right: u32) -> u32 {
+            left.max(right)
+        }
+    }
+    let device = rig.device()?;
+    let error = device.scan(&device.stream(), &mut [2, 1], Largest, Prefix::Inclusive).err();
+    let is_clear = |error: &provium::Error| {
+        error.kind() == ErrorKind::Unsupported && error.to_string().contains("Largest")
+    };
+    ensure!(error.as_ref().is_some_and(is_clear), "the scan gave {error:?}");
+    Ok(())
+}
