@@ -26,6 +26,7 @@ pub mod vectors;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/memory.md")]
+#[doc = include_str!("../../docs/sp1.md")]
 mod manual {}
 
 use harness::Trial;

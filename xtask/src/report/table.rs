@@ -5,7 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::results::{Record, Results, microseconds, sweep_point};
 
 /// The groups of cases, in the table's order. Any others follow.
-const GROUPS: [&str; 8] = ["ntt/", "intt/", "lde/", "small/", "l2/", "pool/", "upload/", "cpu/"];
+const GROUPS: [&str; 10] = [
+    "ntt/",
+    "intt/",
+    "lde/",
+    "small/",
+    "global-trace/",
+    "transpose/",
+    "l2/",
+    "pool/",
+    "upload/",
+    "cpu/",
+];
 
 pub fn render(runs: &[Results]) -> String {
     let mut rows = BTreeMap::new();

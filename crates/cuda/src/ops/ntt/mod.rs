@@ -9,8 +9,7 @@ mod twiddles;
 
 use provium_core::hal::{Checked, NttJob, Operation, Space, Transform};
 use provium_core::{
-    Backend, Buffer, Error, ErrorKind, Layout, NttBackend, NttField, Result, Slice, SliceMut,
-    Stream,
+    Backend, Error, ErrorKind, Layout, NttBackend, NttField, Result, Slice, SliceMut, Stream,
 };
 use provium_kernels::ntt::Tuning;
 
@@ -20,6 +19,7 @@ pub(crate) use recent::RecentPlans;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 
+use super::operands::{check_stream, with_input, with_output};
 use crate::{Cuda, CudaStream};
 
 /// For tests: the planner's thresholds. Lowering them takes small inputs down the paths of large ones.
@@ -42,44 +42,25 @@ impl Default for Limits {
 
 impl<F: NttField> NttBackend<F> for Cuda {
     fn run_ntt(&self, stream: &CudaStream, job: NttJob<'_, F>) -> Result<()> {
-        if stream.backend().id() != self.id() {
-            return Err(Error::invalid("ntt: the stream belongs to another backend"));
-        }
+        check_stream("ntt", self, stream)?;
         job.check_owner(&self.context().lineage)?;
-        self.context().healthy()?;
         let (transform, input, output) = job.into_parts();
         if transform.is_identity() {
             return input.map_or(Ok(()), |input| stream.copy(input, output));
         }
-        let on_host = |slice: Slice<'_, F>| slice.region().space() == Space::Host;
-        if !on_host(output.as_slice()) {
-            let uploaded = input
-                .filter(|&input| on_host(input))
-                .map(|input| stream.upload(input))
-                .transpose()?;
-            return self.transform(
-                stream,
-                &transform,
-                uploaded.as_ref().map(Slice::from).or(input),
-                output,
-            );
+        if output.region().space() == Space::Host && transform.operation != Operation::Extend {
+            // One buffer serves as both input and output.
+            let mut data = stream.upload(input.unwrap_or(output.as_slice()))?;
+            self.transform(stream, &transform, None, (&mut data).into())?;
+            return stream.copy(&data, output);
         }
-
-        let source = input.unwrap_or(output.as_slice());
-        let result = if transform.operation == Operation::Extend {
-            let uploaded = on_host(source).then(|| stream.upload(source)).transpose()?;
-            // SAFETY: the transform writes every element before any is read.
-            let mut result =
-                unsafe { Buffer::uninit(self.allocator(), output.len(), "lde output") }?;
-            let source = uploaded.as_ref().map_or(source, Slice::from);
-            self.transform(stream, &transform, Some(source), (&mut result).into())?;
-            result
-        } else {
-            let mut result = stream.upload(source)?;
-            self.transform(stream, &transform, None, (&mut result).into())?;
-            result
-        };
-        stream.copy(&result, output)
+        let Some(input) = input else { return self.transform(stream, &transform, None, output) };
+        with_input(stream, input, |input| {
+            let work =
+                |output: SliceMut<'_, F>| self.transform(stream, &transform, Some(input), output);
+            // SAFETY: a transform into other memory writes every element before it reads it.
+            unsafe { with_output(stream, output, work) }
+        })
     }
 
     fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
