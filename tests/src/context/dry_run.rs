@@ -17,6 +17,10 @@ pub fn trials() -> Vec<Trial> {
         #[cfg(feature = "cuda")]
         trial("a-described-card-needs-none", &[Target::Host], described),
         #[cfg(feature = "cuda")]
+        trial("bit-reversed-output-needs-little-memory", &[Target::Host], |_| {
+            little_memory::<BabyBear>().and(little_memory::<provium::Bls12_381Fr>())
+        }),
+        #[cfg(feature = "cuda")]
         trial("a-described-card-equals-the-real-one", Target::DRIVERS, described_equals_real),
     ]
 }
@@ -111,5 +115,28 @@ fn described_equals_real(rig: &Rig) -> Result<()> {
     let real = rig.open(&private().max_memory(dry.stats().peak_reserved))?;
     extend(&real, 15, 1)?;
     ensure!(dry.stats() == real.stats(), "{:?} and {:?}", dry.stats(), real.stats());
+    Ok(())
+}
+
+/// In place, tables and scratch together stay under 64 MiB at every length.
+#[cfg(feature = "cuda")]
+fn little_memory<F: provium::NttField>() -> Result<()> {
+    use provium::{BackendChoice, Config, DeviceInfo, Layout, Order};
+    for log_rows in 0..=27 {
+        for layout in [Layout::RowMajor, Layout::ColumnMajor] {
+            let device =
+                Device::open(BackendChoice::Cuda, &Config::new().dry_run(DeviceInfo::h100()))?;
+            let (stream, rows, columns) = (device.stream(), 1 << log_rows, 3 << (27 - log_rows));
+            let mut data = stream.zeros::<F>(rows * columns)?;
+            let before = device.stats().peak;
+            for order in [Order::Natural, Order::BitReversed] {
+                let options = NttOptions::new().input_order(order).output_order(Order::BitReversed);
+                let matrix = MatrixMut::new(&mut data, rows, columns, layout)?;
+                device.ntt(&stream, matrix, &options.shift(F::COSET_SHIFT))?;
+            }
+            let more = device.stats().peak - before;
+            ensure!(more < 64 * MIB, "2^{log_rows} rows, {layout:?}: {more} bytes");
+        }
+    }
     Ok(())
 }
