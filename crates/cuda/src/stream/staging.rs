@@ -150,7 +150,7 @@ impl Staging {
         })
     }
 
-    /// Runs `work` on one lane after another or at once, until it has run on each that was taken.
+    /// Takes as many lanes as a copy of `bytes` can use, and runs `work` on all of them at once.
     /// These are plain threads: a rayon worker that waited here could steal a copy that needs a lane.
     fn in_parallel(
         &self,
