@@ -110,58 +110,134 @@ impl IntoFuture for Event {
     type IntoFuture = Completion;
 
     fn into_future(self) -> Completion {
-        Completion { event: self, watch: None }
+        Completion(Arc::new(Mutex::new(Watch::Pending { event: self, waker: None })))
     }
 }
 
+/// The longest that a finished event goes unnoticed by its future, apart from the system's own delays.
+const MAX_PAUSE: Duration = Duration::from_micros(200);
+
 /// The future of an [`Event`].
 ///
-/// If the work is unfinished at the first poll, a thread waits for it and wakes the task. A driver's
-/// callback would save that thread, but is never called once the device has failed.
+/// If the work is unfinished at the first poll, a thread looks at it now and then and wakes the task.
+/// A driver's callback is never called once the device has failed, and a blocking wait would keep
+/// the device open after the future is dropped.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless they are awaited"]
-pub struct Completion {
-    event: Event,
-    watch: Option<Arc<Mutex<Watch>>>,
-}
+pub struct Completion(Arc<Mutex<Watch>>);
 
 #[derive(Debug)]
 enum Watch {
-    Waiting(Waker),
+    /// There is a waker once there is a thread.
+    Pending {
+        event: Event,
+        waker: Option<Waker>,
+    },
     Done(Result<()>),
 }
 
 impl Future for Completion {
     type Output = Result<()>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Some(watch) = &self.watch {
-            return match &mut *watch.lock() {
-                Watch::Done(result) => Poll::Ready(result.clone()),
-                Watch::Waiting(waker) => {
-                    waker.clone_from(context.waker());
-                    Poll::Pending
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        match &mut *self.0.lock() {
+            Watch::Done(result) => Poll::Ready(result.clone()),
+            Watch::Pending { event, waker } => {
+                if event.is_complete()? {
+                    return Poll::Ready(Ok(()));
                 }
-            };
-        }
-        if self.event.is_complete()? {
-            return Poll::Ready(Ok(()));
-        }
-        let watch = Arc::new(Mutex::new(Watch::Waiting(context.waker().clone())));
-        let (event, shared) = (self.event.clone(), watch.clone());
-        let waiter = std::thread::Builder::new().name("provium-event".into()).spawn(move || {
-            let done = Watch::Done(event.wait());
-            // The woken task may close the backend, which this thread must not keep open.
-            drop(event);
-            let before = std::mem::replace(&mut *shared.lock(), done);
-            if let Watch::Waiting(waker) = before {
-                waker.wake();
+                if waker.replace(context.waker().clone()).is_none() {
+                    let shared = self.0.clone();
+                    let builder = std::thread::Builder::new().name("provium-event".into());
+                    if builder.spawn(move || watch(&shared)).is_err() {
+                        return Poll::Ready(event.wait());
+                    }
+                }
+                Poll::Pending
             }
-        });
-        if waiter.is_err() {
-            return Poll::Ready(self.event.wait());
         }
-        self.watch = Some(watch);
-        Poll::Pending
+    }
+}
+
+impl Drop for Completion {
+    fn drop(&mut self) {
+        // Drops the event here and now, and so ends the thread.
+        *self.0.lock() = Watch::Done(Ok(()));
+    }
+}
+
+fn watch(shared: &Mutex<Watch>) {
+    let mut pause = MAX_PAUSE / 16;
+    loop {
+        std::thread::sleep(pause);
+        pause = MAX_PAUSE.min(2 * pause);
+        let mut watch = shared.lock();
+        let Watch::Pending { event, waker } = &mut *watch else { return };
+        let result = match event.is_complete() {
+            Ok(false) => continue,
+            finished => finished.map(drop),
+        };
+        let waker = waker.take();
+        *watch = Watch::Done(result);
+        drop(watch);
+        return waker.map_or((), Waker::wake);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::mpsc;
+    use std::task::Wake;
+
+    use super::*;
+
+    struct Flag(Arc<AtomicBool>);
+
+    impl Signal for Flag {
+        fn is_complete(&self) -> Result<bool> {
+            Ok(self.0.load(Ordering::Relaxed))
+        }
+
+        fn wait(&self) -> Result<()> {
+            Err(Error::invalid("a future must not block"))
+        }
+
+        fn since(&self, _: &Event) -> Result<Option<Duration>> {
+            Ok(None)
+        }
+    }
+
+    struct Bell(mpsc::Sender<()>);
+
+    impl Wake for Bell {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.send(());
+        }
+    }
+
+    fn pending(flag: &Arc<AtomicBool>, waker: &Waker) -> Completion {
+        let mut future = Event::new(Flag(flag.clone())).into_future();
+        assert!(Pin::new(&mut future).poll(&mut Context::from_waker(waker)).is_pending());
+        future
+    }
+
+    #[test]
+    fn the_latest_waker_is_woken() {
+        let (flag, (sender, rung)) = (Arc::default(), mpsc::channel());
+        let mut future = pending(&flag, Waker::noop());
+        let waker = Arc::new(Bell(sender)).into();
+        let mut context = Context::from_waker(&waker);
+        assert!(Pin::new(&mut future).poll(&mut context).is_pending());
+        flag.store(true, Ordering::Relaxed);
+        rung.recv().unwrap();
+        assert!(matches!(Pin::new(&mut future).poll(&mut context), Poll::Ready(Ok(()))));
+    }
+
+    #[test]
+    fn a_dropped_future_lets_go_of_its_event_at_once() {
+        let flag = Arc::default();
+        drop(pending(&flag, Waker::noop()));
+        assert_eq!(Arc::strong_count(&flag), 1);
     }
 }
