@@ -58,7 +58,7 @@ pub mod hal {
         HostPool, HostSlabs, ImaginarySlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource,
     };
     pub use crate::scan::ScanJob;
-    pub use crate::stream::CopyJob;
+    pub use crate::stream::{CopyJob, check_stream};
     pub use crate::transpose::TransposeJob;
 
     #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! Scans: the capability trait, the operations that come with it, and its checks.
 
-use crate::hal::BackendId;
-use crate::{Backend, Element, Error, NttField, Result, SepticPoint, Slice, SliceMut, Stream};
+use crate::hal::{BackendId, check_stream};
+use crate::{Backend, Element, Error, NttField, Result, SepticPoint, Slice, SliceMut};
 
 /// An associative operation on `T`, with an identity. It need not commute.
 ///
@@ -119,9 +119,7 @@ fn run<T: Element, M: Monoid<T>, B: ScanBackend<T, M>>(
 ) -> Result<()> {
     let len = job.output.len();
     let _span = tracing::debug_span!("scan", len).entered();
-    if stream.backend().id() != backend.id() {
-        return Err(Error::invalid("scan: the stream belongs to another backend"));
-    }
+    check_stream("scan", backend, stream)?;
     match job.input.map_or(len, |input| input.len()) {
         from if from != len => Err(Error::invalid(format!(
             "scan: the input has {from} elements and the output has {len}"

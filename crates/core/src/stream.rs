@@ -38,6 +38,18 @@ impl StreamRole {
     ];
 }
 
+/// Checks that `stream` is one of `backend`'s.
+///
+/// # Errors
+///
+/// It belongs to another backend. The message names `operation`.
+pub fn check_stream<B: Backend>(operation: &str, backend: &B, stream: &B::Stream) -> Result<()> {
+    if stream.backend().id() == backend.id() {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{operation}: the stream belongs to another backend")))
+}
+
 /// A copy of at least one byte between slices of equal length.
 #[derive(Debug)]
 pub struct CopyJob<'a> {

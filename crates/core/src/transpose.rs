@@ -1,7 +1,7 @@
 //! Transposes: the capability trait and its checks.
 
-use crate::hal::BackendId;
-use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut, Stream};
+use crate::hal::{BackendId, check_stream};
+use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
 
 /// A backend that moves matrices over `F` between row-major and column-major layout.
 ///
@@ -61,9 +61,7 @@ pub trait TransposeBackend<F: NttField>: Backend {
         let (len, output_len) = (input.len(), output.len());
         let _span = tracing::debug_span!("transpose", field = F::NAME, rows, columns).entered();
         let invalid = |cause: &str| Err(Error::invalid(format!("transpose: {cause}")));
-        if stream.backend().id() != self.id() {
-            return invalid("the stream belongs to another backend");
-        }
+        check_stream("transpose", self, stream)?;
         if len != output_len {
             return invalid(&format!(
                 "the input has {len} elements and the output has {output_len}"

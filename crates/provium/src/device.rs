@@ -4,7 +4,9 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::hal::{BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, global_trace};
+use crate::hal::{
+    BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, check_stream, global_trace,
+};
 use crate::{
     Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Element, Error,
     ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut,
@@ -190,9 +192,7 @@ impl Allocator for Device {
 
 impl<F: NttField> NttBackend<F> for Device {
     fn run_ntt(&self, stream: &DeviceStream, job: NttJob<'_, F>) -> Result<()> {
-        if stream.device.id() != self.id() {
-            return Err(Error::invalid("ntt: the stream belongs to another backend"));
-        }
+        check_stream("ntt", self, stream)?;
         each!(AnyStream, &stream.stream, stream => stream.backend().run_ntt(stream, job))
     }
 
@@ -203,9 +203,7 @@ impl<F: NttField> NttBackend<F> for Device {
 
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Device {
     fn run_scan(&self, stream: &DeviceStream, job: ScanJob<'_, T>) -> Result<()> {
-        if stream.device.id() != self.id() {
-            return Err(Error::invalid("scan: the stream belongs to another backend"));
-        }
+        check_stream("scan", self, stream)?;
         each!(AnyStream, &stream.stream, stream => {
             ScanBackend::<T, M>::run_scan(stream.backend(), stream, job)
         })
@@ -214,9 +212,7 @@ impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Device {
 
 impl<F: NttField> TransposeBackend<F> for Device {
     fn run_transpose(&self, stream: &DeviceStream, job: TransposeJob<'_, F>) -> Result<()> {
-        if stream.device.id() != self.id() {
-            return Err(Error::invalid("transpose: the stream belongs to another backend"));
-        }
+        check_stream("transpose", self, stream)?;
         each!(AnyStream, &stream.stream, stream => stream.backend().run_transpose(stream, job))
     }
 }

@@ -6,7 +6,8 @@ mod options;
 pub use job::{Checked, NttJob, Operation, Transform};
 pub use options::{NttOptions, Order};
 
-use crate::{Backend, Error, Matrix, MatrixMut, NttField, Result, Stream};
+use crate::hal::check_stream;
+use crate::{Backend, Matrix, MatrixMut, NttField, Result};
 
 /// A backend that transforms the columns of matrices over `F`.
 ///
@@ -131,9 +132,7 @@ fn run<F: NttField, B: NttBackend<F>>(
     let (rows, columns) = (output.rows(), output.columns());
     let _span =
         tracing::debug_span!("ntt", operation = name, field = F::NAME, rows, columns).entered();
-    if stream.backend().id() != backend.id() {
-        return Err(Error::invalid(format!("{name}: the stream belongs to another backend")));
-    }
+    check_stream(name, backend, stream)?;
     NttJob::check(operation, input, output, options)?
         .map_or(Ok(()), |job| backend.run_ntt(stream, job))
 }
