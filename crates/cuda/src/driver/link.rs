@@ -53,17 +53,19 @@ impl Link {
     /// Runs a destructor's calls with the context current, whether or not the device has failed. If
     /// it cannot be made current they are left out, and the context's release frees their objects.
     pub fn clean_up(&self, calls: impl FnOnce() -> Result<(), Failure>) {
-        let bound = self.try_bind("closing").or_else(|_| self.try_bind("closing"));
-        if let Err(failure) = bound.and_then(|_bound| calls()) {
-            tracing::debug!(error = %self.error(failure, "closing"));
-        }
+        self.close(|bound| bound.and_then(|_bound| calls()));
     }
 
     /// The same for a driver pool or its memory. Those belong to the device and would outlive the
     /// context, so the call is tried even if the context cannot be made current.
     pub fn clean_up_pool(&self, call: impl FnOnce() -> Result<(), Failure>) {
-        let _bound = self.try_bind("closing").or_else(|_| self.try_bind("closing"));
-        if let Err(failure) = call() {
+        self.close(|_bound| call());
+    }
+
+    /// Tries twice to bind for a destructor, which can only log a failure.
+    fn close(&self, calls: impl FnOnce(Result<Bound<'_>, Failure>) -> Result<(), Failure>) {
+        let bound = self.try_bind("closing").or_else(|_| self.try_bind("closing"));
+        if let Err(failure) = calls(bound) {
             tracing::debug!(error = %self.error(failure, "closing"));
         }
     }
@@ -125,7 +127,7 @@ impl Drop for Restore {
 
 /// Proof that a context is current on this thread.
 pub(crate) struct Bound<'a> {
-    pub link: &'a Link,
+    link: &'a Link,
     operation: &'static str,
     _restore: Option<Restore>,
     _this_thread: PhantomData<*const ()>,

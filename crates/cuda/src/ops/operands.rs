@@ -1,15 +1,13 @@
 //! Lets an operation on device memory take operands on the host.
 
-use provium_core::hal::Space;
-use provium_core::{Backend, Buffer, Element, Error, Result, Slice, SliceMut, Stream};
+use provium_core::hal::{self, Space};
+use provium_core::{Backend, Buffer, Element, Result, Slice, SliceMut, Stream};
 
 use crate::{Cuda, CudaStream};
 
 /// Checks that `stream` is `cuda`'s, and that the device works.
 pub(super) fn check_stream(operation: &str, cuda: &Cuda, stream: &CudaStream) -> Result<()> {
-    if stream.backend().id() != cuda.id() {
-        return Err(Error::invalid(format!("{operation}: the stream belongs to another backend")));
-    }
+    hal::check_stream(operation, cuda, stream)?;
     cuda.context().healthy()
 }
 
