@@ -3,11 +3,17 @@
 //! This crate serves `provium-cuda` alone, which depends on its exact version. Nothing here is a
 //! stable interface.
 
+pub mod air;
+pub mod fri;
+pub mod merkle;
+pub mod msm;
 pub mod ntt;
 pub mod permute;
 pub mod scan;
 pub mod sp1;
+pub mod sparse;
 pub mod transpose;
+pub mod vector;
 
 /// The compiled kernels of one family and field.
 #[derive(Clone, Copy)]

@@ -5,18 +5,23 @@
 
 mod arkworks;
 mod backends;
+mod commitments;
 mod context;
 #[cfg(feature = "cuda")]
 mod coverage;
 mod demo;
 pub mod emulation;
+mod field_vectors;
 mod global_trace;
+mod groth16;
 pub mod harness;
 mod known_values;
 mod large;
+mod msm;
 mod plonky3;
 mod quick;
 mod scans;
+pub mod starks;
 mod start_up;
 #[cfg(feature = "cuda")]
 mod toolkit;
@@ -27,6 +32,11 @@ pub mod vectors;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/memory.md")]
 #[doc = include_str!("../../docs/sp1.md")]
+#[doc = include_str!("../../docs/vectors.md")]
+#[doc = include_str!("../../docs/msm.md")]
+#[doc = include_str!("../../docs/groth16.md")]
+#[doc = include_str!("../../docs/commitments.md")]
+#[doc = include_str!("../../docs/plonky3.md")]
 mod manual {}
 
 use harness::Trial;
@@ -38,6 +48,11 @@ pub fn trials() -> Vec<Trial> {
         quick::trials,
         scans::quick_trials,
         global_trace::quick_trials,
+        field_vectors::quick_trials,
+        groth16::quick_trials,
+        msm::quick_trials,
+        commitments::quick_trials,
+        starks::quick_trials,
         #[cfg(feature = "cuda")]
         coverage::after_quick,
         backends::trials,
@@ -47,6 +62,11 @@ pub fn trials() -> Vec<Trial> {
         vectors::trials,
         plonky3::trials,
         arkworks::trials,
+        field_vectors::trials,
+        groth16::trials,
+        msm::trials,
+        commitments::trials,
+        starks::trials,
         demo::trials,
         context::trials,
         large::trials,

@@ -14,20 +14,26 @@
 //! # Ok::<(), provium_core::Error>(())
 //! ```
 
+mod air;
 mod backend;
 mod context;
 mod cpu;
 mod error;
 mod event;
 mod field;
+mod fri;
 mod global_trace;
 mod memory;
+mod merkle;
+mod msm;
 mod ntt;
 mod pool;
 mod scan;
 mod septic;
+mod sparse;
 mod stream;
 mod transpose;
+mod vector;
 
 pub use allocator_api2;
 pub use backend::{Allocator, Backend};
@@ -45,6 +51,8 @@ pub use scan::{Monoid, Prefix, Product, ScanBackend, Sum};
 pub use septic::{Septic, SepticPoint};
 pub use stream::{Stream, StreamRole};
 pub use transpose::TransposeBackend;
+#[allow(unused_imports)]
+pub use {air::api::*, fri::api::*, merkle::api::*, msm::api::*, sparse::api::*, vector::api::*};
 
 /// The parts from which a backend is built. Programs that only use a backend need none of them.
 pub mod hal {
@@ -60,6 +68,10 @@ pub mod hal {
     pub use crate::scan::ScanJob;
     pub use crate::stream::{CopyJob, check_stream};
     pub use crate::transpose::TransposeJob;
+    #[allow(unused_imports)]
+    pub use crate::{
+        air::hal::*, fri::hal::*, merkle::hal::*, msm::hal::*, sparse::hal::*, vector::hal::*,
+    };
 
     #[doc(hidden)]
     pub mod global_trace {

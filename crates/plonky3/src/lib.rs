@@ -16,9 +16,13 @@
 //! assert_eq!(ours.to_row_major_matrix(), stock);
 //! ```
 
+mod commit;
 mod dft;
 mod field;
+mod prove;
 
 pub use dft::Dft;
 pub use field::Plonky3Field;
 pub use provium;
+#[allow(unused_imports)]
+pub use {commit::api::*, prove::api::*};

@@ -21,7 +21,7 @@ pub struct Case {
 }
 
 impl Case {
-    fn on_card(
+    pub fn on_card(
         name: impl Into<String>,
         run: impl Fn(&mut Runner) -> Result<Record> + 'static,
     ) -> Self {
@@ -29,7 +29,7 @@ impl Case {
     }
 
     /// A case whose bar is to be `ratio` times as fast as its peer.
-    fn on_cpu(
+    pub fn on_cpu(
         name: &str,
         ratio: f64,
         run: impl Fn(&mut Runner) -> Result<Record> + 'static,
@@ -72,6 +72,17 @@ pub fn all() -> Vec<Case> {
         Case::on_card("global-trace/22", |runner| sp1::global_trace(runner, 22)),
         Case::on_card("transpose/babybear/20x128", |runner| sp1::transpose(runner, 20, 128)),
     ];
+    cases.extend(
+        [
+            crate::field_vectors::cases(),
+            crate::msm::cases(),
+            crate::groth16::cases(),
+            crate::commitments::cases(),
+            crate::starks::cases(),
+        ]
+        .into_iter()
+        .flatten(),
+    );
     cases.extend(
         [("column-major", Layout::ColumnMajor), ("row-major", Layout::RowMajor)]
             .into_iter()

@@ -1,14 +1,19 @@
 //! The program behind `cargo xtask bench`. To add cases, see [`cases`].
 
 mod cases;
+mod commitments;
 mod cpu;
+mod field_vectors;
 mod gpu;
+mod groth16;
 mod host;
 mod machine;
+mod msm;
 mod results;
 mod runner;
 mod sp1;
 mod sppark;
+mod starks;
 mod table;
 mod targets;
 mod work;

@@ -5,7 +5,9 @@
 mod elements;
 mod files;
 mod global_trace;
+mod msm;
 mod ntt;
+mod permutation;
 mod trials;
 
 use std::fmt;
@@ -25,6 +27,8 @@ const RUNNERS: &[(&str, Runner)] = &[
     ("intt", ntt::run),
     ("lde", ntt::run),
     ("global-trace", global_trace::run),
+    ("msm", msm::run),
+    ("permutation", permutation::run),
 ];
 
 /// What to do with a file that needs an operation that there is no runner for.

@@ -1,11 +1,17 @@
 //! The CPU backend: the reference that every other backend must equal.
 
+mod air;
+mod fri;
 mod lanes;
+mod merkle;
+mod msm;
 mod ntt;
 mod scan;
 mod simd;
+mod sparse;
 mod stream;
 mod transpose;
+mod vector;
 
 use std::alloc::Layout;
 use std::sync::Arc;

@@ -1,11 +1,17 @@
 //! The checks that a backend must pass.
 
+mod air;
 mod bad_input;
+mod fri;
+mod merkle;
+mod msm;
 mod scans;
+mod sparse;
 mod streams;
 mod sweep;
 mod transforms;
 mod transposes;
+mod vector;
 
 use anyhow::{Context, Result};
 use provium_core::hal::Operation;

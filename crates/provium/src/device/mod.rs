@@ -38,6 +38,13 @@ macro_rules! each {
     };
 }
 
+pub(crate) mod air;
+pub(crate) mod fri;
+pub(crate) mod merkle;
+pub(crate) mod msm;
+pub(crate) mod sparse;
+pub(crate) mod vector;
+
 /// The backend that was chosen at run time.
 #[derive(Clone, Debug)]
 pub struct Device {

@@ -1,0 +1,5 @@
+//! Constraints and lookups.
+
+pub mod api {}
+
+pub mod hal {}

@@ -1,0 +1,1 @@
+//! Openings and FRI on the CPU.

@@ -1,0 +1,1 @@
+//! Field vectors on the CPU.

@@ -1,0 +1,5 @@
+//! Openings and FRI.
+
+pub mod api {}
+
+pub mod hal {}

@@ -1,0 +1,5 @@
+//! Poseidon2 and Merkle trees.
+
+pub mod api {}
+
+pub mod hal {}

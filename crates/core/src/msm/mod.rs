@@ -1,0 +1,5 @@
+//! Multi-scalar multiplication.
+
+pub mod api {}
+
+pub mod hal {}

@@ -1,0 +1,5 @@
+//! Sparse matrices.
+
+pub mod api {}
+
+pub mod hal {}

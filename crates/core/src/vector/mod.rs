@@ -1,0 +1,5 @@
+//! Field vectors.
+
+pub mod api {}
+
+pub mod hal {}

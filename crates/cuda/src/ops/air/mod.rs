@@ -1,0 +1,1 @@
+//! Constraints and lookups on the card.

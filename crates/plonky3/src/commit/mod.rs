@@ -1,0 +1,3 @@
+//! Merkle trees and the commitment scheme.
+
+pub mod api {}

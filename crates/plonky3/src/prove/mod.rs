@@ -1,0 +1,3 @@
+//! The provers.
+
+pub mod api {}

@@ -1,0 +1,3 @@
+//! Constraints and lookups, forwarded.
+
+pub mod prelude {}

@@ -1,0 +1,3 @@
+//! Openings and FRI, forwarded.
+
+pub mod prelude {}

@@ -1,0 +1,3 @@
+//! Poseidon2 and Merkle trees, forwarded.
+
+pub mod prelude {}

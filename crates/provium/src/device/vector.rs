@@ -1,0 +1,3 @@
+//! Field vectors, forwarded.
+
+pub mod prelude {}

@@ -1,0 +1,1 @@
+//! Poseidon2 and Merkle trees.

@@ -1,0 +1,1 @@
+//! The arguments of the kernels in `cuda/sparse`.

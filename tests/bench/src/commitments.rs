@@ -1,0 +1,7 @@
+//! Merkle trees and the commitment scheme.
+
+use crate::cases::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

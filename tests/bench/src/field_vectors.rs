@@ -1,0 +1,7 @@
+//! Field vectors and permutation polynomials.
+
+use crate::cases::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

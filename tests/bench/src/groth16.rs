@@ -1,0 +1,7 @@
+//! Groth16 proofs.
+
+use crate::cases::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

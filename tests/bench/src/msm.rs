@@ -1,0 +1,7 @@
+//! Multi-scalar multiplication.
+
+use crate::cases::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

@@ -1,0 +1,12 @@
+//! Merkle trees and the commitment scheme.
+
+use crate::harness::Trial;
+
+/// The least work that launches the kernels.
+pub fn quick_trials() -> Vec<Trial> {
+    Vec::new()
+}
+
+pub fn trials() -> Vec<Trial> {
+    Vec::new()
+}

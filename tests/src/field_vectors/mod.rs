@@ -1,0 +1,12 @@
+//! Field vectors and permutation polynomials.
+
+use crate::harness::Trial;
+
+/// The least work that launches the kernels.
+pub fn quick_trials() -> Vec<Trial> {
+    Vec::new()
+}
+
+pub fn trials() -> Vec<Trial> {
+    Vec::new()
+}

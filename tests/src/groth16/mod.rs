@@ -1,0 +1,12 @@
+//! Groth16 proofs.
+
+use crate::harness::Trial;
+
+/// The least work that launches the kernels.
+pub fn quick_trials() -> Vec<Trial> {
+    Vec::new()
+}
+
+pub fn trials() -> Vec<Trial> {
+    Vec::new()
+}
