@@ -36,6 +36,7 @@ mod transpose;
 mod vector;
 
 pub use allocator_api2;
+pub use ark_ec;
 pub use backend::{Allocator, Backend};
 pub use context::{AllocatorKind, Caches, Config, DeviceInfo, Peers, Sharing, parse_bytes};
 pub use cpu::{Cpu, CpuAllocator, CpuStream, Simd};

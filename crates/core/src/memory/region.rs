@@ -39,6 +39,11 @@ impl<'a> Region<'a> {
         self.block.is_none()
     }
 
+    /// Whether the memory is wiped when it is freed, as scratch memory derived from it should be.
+    pub fn is_secret(&self) -> bool {
+        self.block.is_some_and(Block::wipes_on_drop)
+    }
+
     /// What the block was given in [`Block::owned_by`].
     pub fn owner(&self) -> Option<&'a (dyn Any + Send + Sync)> {
         self.block?.owner()

@@ -1,0 +1,58 @@
+use std::mem::offset_of;
+
+use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
+use ark_ff::BigInt;
+
+use crate::{Element, NttField};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A group in which [`MsmBackend`](crate::MsmBackend) works: G1 or G2 of BN254 or BLS12-381, named
+/// by arkworks' own configuration types.
+pub trait MsmCurve: SWCurveConfig<ScalarField: NttField> + sealed::Sealed {
+    /// A short name, such as `bn254-g1`.
+    const NAME: &'static str;
+}
+
+/// G1 of BN254: arkworks' own type.
+pub type Bn254G1 = ark_bn254::g1::Config;
+
+/// G2 of BN254: arkworks' own type.
+pub type Bn254G2 = ark_bn254::g2::Config;
+
+/// G1 of BLS12-381: arkworks' own type.
+pub type Bls12_381G1 = ark_bls12_381::g1::Config;
+
+/// G2 of BLS12-381: arkworks' own type.
+pub type Bls12_381G2 = ark_bls12_381::g2::Config;
+
+// SAFETY: a point is `u64` limbs and nothing else, as asserted below for each group. Limbs that are
+// not reduced give wrong sums, but nothing indexes with them.
+unsafe impl<C: MsmCurve> Element for Affine<C> {}
+
+// arkworks promises no layout. The kernels read x and then y, c0 and then c1, in Montgomery limbs,
+// with (0, 0) for infinity.
+macro_rules! curve {
+    ($module:ident, $limbs:literal, $name:literal) => {
+        const _: () = assert!(size_of::<$module::Fq>() == size_of::<BigInt<$limbs>>());
+        const _: () = assert!(size_of::<BigInt<$limbs>>() == 8 * $limbs);
+        const _: () = assert!(offset_of!($module::Fq2, c0) == 0);
+        curve!(@group $module::g1::Config, 8 * $limbs, concat!($name, "-g1"));
+        curve!(@group $module::g2::Config, 16 * $limbs, concat!($name, "-g2"));
+    };
+    (@group $group:ty, $coordinate_bytes:expr, $name:expr) => {
+        const _: () = assert!(size_of::<Affine<$group>>() == 2 * $coordinate_bytes);
+        const _: () = assert!(offset_of!(Affine<$group>, x) == 0);
+
+        impl sealed::Sealed for $group {}
+
+        impl MsmCurve for $group {
+            const NAME: &'static str = $name;
+        }
+    };
+}
+
+curve!(ark_bn254, 4, "bn254");
+curve!(ark_bls12_381, 6, "bls12-381");
