@@ -24,6 +24,8 @@ macro_rules! scalar_field {
         impl sealed::Sealed for $field {}
 
         impl NttField for $field {
+            type Integer = [u64; 4];
+
             const KIND: FieldKind = FieldKind::$kind;
             const NAME: &'static str = $name;
             const ADICITY: u32 = <Self as FftField>::TWO_ADICITY;

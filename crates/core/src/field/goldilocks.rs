@@ -103,6 +103,8 @@ unsafe impl Element for Goldilocks {}
 impl sealed::Sealed for Goldilocks {}
 
 impl NttField for Goldilocks {
+    type Integer = u64;
+
     const KIND: FieldKind = FieldKind::Goldilocks;
     const NAME: &'static str = "goldilocks";
     const ADICITY: u32 = 32;

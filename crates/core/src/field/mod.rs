@@ -57,6 +57,10 @@ pub trait NttField:
     + SubAssign
     + MulAssign
 {
+    /// An unsigned integer as large as an element: `u32`, `u64`, or `[u64; 4]` with the least
+    /// significant limb first.
+    type Integer: Element + Default + Eq + Debug;
+
     /// Which field this is.
     const KIND: FieldKind;
     /// The name in messages, benchmarks and vector files, such as `babybear`.

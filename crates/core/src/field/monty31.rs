@@ -112,6 +112,8 @@ unsafe impl<const P: u32> Element for Monty31<P> {}
 impl<const P: u32> sealed::Sealed for Monty31<P> {}
 
 impl NttField for BabyBear {
+    type Integer = u32;
+
     const KIND: FieldKind = FieldKind::BabyBear;
     const NAME: &'static str = "babybear";
     const ADICITY: u32 = 27;
@@ -128,6 +130,8 @@ impl NttField for BabyBear {
 }
 
 impl NttField for KoalaBear {
+    type Integer = u32;
+
     const KIND: FieldKind = FieldKind::KoalaBear;
     const NAME: &'static str = "koalabear";
     const ADICITY: u32 = 24;
