@@ -1,0 +1,93 @@
+// One level of a sparse matrix-vector product, in the format of core's `SparseParts`.
+//
+// A thread adds up one run, of at most 16 terms or partial sums. The indices were checked when the
+// matrix was uploaded, and nothing can write them afterwards.
+//
+// Launch: a thread for each run, and no shared memory.
+
+#include "base/memory.cuh"
+#include "field/extension.cuh"
+#include "field/monty256.cuh"
+
+namespace provium::sparse {
+
+// kernels/src/sparse.rs mirrors this and documents each field.
+struct Level {
+    u64 runs;
+    u64 count;
+    u64 target;
+    u64 terms;
+    u64 coefficients;
+    u64 input;
+    u64 sums;
+};
+static_assert(sizeof(Level) == 56);
+
+struct Run {
+    u32 first;
+    u32 len;
+    u32 coefficient;
+    u32 adds_sums;
+};
+
+enum Kind : u32 { PLUS, MINUS, STORED };
+
+constexpr u32 THREADS = 128;
+
+template <class Prime>
+struct Large {
+    using Value = Limbs256;
+
+    static INLINE Value canonical(const Value& a) { return a; }
+
+    static INLINE Value add(const Value& a, const Value& b) {
+        const Value sum = add_limbs(a, b);
+        Value less;
+        const bool borrowed = sub_limbs(less, sum, Prime::get().value);
+        return select_limbs(borrowed, sum, less);
+    }
+
+    static INLINE Value sub(const Value& a, const Value& b) {
+        Value less;
+        const bool borrowed = sub_limbs(less, a, b);
+        return select_limbs(borrowed, add_limbs(less, Prime::get().value), less);
+    }
+
+    static INLINE Value mul(const Value& a, const Value& b) {
+        return Monty256<Prime>::factor(Monty256<Prime>::mul(a, b));
+    }
+};
+
+template <class F, class Value = typename F::Value>
+INLINE void runs(const Level& level) {
+    const u64 index = u64{blockIdx.x} * THREADS + threadIdx.x;
+    if (index >= level.count) return;
+    Run run = load_data<Run>(level.runs + index * sizeof(Run));
+    const u64 source = run.adds_sums ? level.sums : level.input;
+    Value total{};
+#pragma unroll 1
+    for (u32 i = run.first; i < run.first + run.len; ++i) {
+        const u32 term = run.adds_sums ? i << 2 | PLUS : load_table<u32>(level.terms, i);
+        Value value = F::canonical(load_data<Value>(source + u64{term >> 2} * sizeof(Value)));
+        if ((term & 3) == STORED) {
+            value = F::mul(value, load_table<Value>(level.coefficients, run.coefficient++));
+        }
+        total = (term & 3) == MINUS ? F::sub(total, value) : F::add(total, value);
+    }
+    store_data(level.target + index * sizeof(Value), total);
+}
+
+}  // namespace provium::sparse
+
+#define PROVIUM_SPARSE(field, F)                                             \
+    extern "C" __global__ void __launch_bounds__(provium::sparse::THREADS)   \
+        field##_runs(const __grid_constant__ provium::sparse::Level level) { \
+        using namespace provium;                                             \
+        sparse::runs<F>(level);                                              \
+    }
+
+PROVIUM_SPARSE(babybear, stark::BabyBear)
+PROVIUM_SPARSE(koalabear, stark::KoalaBear)
+PROVIUM_SPARSE(goldilocks, stark::Goldilocks)
+PROVIUM_SPARSE(bn254, sparse::Large<Bn254ScalarPrime>)
+PROVIUM_SPARSE(bls12_381, sparse::Large<Bls12_381ScalarPrime>)
