@@ -1,1 +1,79 @@
-//! Field vectors on the card.
+//! Field vectors on the card. The headers in `kernels/cuda/vector` describe the methods.
+
+mod launch;
+mod levels;
+mod map;
+mod permutation;
+mod sort;
+mod sweep;
+
+use launch::{Call, Field, Use, scalar};
+use provium_core::hal::{FieldKind, Reduction, VectorJob, VectorTask};
+use provium_core::{NttField, Result, VectorBackend};
+use provium_kernels::vector::Scalar;
+use sweep::Sweeper;
+
+use super::operands::check_stream;
+use crate::{Cuda, CudaStream};
+
+impl<F: NttField> VectorBackend<F> for Cuda {
+    fn run_vector(&self, stream: &CudaStream, job: VectorJob<'_, F>) -> Result<()> {
+        check_stream(job.name(), self, stream)?;
+        job.check_owner(&self.context().lineage)?;
+        let (call, field) = (Call { name: job.name(), stream }, Field::of::<F>()?);
+        let sweeper = |len| Sweeper::new(call, field, len);
+        match job.into_task() {
+            VectorTask::Map { formula, output } => map::formula(call, field, formula, output),
+            VectorTask::Invert { input, output } => {
+                levels::invert(call, field, output.len(), Use::pair(input, output))
+            }
+            VectorTask::Powers { first, ratio, output } => {
+                let sweeper = sweeper(output.len()).with_powers(first, ratio);
+                sweeper.powers(call, Use::write(output))
+            }
+            VectorTask::MulPowers { first, ratio, input, output } => {
+                let sweeper = sweeper(output.len()).with_powers(first, ratio);
+                sweeper.mul_powers(call, Use::pair(input, output))
+            }
+            VectorTask::Reduce { reduction, input, output } => {
+                let sweeper = sweeper(input.len());
+                let (stem, sweeper, other) = match reduction {
+                    Reduction::Sum => ("sum", sweeper, Use::Nothing),
+                    Reduction::InnerProduct(other) => ("inner_product", sweeper, Use::read(other)),
+                    Reduction::Evaluate(point) => {
+                        ("evaluate", sweeper.with_powers(F::one(), point), Use::Nothing)
+                    }
+                };
+                sweeper.reduce(call, stem, [Use::read(input), other, Use::write(output)])
+            }
+            VectorTask::Divide { point, input, output } => {
+                let power = |exponent| scalar(point.power(exponent));
+                levels::divide(call, field, output.len(), &power, Use::pair(input, output))
+            }
+            VectorTask::Gather { input, indices, output } => {
+                let sizes = (output.len(), input.len());
+                let uses = [Use::read(input), Use::read(indices), Use::write(output)];
+                map::move_values(call, field, "gather", sizes, uses)
+            }
+            VectorTask::Scatter { input, stride, output } => {
+                let uses = [Use::read(input), Use::Nothing, Use::update(output)];
+                map::move_values(call, field, "scatter", (input.len(), stride), uses)
+            }
+            VectorTask::UnpackBits { bits, output } => {
+                let sizes = (output.len(), 0);
+                let uses = [Use::read(bits), Use::Nothing, Use::write(output)];
+                map::move_values(call, field, "unpack_bits", sizes, uses)
+            }
+            // Products divide by Montgomery's radix R, so the stored words R² and 1 convert.
+            VectorTask::FromIntegers { input, output } => {
+                let bits = if F::KIND == FieldKind::Goldilocks { 0 } else { 8 * field.bytes };
+                let radix = scalar(F::from(2).power(bits as u64));
+                map::scale(call, field, input.into_bytes(), radix, output.into_bytes())
+            }
+            VectorTask::ToIntegers { input, output } => {
+                let word_one = Scalar(std::array::from_fn(|byte| (byte == 0).into()));
+                map::scale(call, field, input.into_bytes(), word_one, output.into_bytes())
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+use crate::hal::{BackendId, check_stream};
+use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
+
+const NAME: &str = "permutation_polynomials";
+
+/// A backend that computes PLONK's permutation polynomials over `F`.
+///
+/// An operand may be a buffer of this backend, or host memory, which a device uploads and downloads
+/// for the call.
+///
+/// ```
+/// use provium_core::{BabyBear, Backend, Cpu, Matrix, MatrixMut, NttField, PermutationBackend};
+///
+/// let cpu = Cpu::new()?;
+/// // With two rows ω is −1, so the cells have the labels 1, 31, −1 and −31.
+/// let (variables, cosets) = ([5, 0, 5, 5], [1, 31].map(BabyBear::new));
+/// let mut sigma = [BabyBear::new(0); 4];
+/// cpu.permutation_polynomials(
+///     &cpu.stream(),
+///     Matrix::row_major(&variables, 2, 2)?,
+///     &cosets,
+///     BabyBear::TOP_ROOT,
+///     MatrixMut::row_major(&mut sigma, 2, 2)?,
+/// )?;
+/// assert_eq!(sigma, [-cosets[0], cosets[1], -cosets[1], cosets[0]]);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
+#[allow(clippy::missing_errors_doc)]
+pub trait PermutationBackend<F: NttField>: Backend {
+    /// Queues a checked job. This is what a backend implements; call the other method instead.
+    fn run_permutation(&self, stream: &Self::Stream, job: PermutationJob<'_, F>) -> Result<()>;
+
+    /// Writes the values of the permutation polynomials on the subgroup ⟨ω⟩, a column for each.
+    ///
+    /// `variables` holds an id for each cell, and the cell in row i and column c has the label
+    /// `cosets[c]`·ωⁱ. Its output is the label of the next cell with the same id, reading row by row
+    /// and wrapping round. Id 0 is an unused cell, and keeps its own label.
+    ///
+    /// As for [`NttOptions::root`](crate::NttOptions::root), ω follows by squaring from `top_root`,
+    /// which is usually [`NttField::TOP_ROOT`].
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the matrices differ in shape or layout,
+    /// there is not one coset for each column, the field has no subgroup with as many elements as
+    /// there are rows, `top_root` has the wrong order, there are 2^32 cells or more, or a buffer or
+    /// the stream belongs to another backend. This, and running out of memory, leaves the output as
+    /// it was.
+    fn permutation_polynomials<'a>(
+        &self,
+        stream: &Self::Stream,
+        variables: Matrix<'a, u32>,
+        cosets: impl Into<Slice<'a, F>>,
+        top_root: F,
+        output: MatrixMut<'a, F>,
+    ) -> Result<()> {
+        let (rows, columns) = (variables.rows(), variables.columns());
+        let _span = tracing::debug_span!(NAME, field = F::NAME, rows, columns).entered();
+        check_stream(NAME, self, stream)?;
+        let job = PermutationJob::check(variables, cosets.into(), top_root, output)
+            .map_err(|cause| Error::invalid(format!("{NAME}: {cause}")))?;
+        job.map_or(Ok(()), |job| self.run_permutation(stream, job))
+    }
+}
+
+/// The shape of both matrices of a [`PermutationJob`], with 1 to 2^32 − 1 cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cells<F> {
+    /// There are 2^`log_rows` rows.
+    pub log_rows: u32,
+    /// The number of columns.
+    pub columns: u32,
+    /// The order of the cells in memory.
+    pub layout: Layout,
+    /// The root of unity of order 2^`log_rows`.
+    pub root: F,
+}
+
+/// Operands of exactly the sizes that their [`Cells`] say.
+#[derive(Debug)]
+pub struct PermutationJob<'a, F: NttField> {
+    cells: Cells<F>,
+    variables: Slice<'a, u32>,
+    cosets: Slice<'a, F>,
+    output: SliceMut<'a, F>,
+}
+
+impl<'a, F: NttField> PermutationJob<'a, F> {
+    fn check(
+        variables: Matrix<'a, u32>,
+        cosets: Slice<'a, F>,
+        top_root: F,
+        output: MatrixMut<'a, F>,
+    ) -> Result<Option<Self>, String> {
+        let (from, to, field, adicity) = (variables.shape, output.shape, F::NAME, F::ADICITY);
+        let (rows, columns, layout) = (to.rows, to.columns, to.layout);
+        let (variables, output) = (variables.into_slice(), output.into_slice());
+        if (from.rows, from.columns) != (rows, columns) || (from.layout != layout && columns > 1) {
+            return Err(format!("the variables, a {from}, do not match the output, a {to}"));
+        }
+        if cosets.len() != columns {
+            return Err(format!("there are {} cosets for {columns} columns", cosets.len()));
+        }
+        if top_root.power(1 << (adicity - 1)) != -F::one() {
+            return Err(format!(
+                "the root {top_root} does not have order 2^{adicity}; pass a generator of the \
+                 largest two-adic subgroup of {field}, whatever the length"
+            ));
+        }
+        if output.is_empty() {
+            return Ok(None);
+        }
+        if !rows.is_power_of_two() || rows.ilog2() > adicity {
+            return Err(format!("{rows} rows are not a power of two up to {field}'s 2^{adicity}"));
+        }
+        if u32::try_from(output.len()).is_err() {
+            return Err(format!("a {to} has more than 2^32 - 1 cells"));
+        }
+        let (log_rows, columns) = (rows.ilog2(), columns as u32);
+        let root = top_root.power(1 << (adicity - log_rows));
+        Ok(Some(Self {
+            cells: Cells { log_rows, columns, layout, root },
+            variables,
+            cosets,
+            output,
+        }))
+    }
+
+    /// Checks that the operands are the host's or one of `backends`'.
+    ///
+    /// # Errors
+    ///
+    /// One belongs to another backend.
+    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+        let operands = [self.variables.region(), self.cosets.region(), self.output.region()];
+        operands.iter().try_for_each(|operand| operand.check_owner(NAME, backends))
+    }
+
+    /// The shape, the variables, the cosets and the output.
+    pub fn into_parts(self) -> (Cells<F>, Slice<'a, u32>, Slice<'a, F>, SliceMut<'a, F>) {
+        (self.cells, self.variables, self.cosets, self.output)
+    }
+}

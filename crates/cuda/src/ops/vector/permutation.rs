@@ -1,0 +1,68 @@
+//! Permutation polynomials.
+
+use provium_core::hal::PermutationJob;
+use provium_core::{Layout, NttField, PermutationBackend, Result};
+use provium_kernels::vector::{Cells, THREADS};
+
+use super::launch::{Call, Field, Use, grid};
+use super::sort::Sorter;
+use super::sweep::Sweeper;
+use crate::kernels::KernelName;
+use crate::ops::operands::check_stream;
+use crate::{Cuda, CudaStream};
+
+impl<F: NttField> PermutationBackend<F> for Cuda {
+    fn run_permutation(&self, stream: &CudaStream, job: PermutationJob<'_, F>) -> Result<()> {
+        let (call, field) = (Call { name: "permutation_polynomials", stream }, Field::of::<F>()?);
+        check_stream(call.name, self, stream)?;
+        job.check_owner(&self.context().lineage)?;
+        let (shape, variables, cosets, output) = job.into_parts();
+        let sweeper =
+            Sweeper::new(call, field, 1 << shape.log_rows).with_powers(F::one(), shape.root);
+        let uses = [Use::read(variables), Use::read(cosets), Use::write(output)];
+        launch(call, field, (shape.log_rows, shape.columns, shape.layout), &sweeper, uses)
+    }
+}
+
+/// `sweeper` makes the powers of the root, one for each row.
+fn launch(
+    call: Call<'_>,
+    field: Field,
+    (log_rows, columns, layout): (u32, u32, Layout),
+    sweeper: &Sweeper,
+    [variables, cosets, output]: [Use<'_>; 3],
+) -> Result<()> {
+    let (len, is_row_major) = (columns << log_rows, (layout == Layout::RowMajor).into());
+    let (sorter, list) = (Sorter { len, arrays: 2 }, || Use::Scratch(4 * len as usize));
+    let powers = Use::Scratch(field.bytes << log_rows);
+    let uses = [variables, cosets, output, powers, list(), list(), sorter.scratch()];
+    call.submit(uses, |launcher, [variables, cosets, target, powers, ids, positions, spare]| {
+        // The sort is done with its scratch memory by the time that the successors go there.
+        let next = spare;
+        let job = Cells {
+            variables,
+            ids,
+            positions,
+            next,
+            cosets,
+            powers,
+            target,
+            len,
+            columns,
+            log_rows,
+            is_row_major,
+        };
+        let name =
+            |stem| KernelName { fatbin: "vector_cells", prefix: "cells_", stem, number: None };
+        let each_cell = grid(len.div_ceil(THREADS) as usize, THREADS, 0);
+        // SAFETY: every array has the size that `Cells` says, and each step writes all that the next
+        // ones read. The positions are a permutation, so every cell gets a successor.
+        unsafe {
+            launcher.launch(name("list"), each_cell, &job)?;
+            sorter.launch(launcher, [ids, positions, spare])?;
+            launcher.launch(name("link"), each_cell, &job)?;
+            sweeper.launch(launcher, "powers", [0, 0, powers])?;
+            launcher.launch(field.kernel("labels"), field.tiles(len as usize), &job)
+        }
+    })
+}

@@ -1,0 +1,86 @@
+//! Sorting.
+
+use provium_core::hal::SortJob;
+use provium_core::{Result, SortBackend};
+use provium_kernels::vector::{DIGITS, SORT_SHARED_BYTES, SORT_TILE, SortPass, THREADS};
+
+use super::launch::{Call, Launcher, Use, grid};
+use crate::kernels::KernelName;
+use crate::ops::operands::check_stream;
+use crate::{Cuda, CudaStream};
+
+impl SortBackend for Cuda {
+    fn run_sort(&self, stream: &CudaStream, job: SortJob<'_>) -> Result<()> {
+        let call = Call { name: "sort", stream };
+        check_stream(call.name, self, stream)?;
+        job.check_owner(&self.context().lineage)?;
+        let (keys, values) = job.into_parts();
+        let sorter = Sorter { len: keys.len() as u32, arrays: 1 + usize::from(values.is_some()) };
+        let uses = [Use::update(keys), values.map_or(Use::Nothing, Use::update), sorter.scratch()];
+        // SAFETY: the job has as many values as keys, or none.
+        call.submit(uses, |launcher, addresses| unsafe { sorter.launch(launcher, addresses) })
+    }
+}
+
+/// The plan of a sort.
+#[derive(Clone, Copy)]
+pub(super) struct Sorter {
+    /// The number of keys, which is not zero.
+    pub len: u32,
+    /// 1 for keys alone, and 2 for keys with values.
+    pub arrays: usize,
+}
+
+impl Sorter {
+    /// A spare for each array, then the counts and their totals.
+    pub fn scratch(self) -> Use<'static> {
+        let counts = (self.len.div_ceil(SORT_TILE) as usize + 1) * DIGITS as usize;
+        Use::Scratch(4 * (self.arrays * self.len as usize + counts))
+    }
+
+    /// Sorts in place.
+    ///
+    /// # Safety
+    ///
+    /// The addresses must be those of the keys, of any values and of the [`scratch`](Self::scratch),
+    /// all of which the call may write.
+    pub unsafe fn launch(
+        self,
+        launcher: &mut Launcher<'_>,
+        [keys, values, scratch]: [u64; 3],
+    ) -> Result<()> {
+        let (len, tiles, bytes) = (self.len, self.len.div_ceil(SORT_TILE), 4 * u64::from(self.len));
+        let counts = scratch + self.arrays as u64 * bytes;
+        let totals = counts + 4 * u64::from(tiles * DIGITS);
+        let distribute = match self.arrays {
+            1 => ("keys", tiles, SORT_SHARED_BYTES),
+            _ => ("pairs", tiles, SORT_SHARED_BYTES + 4 * SORT_TILE),
+        };
+        let stages = [("count", tiles, 4 * DIGITS), ("offsets", DIGITS, THREADS / 8), distribute];
+        // An even number of passes ends where it began.
+        let mut sides = [[keys, values], [scratch, scratch + bytes]];
+        for shift in (0..u32::BITS).step_by(DIGITS.ilog2() as usize) {
+            let [[keys, values], [sorted_keys, sorted_values]] = sides;
+            let pass = SortPass {
+                keys,
+                values,
+                sorted_keys,
+                sorted_values,
+                counts,
+                totals,
+                len,
+                tiles,
+                shift,
+            };
+            for (stem, blocks, shared) in stages {
+                let name =
+                    KernelName { fatbin: "vector_sort", prefix: "sort_", stem, number: None };
+                let grid = grid(blocks as usize, THREADS, shared as usize);
+                // SAFETY: the caller's promise. The places that keys go to are counts of the same keys.
+                unsafe { launcher.launch(name, grid, &pass) }?;
+            }
+            sides.reverse();
+        }
+        Ok(())
+    }
+}

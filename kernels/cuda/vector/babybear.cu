@@ -1,0 +1,3 @@
+#include "vector/entries.cuh"
+
+PROVIUM_VECTOR_KERNELS(babybear, provium::vector::Small<0x78000001>)
