@@ -1,1 +1,106 @@
 //! The arguments of the kernels in `cuda/msm`.
+
+/// The threads of a block that sorts.
+pub const SORT_THREADS: u32 = 512;
+
+/// The entries, or windows of a scalar, that one thread sorts.
+pub const ENTRIES_PER_THREAD: u32 = 16;
+
+/// The entries that one block sorts.
+pub const TILE: u32 = SORT_THREADS * ENTRIES_PER_THREAD;
+
+/// The size of an entry: a bucket, and a signed index of a point.
+pub const ENTRY_BYTES: usize = 8;
+
+/// An entry can name so many points.
+pub const MAX_POINTS: usize = 1 << 31;
+
+/// One level of the sort tells at most 2^this slots apart, which takes 96 KiB of shared memory.
+pub const MAX_LOG_SLOTS: u32 = 12;
+
+/// The threads of a block that adds points.
+pub const POINT_THREADS: u32 = 128;
+
+/// The fewest entries in a run.
+pub const MIN_RUN: u32 = 4;
+
+/// The spills that one thread of `fold` sums.
+pub const FOLD_RADIX: u32 = 4;
+
+/// The shared memory of a block that counts or lays out `slots` slots.
+pub const fn count_shared_bytes(slots: u32) -> u32 {
+    4 * (32 + slots)
+}
+
+/// The shared memory of a block that scatters to `slots` slots.
+pub const fn scatter_shared_bytes(slots: u32) -> u32 {
+    count_shared_bytes(2 * slots) + TILE * ENTRY_BYTES as u32
+}
+
+/// The argument of every kernel that works on one chunk of an MSM.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Sum {
+    /// What is added to a scalar's magnitude.
+    pub bias: [u64; 4],
+    /// The scalars, in Montgomery form.
+    pub scalars: u64,
+    /// A byte for each base.
+    pub infinity_flags: u64,
+    /// The chunk's first base, in the first copy.
+    pub table: u64,
+    /// The entries after the first level of the sort.
+    pub by_bin: u64,
+    /// The entries after the second.
+    pub by_bucket: u64,
+    /// A word for each bin. It starts at zero, and ends as the index at which the bin ends.
+    pub bin_ends: u64,
+    /// For each bin, the number of tiles up to its end.
+    pub bin_tiles: u64,
+    /// As `bin_ends`, for each bucket of each bin.
+    pub bucket_ends: u64,
+    /// A point for each bucket of each set, zeroed.
+    pub buckets: u64,
+    /// A point for each run.
+    pub spills: u64,
+    /// A point for each bit of each set, to which the chunk's sums are added.
+    pub bits: u64,
+    /// The number of scalars.
+    pub len: u32,
+    /// The points from one copy of the bases to the next.
+    pub copy_stride: u32,
+    /// The digits of a scalar.
+    pub windows: u32,
+    /// The windows of each copy.
+    pub sets: u32,
+    /// The bits of a window, 2 or more.
+    pub width: u32,
+    /// The bits of each copy's last window.
+    pub last_width: u32,
+    /// The slots of the sort's first level.
+    pub bins: u32,
+    /// The second level has 2^this slots.
+    pub log_bin_buckets: u32,
+    /// The most runs into which the entries are cut.
+    pub runs: u32,
+    /// Which launch of `fold` or `merge` this is.
+    pub step: u32,
+}
+
+/// The argument of `prepare`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Table {
+    /// The copies of the bases, of which the first is given.
+    pub points: u64,
+    /// A byte for each base.
+    pub infinity_flags: u64,
+    /// The number of bases.
+    pub len: u32,
+    /// From 1 to 16.
+    pub copies: u32,
+    /// The doublings from one copy to the next.
+    pub shift: u32,
+}
+
+const _: () = assert!(size_of::<Sum>() == 160 && size_of::<Table>() == 32);

@@ -83,6 +83,14 @@ impl Cuda {
         Self { limits, ..self.clone() }
     }
 
+    /// The multiprocessors to keep busy. Tests lower the number, to give threads longer runs.
+    pub(crate) fn multiprocessors(&self) -> u32 {
+        match self.limits.min_blocks {
+            0 => self.info().multiprocessors.max(1),
+            blocks => blocks,
+        }
+    }
+
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.allocator.0
     }

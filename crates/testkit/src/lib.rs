@@ -16,10 +16,12 @@ mod budget;
 mod case;
 mod data;
 pub mod oracle;
+mod points;
 pub mod strategies;
 mod suite;
 
 pub use budget::Budget;
 pub use case::{Case, Memory, Operand, Shift, apply};
 pub use data::{Data, SplitMix64, edge_values, ensure_same_words, random_elements};
+pub use points::KnownBases;
 pub use suite::{Check, Reference, Suite, block_on, ensure_invalid};

@@ -1,52 +1,11 @@
-// 256-bit integers.
-//
-// Products of limbs at even positions do not overlap each other, nor do those at odd positions. So
-// each kind is summed in an array of its own, by carry chains of wide multiply-adds.
+// The halves of 256-bit products that Shoup's method needs.
 #pragma once
 
-#include "base/base.cuh"
-#include "base/carry.cuh"
+#include "field/limbs.cuh"
 
 namespace provium {
 
-struct alignas(16) Limbs256 {
-    u32 limb[8];
-};
-
-// a + b modulo 2^256.
-INLINE Limbs256 add_limbs(const Limbs256& a, const Limbs256& b) {
-    Limbs256 sum;
-    sum.limb[0] = carry::add_out(a.limb[0], b.limb[0]);
-    unrolled<7, 1>([&](auto j) { sum.limb[j] = carry::add_through(a.limb[j], b.limb[j]); });
-    return sum;
-}
-
-// Sets `result` to a - b modulo 2^256, and returns whether b > a.
-INLINE bool sub_limbs(Limbs256& result, const Limbs256& a, const Limbs256& b) {
-    result.limb[0] = carry::sub_out(a.limb[0], b.limb[0]);
-    unrolled<7, 1>([&](auto j) { result.limb[j] = carry::sub_through(a.limb[j], b.limb[j]); });
-    return carry::sub_in(0, 0) != 0;
-}
-
-INLINE Limbs256 select_limbs(bool first, const Limbs256& a, const Limbs256& b) {
-    Limbs256 chosen;
-    unrolled<8>([&](auto j) { chosen.limb[j] = first ? a.limb[j] : b.limb[j]; });
-    return chosen;
-}
-
-// Adds row[FIRST] * factor at sum[AT], row[FIRST + 2] * factor at sum[AT + 2], and so on for COUNT
-// products. The carry flag goes in with CARRY_IN, and always comes out.
-template <int COUNT, int FIRST, int AT, bool CARRY_IN = false>
-INLINE void mad_chain(u32* sum, const Limbs256& row, u32 factor) {
-    unrolled<COUNT>([&](auto k) {
-        if constexpr (k > 0 || CARRY_IN) {
-            carry::mad_through(sum[AT + 2 * k], sum[AT + 2 * k + 1], row.limb[FIRST + 2 * k],
-                               factor);
-        } else {
-            carry::mad_out(sum[AT], sum[AT + 1], row.limb[FIRST], factor);
-        }
-    });
-}
+using Limbs256 = Limbs<8>;
 
 // A sum of products modulo 2^256, at half the cost of whole ones. Both arrays go by position.
 struct LowProducts {

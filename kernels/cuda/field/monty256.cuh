@@ -44,24 +44,16 @@ struct Monty256 {
         return Prime::HAS_ROOM ? below(a, Prime::get().value) : a;
     }
 
-    // Word-by-word Montgomery multiplication. The sum is even + odd * 2^32, and dropping its lowest
-    // limb exchanges the two roles. It stays below 2p * 2^32 because `a` is below p.
+    // Word-by-word Montgomery multiplication. The sum stays below 2p * 2^32 because `a` is below p.
     static INLINE Value mul(const Value& b, const Value& a) {
-        Value even{}, odd{};
+        RunningSum<8> sum;
         unrolled<8>([&](auto i) {
-            const u32 spilled = even.limb[1];
-            Value shifted{};
-            unrolled<6>([&](auto j) { shifted.limb[j] = even.limb[j + 2]; });
-            even = odd;
-            odd = shifted;
-            if constexpr (i > 0) even.limb[0] = carry::add_out(even.limb[0], spilled);
-            add_row<(i > 0)>(even, odd, a, b.limb[i]);
-            const u32 multiple = even.limb[0] * Prime::get().negated_inverse.limb[0];
-            add_row<false>(even, odd, Prime::get().value, multiple);
+            if constexpr (i > 0) sum.drop_limb();
+            sum.add_row<(i > 0)>(a, b.limb[i]);
+            const u32 multiple = sum.even.limb[0] * Prime::get().negated_inverse.limb[0];
+            sum.add_row<false>(Prime::get().value, multiple);
         });
-        Value rest{};
-        unrolled<7>([&](auto j) { rest.limb[j] = even.limb[j + 1]; });
-        return finish_product(add_limbs(odd, rest));
+        return finish_product(sum.high_limbs());
     }
 
     static INLINE Twiddle twiddle(const Value& a) {
@@ -104,27 +96,12 @@ struct Monty256 {
     }
 
   private:
-    // For a number below twice the bound.
-    static INLINE Value below(const Limbs256& a, const Limbs256& bound) {
-        Value less;
-        const bool borrowed = sub_limbs(less, a, bound);
-        return select_limbs(borrowed, a, less);
-    }
-
     // From below 4p to below 2p.
     static INLINE Value halved(const Value& a) { return below(a, Prime::get().doubled); }
 
     // Both kinds of product come out below 2p.
     static INLINE Value finish_product(const Limbs256& a) {
         return Prime::HAS_ROOM ? a : below(a, Prime::get().value);
-    }
-
-    // even + odd * 2^32 += row * factor. With CARRY_IN, the flag is added to `odd` as well.
-    template <bool CARRY_IN>
-    static INLINE void add_row(Value& even, Value& odd, const Limbs256& row, u32 factor) {
-        mad_chain<4, 1, 0, CARRY_IN>(odd.limb, row, factor);
-        mad_chain<4, 0, 0>(even.limb, row, factor);
-        odd.limb[7] = carry::add_in(odd.limb[7], 0);
     }
 };
 

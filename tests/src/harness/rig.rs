@@ -119,7 +119,12 @@ fn with_limits(device: Device, target: Target) -> Device {
         use provium::cuda::Limits;
         let limits = match target {
             Target::EmulatedFullTiles => Limits { min_blocks: 1, ..Limits::default() },
-            _ => Limits { max_log_points: 3, group_bytes: 4096, ..Limits::default() },
+            _ => Limits {
+                max_log_points: 3,
+                group_bytes: 4096,
+                leading_terms: 8,
+                ..Limits::default()
+            },
         };
         return cuda.with_limits(limits).into();
     }

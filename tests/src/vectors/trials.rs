@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::{files, run_cases};
 use crate::harness::{Rig, Target, Trial};
 
+const MSM: &[u8] = include_bytes!("../../vectors/msm.json");
 const NTT: &[u8] = include_bytes!("../../vectors/ntt.json");
 
 /// A file with one case that passes.
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         Trial::new("vectors/ntt", Target::SIMD_LEVELS, ntt),
         Trial::new("vectors/ntt", TARGETS, ntt),
+        Trial::new("vectors/msm", Target::BACKENDS, |rig| run_file(rig, MSM)),
         super::global_trace::trial(),
         Trial::new("vectors/odd-files", &[Target::Host], odd_files),
         Trial::new("vectors/folders", &[Target::Host], folders),
@@ -28,8 +30,12 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn ntt(rig: &Rig) -> Result<()> {
+    run_file(rig, NTT)
+}
+
+pub fn run_file(rig: &Rig, file: &[u8]) -> Result<()> {
     let mut lines = Vec::new();
-    let tally = run_cases(&rig.device()?, &files::parse(NTT)?, &mut |line| lines.push(line));
+    let tally = run_cases(&rig.device()?, &files::parse(file)?, &mut |line| lines.push(line));
     ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
     Ok(())
 }

@@ -64,7 +64,7 @@ impl<C: MsmCurve> Bases<C> {
     ) -> Result<Self> {
         let bits = <C::ScalarField as ark_ff::PrimeField>::MODULUS_BIT_SIZE;
         if infinity_flags.len().checked_mul(multiples.copies as usize) != Some(table.len())
-            || multiples.copies * multiples.shift < bits
+            || multiples.copies.saturating_mul(multiples.shift) < bits
         {
             let (points, bases) = (table.len(), infinity_flags.len());
             return Err(Error::invalid(format!(

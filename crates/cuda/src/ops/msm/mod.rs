@@ -1,12 +1,127 @@
-//! Multi-scalar multiplication on the card.
+//! Multi-scalar multiplication on the card: Pippenger's method with signed digits. The card reduces
+//! an MSM to a point for each power of two, at most 280, and the host combines those.
 
-use provium_core::hal::MsmJob;
-use provium_core::{Error, ErrorKind, MsmBackend, MsmCurve, PendingMsm, Result};
+mod chunks;
+mod launch;
+mod plan;
 
+use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
+use ark_ff::AdditiveGroup;
+use provium_core::hal::{MsmJob, Multiples, Space};
+use provium_core::{
+    Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
+    Slice, SliceMut, Stream,
+};
+use provium_kernels::msm::{MAX_POINTS, Table};
+
+use super::operands::check_stream;
 use crate::{Cuda, CudaStream};
+use chunks::Terms;
+use launch::Kernels;
+use plan::{Group, MAX_CHUNK, Plan};
 
 impl<C: MsmCurve> MsmBackend<C> for Cuda {
-    fn run_msm(&self, _: &CudaStream, _: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
-        Err(Error::new(ErrorKind::Unsupported, "msm: CUDA has no kernels for it"))
+    fn run_msm(&self, stream: &CudaStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
+        check_stream("msm", self, stream)?;
+        job.check_owner(&self.context().lineage)?;
+        let (mut bases, scalars) = job.into_parts();
+        match bases.infinity_flags().map(|flags| [flags.region(), bases.table().region()]) {
+            Some(parts) if parts.iter().all(|part| part.space() != Space::Host) => {
+                check_table("msm", bases.table().len())?;
+            }
+            _ => bases = bases.points().into(),
+        }
+        let terms = Terms {
+            group: Group::of::<C>(),
+            scalars: scalars.into_bytes(),
+            points: bases.points().into_bytes(),
+            table: bases.table().into_bytes(),
+            multiples: bases.multiples(),
+            infinity_flags: bases.infinity_flags(),
+        };
+        let (bits, cuda) = (terms.queue(stream)?, self.clone());
+        Ok(PendingMsm::after(stream.record()?, move || {
+            let mut sums = vec![[Affine::identity(); 2]; bits.len() / size_of::<[Affine<C>; 2]>()];
+            // On the caller's stream the copy would queue behind later work.
+            cuda.new_stream()?.copy(&bits, SliceMut::from(&mut sums).into_bytes())?;
+            Ok(combine(&sums))
+        }))
     }
+
+    fn run_upload_bases(
+        &self,
+        stream: &CudaStream,
+        points: Slice<'_, Affine<C>>,
+        options: &MsmOptions,
+    ) -> Result<Bases<C>> {
+        const NAME: &str = "upload_bases";
+        check_stream(NAME, self, stream)?;
+        points.region().check_owner(NAME, &self.context().lineage)?;
+        check_table(NAME, points.len())?;
+        let (group, len) = (Group::of::<C>(), points.len());
+        // SAFETY: the copy and the kernel below write every element, or the buffers are dropped.
+        let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
+        let (multiples, mut table) = fit_table(self, group, len, options, |points| {
+            // SAFETY: as above.
+            unsafe { Buffer::<Affine<C>>::uninit(self.allocator(), points, "msm bases") }
+        })?;
+        stream.copy(points, table.slice_mut(..len)?)?;
+        if let Some((card, queue)) = stream.live().filter(|_| len > 0) {
+            let kernels = Kernels::load(card, group)?;
+            let operands =
+                [SliceMut::from(&mut table).region(), SliceMut::from(&mut flags).region()];
+            let [points, infinity_flags] = operands.map(|operand| operand.address());
+            let (copies, shift) = (multiples.copies(), multiples.shift());
+            let argument = Table { points, infinity_flags, len: len as u32, copies, shift };
+            queue.submit(NAME, &operands, |bound| {
+                // SAFETY: the buffers have room for the copies and flags, and `submit` orders them.
+                unsafe { kernels.prepare(bound, &queue.stream, &argument) }
+            })?;
+        }
+        Bases::from_table(table, multiples, flags)
+    }
+}
+
+fn check_table(operation: &str, points: usize) -> Result<()> {
+    if points <= MAX_POINTS {
+        return Ok(());
+    }
+    let message = format!("{operation}: {points} resident bases are over the limit of 2^31");
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
+/// The fastest table of `len` bases that `options` allows, and that leaves room for an MSM of them.
+fn fit_table<T>(
+    cuda: &Cuda,
+    group: Group,
+    len: usize,
+    options: &MsmOptions,
+    allocate: impl Fn(usize) -> Result<T>,
+) -> Result<(Multiples, T)> {
+    let mut max_copies = options.max_bytes().checked_div(len * group.affine_bytes).unwrap_or(1);
+    loop {
+        let multiples = group.best_multiples(len, max_copies);
+        let copies = multiples.copies() as usize;
+        if copies == 1 {
+            return Ok((multiples, allocate(len)?));
+        }
+        let plan = Plan::new(group, len.min(MAX_CHUNK), multiples, cuda.multiprocessors());
+        let with_room = allocate(copies * len).and_then(|table| {
+            // SAFETY: it is dropped unread.
+            unsafe { Buffer::<u8>::uninit(cuda.allocator(), plan.scratch_bytes, "msm scratch") }?;
+            Ok((multiples, table))
+        });
+        match with_room {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => max_copies = copies - 1,
+            outcome => return outcome,
+        }
+    }
+}
+
+/// The sum of 2^i times point i, given as (x, y) and (zz, zzz).
+fn combine<C: MsmCurve>(sums: &[[Affine<C>; 2]]) -> Projective<C> {
+    sums.iter().rfold(Projective::ZERO, |higher, [point, scale]| {
+        higher.double()
+            + Projective::from(Bucket::new_unchecked(point.x, point.y, scale.x, scale.y))
+    })
 }

@@ -32,11 +32,19 @@ pub struct Limits {
     pub group_bytes: usize,
     /// The number of blocks below which tiles are made smaller. With 0 it follows the card.
     pub min_blocks: u32,
+    /// The fewest terms that an MSM sums apart in order to hide the upload of the rest. Fewer cost
+    /// more in summing their buckets than they hide.
+    pub leading_terms: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_log_points: u32::MAX, group_bytes: 256 << 20, min_blocks: 0 }
+        Self {
+            max_log_points: u32::MAX,
+            group_bytes: 256 << 20,
+            min_blocks: 0,
+            leading_terms: 1 << 18,
+        }
     }
 }
 

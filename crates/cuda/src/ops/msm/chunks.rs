@@ -1,0 +1,155 @@
+//! Cuts an MSM into chunks that fit, and queues them. Operands are bytes here, so that one copy of
+//! this code serves every group.
+
+use std::ops::Range;
+
+use provium_core::hal::{Multiples, Space, fit_chunk};
+use provium_core::{Backend, Buffer, Result, Slice, SliceMut, Stream, StreamRole};
+use provium_kernels::msm::{Sum, Table};
+
+use super::launch::Kernels;
+use super::plan::{Group, MAX_CHUNK, Plan};
+use crate::{Cuda, CudaStream};
+
+const SCALAR_BYTES: usize = 32;
+
+/// The operands of an MSM of at least one term.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub group: Group,
+    pub scalars: Slice<'a, u8>,
+    pub points: Slice<'a, u8>,
+    /// The copies of the points, each as long, if they are prepared.
+    pub table: Slice<'a, u8>,
+    pub multiples: Multiples,
+    pub infinity_flags: Option<Slice<'a, u8>>,
+}
+
+/// An operand, and if it is on the host, the two buffers that its chunks take turns in.
+struct Operand<'a> {
+    whole: Slice<'a, u8>,
+    term_bytes: usize,
+    staging: Vec<Buffer<u8>>,
+}
+
+impl<'a> Operand<'a> {
+    fn new(cuda: &Cuda, whole: Slice<'a, u8>, term_bytes: usize, chunks: &[Chunk]) -> Result<Self> {
+        let stage = |turn| {
+            let longest = chunks.iter().skip(turn).step_by(2).map(|(terms, _)| terms.len()).max();
+            allocate(cuda, longest.unwrap_or(0) * term_bytes, "msm operands", whole)
+        };
+        let turns = if is_on_host(whole) { 2 } else { 0 };
+        Ok(Self { whole, term_bytes, staging: (0..turns).map(stage).collect::<Result<_>>()? })
+    }
+
+    /// The part of chunk `number` on the device.
+    fn part(&mut self, cuda: &Cuda, number: usize, terms: &Range<usize>) -> Result<Slice<'_, u8>> {
+        let part = self.whole.slice(terms.start * self.term_bytes..terms.end * self.term_bytes)?;
+        let Some(staging) = self.staging.get_mut(number % 2) else { return Ok(part) };
+        cuda.stream_for(StreamRole::Upload).copy(part, staging.slice_mut(..part.len())?)?;
+        staging.slice(..part.len())
+    }
+}
+
+type Chunk = (Range<usize>, Plan);
+
+fn is_on_host(operand: Slice<'_, u8>) -> bool {
+    operand.region().space() == Space::Host
+}
+
+/// Memory that is as secret as `source`. Nothing may read it before writing it.
+fn allocate(
+    cuda: &Cuda,
+    bytes: usize,
+    label: &'static str,
+    source: Slice<'_, u8>,
+) -> Result<Buffer<u8>> {
+    // SAFETY: staging buffers are read where a copy wrote, and the kernels read only scratch memory
+    // that was zeroed or that an earlier one wrote. The backend aligns every block to 256 bytes.
+    let mut buffer = unsafe { Buffer::uninit(cuda.allocator(), bytes, label) }?;
+    if source.region().is_secret() {
+        buffer.wipe_on_drop();
+    }
+    Ok(buffer)
+}
+
+impl Terms<'_> {
+    /// Chunks of up to `max_len` terms. An upload is three times as fast as the sum, so host operands
+    /// start with a sixteenth and a quarter, behind which the rest arrives.
+    fn chunks(&self, cuda: &Cuda, max_len: usize) -> Vec<Chunk> {
+        let len = self.scalars.len() / SCALAR_BYTES;
+        let is_uploaded = is_on_host(self.scalars) || is_on_host(self.points);
+        let leading = [len / 16, len / 4]
+            .into_iter()
+            .filter(|&end| is_uploaded && end >= cuda.limits.leading_terms);
+        let (mut chunks, mut start) = (Vec::new(), 0);
+        for end in leading.chain([len]) {
+            while start < end {
+                let len = max_len.min(end - start);
+                let plan = Plan::new(self.group, len, self.multiples, cuda.multiprocessors());
+                chunks.push((start..start + len, plan));
+                start += len;
+            }
+        }
+        chunks
+    }
+
+    /// Queues the MSM. Its value is the sum of 2^i times point i of the result, in four coordinates.
+    pub fn queue(&self, stream: &CudaStream) -> Result<Buffer<u8>> {
+        let (cuda, group) = (stream.backend(), self.group);
+        let max_len = (self.scalars.len() / SCALAR_BYTES).min(MAX_CHUNK);
+        let (chunks, mut bits, mut scratch, mut scalars, mut points) =
+            fit_chunk(max_len, |max_len| {
+                let chunks = self.chunks(cuda, max_len);
+                let most = |size: fn(&Plan) -> usize| {
+                    chunks.iter().map(|(_, plan)| size(plan)).fold(0, usize::max)
+                };
+                let bits =
+                    allocate(cuda, most(Plan::bits) * group.sum_bytes(), "msm sums", self.scalars)?;
+                let scratch =
+                    allocate(cuda, most(|plan| plan.scratch_bytes), "msm scratch", self.scalars)?;
+                let scalars = Operand::new(cuda, self.scalars, SCALAR_BYTES, &chunks)?;
+                let points = Operand::new(cuda, self.points, group.affine_bytes, &chunks)?;
+                Ok((chunks, bits, scratch, scalars, points))
+            })?;
+        let Some((card, queue)) = stream.live() else { return Ok(bits) };
+        let kernels = Kernels::load(card, group)?;
+        stream.clear(&mut bits)?;
+        let copy_stride = self.table.len() / group.affine_bytes / self.multiples.copies() as usize;
+
+        for (number, (terms, plan)) in chunks.iter().enumerate() {
+            stream.clear(scratch.slice_mut(..plan.zeroed_bytes)?)?;
+            let scalars = scalars.part(cuda, number, terms)?.region();
+            let points = points.part(cuda, number, terms)?.region();
+            let (scratch, bits) =
+                (SliceMut::from(&mut scratch).region(), SliceMut::from(&mut bits).region());
+            let mut sum = Sum {
+                scalars: scalars.address(),
+                table: points.address(),
+                bits: bits.address(),
+                copy_stride: copy_stride as u32,
+                ..plan.at(scratch.address())
+            };
+            let mut operands = vec![scalars, points, scratch, bits];
+            if let Some(flags) = self.infinity_flags {
+                operands.extend([flags.region(), self.table.region()]);
+                sum.infinity_flags = flags.region().address() + terms.start as u64;
+            }
+            let tick = queue.submit("msm", &operands, |bound| {
+                let (points, infinity_flags, len) = (sum.table, sum.infinity_flags, sum.len);
+                let table = Table { points, infinity_flags, len, copies: 1, shift: 0 };
+                // SAFETY: the operands are on the device and have the plan's sizes, with each copy of
+                // the points within the table, and `submit` orders them.
+                unsafe {
+                    if self.infinity_flags.is_none() {
+                        kernels.prepare(bound, &queue.stream, &table)?;
+                    }
+                    kernels.sum(bound, &queue.stream, sum, cuda.multiprocessors())
+                }
+            })?;
+            // Whoever waits for this chunk then does not wait for what is queued next.
+            queue.mark(tick)?;
+        }
+        Ok(bits)
+    }
+}

@@ -1,0 +1,109 @@
+// The prime field of a curve's coordinates, in Montgomery form with R = 2^32N, as arkworks has it.
+// Values are below 2p, and 5p is below R, so a product needs no final subtraction.
+#pragma once
+
+#include "curve/products.cuh"
+
+namespace provium::curve {
+
+// It lies in constant memory, for the reason given in monty256.cuh.
+template <int N>
+struct Modulus {
+    Limbs<N> value;
+    Limbs<N> doubled;
+    Limbs<N> one;
+    u32 negated_inverse;
+};
+
+template <class Prime>
+struct PrimeField {
+    static constexpr int N = Prime::LIMBS;
+    using Value = Limbs<N>;
+
+    static INLINE Value one() { return Prime::get().one; }
+
+    static INLINE Value canonical(const Value& a) { return below(a, Prime::get().value); }
+
+    // From below 4p to a value.
+    static INLINE Value settle(const Value& a) { return below(a, Prime::get().doubled); }
+
+    // The lowest limb nearly always decides.
+    static INLINE bool is_zero(const Value& a) {
+        if (a.limb[0] != 0 && a.limb[0] != Prime::get().value.limb[0]) return false;
+        const Value reduced = canonical(a);
+        u32 any = 0;
+        unrolled<N>([&](auto j) { any |= reduced.limb[j]; });
+        return any == 0;
+    }
+
+    static INLINE Value add(const Value& a, const Value& b) { return settle(add_limbs(a, b)); }
+
+    static INLINE Value sub(const Value& a, const Value& b) {
+        Value difference;
+        if (sub_limbs(difference, a, b)) difference = add_limbs(difference, Prime::get().doubled);
+        return difference;
+    }
+
+    // For 0 it is 2p, which does no harm in a product or on the right of a difference.
+    static INLINE Value negated(const Value& a) {
+        Value difference;
+        sub_limbs(difference, Prime::get().doubled, a);
+        return difference;
+    }
+
+    // If `b` is only below 4p, so is the result.
+    static INLINE Value mul(const Value& a, const Value& b) { return reducer().product(a, b); }
+
+    static INLINE Value square(const Value& a) { return reducer().square(a); }
+
+    // ab - cd, with one reduction.
+    static INLINE Value cross(const Value& a, const Value& b, const Value& c, const Value& d) {
+        return settle(reducer().product(a, b, c, negated(d)));
+    }
+
+    // a / R, which is at most p plus the high half of `a`.
+    static INLINE Value reduce(const Limbs<2 * N>& a) {
+        return add_limbs(reducer().reduce(limbs_of<N, 0>(a)), limbs_of<N, N>(a));
+    }
+
+    // (a - b) / R, for products of values.
+    static INLINE Value reduce_difference(const Limbs<2 * N>& a, const Limbs<2 * N>& b) {
+        Limbs<2 * N> difference;
+        const bool borrowed = sub_limbs(difference, a, b);
+        const Value result = reduce(difference);
+        return borrowed ? add_limbs(result, Prime::get().value) : result;
+    }
+
+    // a^(p - 2), which is 0 for 0. The lowest limb of p is more than 2.
+    static __device__ __noinline__ Value inverse(Value a) {
+        Value power = one();
+#pragma unroll 1
+        for (int bit = 32 * N - 1; bit >= 0; bit--) {
+            const u32 limb = Prime::get().value.limb[bit / 32] - (bit < 32 ? 2 : 0);
+            power = square(power);
+            if (limb >> bit % 32 & 1) power = mul(power, a);
+        }
+        return power;
+    }
+
+  private:
+    static INLINE Montgomery<N> reducer() {
+        return {Prime::get().value, Prime::get().negated_inverse};
+    }
+};
+
+// The same field with each product behind a call, for a fraction of the code.
+template <class Field>
+struct Outlined : Field {
+    using Value = typename Field::Value;
+
+    static __device__ __noinline__ Value mul(Value a, Value b) { return Field::mul(a, b); }
+
+    static __device__ __noinline__ Value square(Value a) { return Field::square(a); }
+
+    static INLINE Value cross(const Value& a, const Value& b, const Value& c, const Value& d) {
+        return Field::sub(mul(a, b), mul(c, d));
+    }
+};
+
+}  // namespace provium::curve
