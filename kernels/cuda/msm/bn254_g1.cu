@@ -3,4 +3,4 @@
 
 using namespace provium::curve;
 
-PROVIUM_MSM(bn254_g1, Bn254Fq, Bn254Fq, 5)
+PROVIUM_MSM(bn254_g1, Bn254Fq, Bn254Fq, 4)

@@ -12,8 +12,10 @@ template <class Prime>
 INLINE void cut_scalar(const Sum& sum, u32 index, u32 first, Entries& entries) {
     unrolled<ENTRIES_PER_THREAD>([&](auto i) { entries[i].bucket = Entry::NO_BUCKET; });
     if (index >= sum.len) return;
-    const Limbs256 stored = get<Limbs256>(sum.scalars, index);
-    if (__ldg(reinterpret_cast<const unsigned char*>(sum.infinity_flags) + index) != 0) return;
+    // An early return for a base at infinity would make one load wait for the other.
+    const bool is_skipped =
+        __ldg(reinterpret_cast<const unsigned char*>(sum.infinity_flags) + index);
+    const Limbs256 stored = select_limbs(is_skipped, {}, get<Limbs256>(sum.scalars, index));
 
     // Whatever bits were stored, the scalar is at most the modulus, and so its magnitude is in
     // range.

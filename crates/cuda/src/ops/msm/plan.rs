@@ -13,8 +13,9 @@ pub(super) const MAX_CHUNK: usize = 1 << 26;
 const MAX_ENTRIES: usize = 1 << 31;
 const MAX_WIDTH: u32 = 24;
 
-/// The runs for each thread that fits the card. More even out the end, and cost a spill each.
-const WAVES: u32 = 2;
+/// The entries of a run, where that gives each thread of the card from 2 to 16 runs. Shorter runs
+/// leave the card less idle at the end, and cost more spills.
+const RUN: usize = 100;
 
 /// What the planner and the launches need to know of a group.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +33,7 @@ pub(super) struct Group {
 impl Group {
     pub fn of<C: MsmCurve>() -> Self {
         let (fatbin, scalar_prefix, blocks) = match C::NAME {
-            "bn254-g1" => ("msm_bn254_g1", "bn254_", 5),
+            "bn254-g1" => ("msm_bn254_g1", "bn254_", 4),
             "bn254-g2" => ("msm_bn254_g2", "bn254_", 2),
             "bls12-381-g1" => ("msm_bls12_381_g1", "bls12_381_", 3),
             "bls12-381-g2" => ("msm_bls12_381_g2", "bls12_381_", 2),
@@ -109,8 +110,9 @@ impl Plan {
         let log_bins = (bits / 2).min((entries / TILE as usize).max(1).ilog2());
         let log_bin_buckets = (bits - log_bins).min(MAX_LOG_SLOTS);
         let bins = buckets.div_ceil(1 << log_bin_buckets);
-        let threads = multiprocessors.saturating_mul(group.blocks * POINT_THREADS * WAVES);
-        let runs = threads.min((entries as u32).div_ceil(MIN_RUN));
+        let threads = multiprocessors as usize * (group.blocks * POINT_THREADS) as usize;
+        let runs = threads * (entries / (threads * RUN)).clamp(2, 16);
+        let runs = runs.min(entries.div_ceil(MIN_RUN as usize)) as u32;
 
         let mut used = 0;
         let mut take = |bytes: usize| {
