@@ -1,1 +1,96 @@
-//! The arguments of the kernels in `cuda/fri`.
+//! The arguments of the kernels in `cuda/fri`. A vector is the address of elements of the extension,
+//! and an element of the base field is its stored word in a `u64`.
+
+/// The threads of a block.
+pub const THREADS: u32 = 128;
+
+/// The canonical coefficients of an element of the extension, as they lie in memory.
+pub type Scalar = [u64; 2];
+
+/// The argument of `*_invert`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Invert {
+    /// The opening point.
+    pub point: Scalar,
+    /// A vector for the inverses.
+    pub output: u64,
+    /// The coset's shift.
+    pub shift: u64,
+    /// The generator of its subgroup.
+    pub root: u64,
+    /// The base-2 logarithm of its size.
+    pub log_len: u64,
+}
+
+/// A column-major matrix of the base field, with at most 2^32 rows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Columns {
+    /// The first cell.
+    pub address: u64,
+    /// The length of a column.
+    pub rows: u64,
+    /// The number of columns.
+    pub count: u64,
+}
+
+/// The argument of `*_evaluate` and `*_total`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Evaluate {
+    /// The matrix, whose first `chunks` times `chunk_rows` rows are read.
+    pub matrix: Columns,
+    /// For each point, a vector. A row's weight is its element less the point's offset.
+    pub inverses: [u64; 2],
+    /// See `inverses`.
+    pub offsets: [Scalar; 2],
+    /// A vector with an element for each point, column and chunk.
+    pub partials: u64,
+    /// A vector with an element for each point and column.
+    pub output: u64,
+    /// The rows of a chunk: at most 2^31.
+    pub chunk_rows: u64,
+    /// The number of chunks.
+    pub chunks: u64,
+}
+
+/// The argument of `*_reduce`, which adds (value − scale · combined row) · inverse for each point.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Reduce {
+    /// The matrix.
+    pub matrix: Columns,
+    /// For each point, a vector with an element for each row.
+    pub inverses: [u64; 2],
+    /// For each point.
+    pub scales: [Scalar; 2],
+    /// For each point.
+    pub values: [Scalar; 2],
+    /// A vector with the weight of each column.
+    pub powers: u64,
+    /// A vector with an element for each row.
+    pub output: u64,
+    /// 1 or 2.
+    pub points: u64,
+}
+
+/// The argument of `*_fold`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Fold {
+    /// The challenge.
+    pub beta: Scalar,
+    /// The factor of `addend`.
+    pub weight: Scalar,
+    /// A vector twice as long as the output.
+    pub input: u64,
+    /// A vector as long as the output, or 0.
+    pub addend: u64,
+    /// A vector for the result.
+    pub output: u64,
+    /// The inverse of the generator of the input's subgroup.
+    pub root: u64,
+    /// The base-2 logarithm of the output's length.
+    pub log_len: u64,
+}

@@ -1,1 +1,113 @@
-//! The arguments of the kernels in `cuda/merkle`.
+//! The arguments of the kernels in `cuda/merkle`. An element is its stored word in a `u64`.
+
+/// The threads of a block.
+pub const THREADS: u32 = 128;
+
+/// The most elements of a state.
+pub const MAX_WIDTH: usize = 24;
+
+/// The constants of a permutation.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Rounds {
+    /// Those of the first full round of each half.
+    pub entry: [[u64; MAX_WIDTH]; 2],
+    /// What each full round adds before its linear layer in place of the next round's constants. In
+    /// the 31-bit fields it is multiplied by 2^32.
+    pub folded: [[[u64; MAX_WIDTH]; 4]; 2],
+    /// Those of the partial rounds.
+    pub partial: [u64; 64],
+    /// The full rounds of each half.
+    pub full_count: u32,
+    /// The partial rounds.
+    pub partial_count: u32,
+}
+
+/// Where a matrix lies.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Cells {
+    /// The first cell.
+    pub address: u64,
+    /// From one row to the next.
+    pub row_bytes: u64,
+    /// From one column to the next.
+    pub column_bytes: u64,
+}
+
+/// The argument of `absorb_*`. With no columns and a full block, it only permutes the states.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Absorb {
+    /// The permutation.
+    pub rounds: Rounds,
+    /// What is absorbed.
+    pub input: Cells,
+    /// A sponge for each row.
+    pub states: Cells,
+    /// Where the digests go, or 0 to save the states instead.
+    pub digests: u64,
+    /// The rows of the input.
+    pub rows: u64,
+    /// The columns of the input.
+    pub columns: u64,
+    /// The elements that the sponges have taken since they were last permuted.
+    pub filled: u32,
+    /// 1 to start from `states`, and 0 to start from zeros.
+    pub resumes: u32,
+}
+
+/// The argument of `compress_*`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Compress {
+    /// The permutation.
+    pub rounds: Rounds,
+    /// The tree's digests.
+    pub nodes: u64,
+    /// The first node of the lowest level to make.
+    pub first: u64,
+    /// The nodes of that level.
+    pub count: u64,
+    /// The levels to make. A block must have a thread left for the last.
+    pub levels: u32,
+    /// Bit i is set if rows enter at the i-th of them.
+    pub injected: u32,
+}
+
+/// The argument of `grind_*`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Grind {
+    /// The permutation.
+    pub rounds: Rounds,
+    /// Its input.
+    pub state: [u64; MAX_WIDTH],
+    /// A `u32` of zero, which becomes the complement of the first good candidate's index.
+    pub found: u64,
+    /// The first candidate.
+    pub first: u64,
+    /// The bits of the sample that must be zero.
+    pub mask: u64,
+    /// The number of candidates.
+    pub count: u32,
+    /// The element of the input that a candidate replaces.
+    pub slot: u32,
+    /// The element of the output that is tested.
+    pub sample: u32,
+    /// Padding.
+    pub unused: u32,
+}
+
+/// The source's address, its stride in elements, the target's address, and the length.
+pub type Run = [u64; 4];
+
+/// The argument of `gather_*`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Gather {
+    /// An array of [`Run`].
+    pub runs: u64,
+    /// Its length.
+    pub count: u64,
+}

@@ -3,6 +3,7 @@
 mod copy;
 mod queue;
 mod queues;
+mod rows;
 mod staging;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use provium_core::{Event, Result, SliceMut, Stream};
 pub(crate) use copy::copy;
 pub(crate) use queue::Queue;
 pub(crate) use queues::{Lease, Queues};
+pub(crate) use rows::Rows;
 pub(crate) use staging::Staging;
 
 use crate::Cuda;

@@ -18,22 +18,22 @@ use crate::memory::PinnedSlabs;
 const MAX_LANES: usize = 8;
 
 /// A thread is started for every this many bytes of a copy, up to the number of free lanes.
-const BYTES_PER_THREAD: usize = 2 << 20;
+pub(super) const BYTES_PER_THREAD: usize = 2 << 20;
 
 /// Pinned bytes, and the event of the last copy that was queued on them.
 #[derive(Debug)]
-struct Slot {
+pub(super) struct Slot {
     address: usize,
-    event: RawEvent,
+    pub event: RawEvent,
 }
 
 impl Slot {
-    fn pointer(&self) -> *mut u8 {
+    pub fn pointer(&self) -> *mut u8 {
         std::ptr::with_exposed_provenance_mut(self.address)
     }
 
     /// Notes a copy that was just queued. Losing track of it would let the next user overwrite it.
-    fn queued(&self, bound: &Bound<'_>, stream: &RawStream) -> Result<()> {
+    pub fn queued(&self, bound: &Bound<'_>, stream: &RawStream) -> Result<()> {
         self.event.record(bound, stream).or_else(|_| stream.synchronize(bound))
     }
 }
@@ -47,17 +47,35 @@ struct Area {
     free: Vec<Lane>,
 }
 
+/// Lanes that a copy has, until this is dropped.
+struct Taken<'a> {
+    staging: &'a Staging,
+    lanes: Vec<Lane>,
+}
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        if let Some(area) = &mut *self.staging.area.lock() {
+            area.free.append(&mut self.lanes);
+        }
+        self.staging.returned.notify_all();
+    }
+}
+
 /// A context's staging area, pinned on first use.
 #[derive(Debug)]
 pub(crate) struct Staging {
     link: Arc<Link>,
     slabs: PinnedSlabs,
     bytes: usize,
+    cores: usize,
     lanes: usize,
     slot_bytes: usize,
     wipe: bool,
     area: Mutex<Option<Area>>,
     returned: Condvar,
+    /// Held by the one copy that may run its caller's code while it has lanes.
+    pipeline: Mutex<()>,
 }
 
 impl Staging {
@@ -69,11 +87,13 @@ impl Staging {
             link: link.clone(),
             slabs: PinnedSlabs::with_link(link.clone()),
             bytes,
+            cores,
             lanes,
             slot_bytes: bytes / (2 * lanes) / SLAB_ALIGN * SLAB_ALIGN,
             wipe,
             area: Mutex::default(),
             returned: Condvar::new(),
+            pipeline: Mutex::default(),
         }
     }
 
@@ -159,39 +179,63 @@ impl Staging {
     ) -> Result<()> {
         let run = |lane: &mut Lane| {
             let outcome = work(&self.link.bind("copy")?, lane);
-            for slot in lane.iter().filter(|_| self.wipe) {
-                slot.event.wait()?;
-                // SAFETY: this thread has the slot, and its last copy has finished.
-                unsafe { slot.pointer().write_bytes(0, self.slot_bytes.min(bytes)) };
-            }
+            self.wipe(lane, bytes)?;
             outcome
         };
-        let mut lanes = self.take(bytes.div_ceil(BYTES_PER_THREAD))?;
-        let outcome = std::thread::scope(|scope| {
-            let (own, others) = lanes.split_at_mut(1);
+        let mut taken = self.take(bytes.div_ceil(BYTES_PER_THREAD))?;
+        std::thread::scope(|scope| {
+            let (own, others) = taken.lanes.split_at_mut(1);
             // Where a thread cannot be started, the others do its share.
             let spawn = |lane| std::thread::Builder::new().spawn_scoped(scope, || run(lane)).ok();
             let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
             threads.into_iter().fold(run(&mut own[0]), |outcome, thread| {
                 outcome.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
-        });
-        if let Some(area) = &mut *self.area.lock() {
-            area.free.append(&mut lanes);
-        }
-        self.returned.notify_all();
+        })
+    }
+
+    /// Lends `work` the slots for a copy of `bytes`. One lane stays out of it, so that `work` may make
+    /// ordinary copies.
+    pub(super) fn with_slots(
+        &self,
+        bytes: usize,
+        work: impl FnOnce(Vec<&Slot>) -> Result<()>,
+    ) -> Result<()> {
+        let _alone = self.pipeline.lock();
+        let taken = self.take(self.lanes - 1)?;
+        let outcome = work(taken.lanes.iter().flatten().collect());
+        taken.lanes.iter().try_for_each(|lane| self.wipe(lane, bytes))?;
         outcome
     }
 
+    pub(super) fn slot_bytes(&self) -> usize {
+        self.slot_bytes
+    }
+
+    pub(super) fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// Clears what a copy of `bytes` may have left in a lane that this thread has, if that was asked for.
+    fn wipe(&self, lane: &Lane, bytes: usize) -> Result<()> {
+        for slot in lane.iter().filter(|_| self.wipe) {
+            slot.event.wait()?;
+            // SAFETY: this thread has the slot, and its last copy has finished.
+            unsafe { slot.pointer().write_bytes(0, self.slot_bytes.min(bytes)) };
+        }
+        Ok(())
+    }
+
     /// From one to `wanted` lanes, those that have been idle longest.
-    fn take(&self, wanted: usize) -> Result<Vec<Lane>> {
+    fn take(&self, wanted: usize) -> Result<Taken<'_>> {
         let mut guard = self.area.lock();
         loop {
             match &mut *guard {
                 None => *guard = Some(self.pin()?),
                 Some(area) if area.free.is_empty() => self.returned.wait(&mut guard),
                 Some(area) => {
-                    return Ok(area.free.drain(..wanted.clamp(1, area.free.len())).collect());
+                    let lanes = area.free.drain(..wanted.clamp(1, area.free.len())).collect();
+                    return Ok(Taken { staging: self, lanes });
                 }
             }
         }

@@ -1,3 +1,23 @@
 //! Poseidon2 and Merkle trees, forwarded.
 
-pub mod prelude {}
+use super::{AnyStream, Device, DeviceStream};
+use crate::hal::{MerkleJob, Poseidon2Job, check_stream};
+use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result, Stream};
+
+pub mod prelude {
+    pub use provium_core::{MerkleBackend as _, Poseidon2Backend as _};
+}
+
+impl<F: Poseidon2Field> Poseidon2Backend<F> for Device {
+    fn run_poseidon2(&self, stream: &DeviceStream, job: Poseidon2Job<'_, F>) -> Result<()> {
+        check_stream("poseidon2", self, stream)?;
+        each!(AnyStream, &stream.stream, stream => stream.backend().run_poseidon2(stream, job))
+    }
+}
+
+impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Device {
+    fn run_merkle(&self, stream: &DeviceStream, job: MerkleJob<'_, Poseidon2Hash<F>>) -> Result<()> {
+        check_stream("merkle tree", self, stream)?;
+        each!(AnyStream, &stream.stream, stream => stream.backend().run_merkle(stream, job))
+    }
+}

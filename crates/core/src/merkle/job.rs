@@ -1,0 +1,158 @@
+//! What a backend is asked to do. Only core makes jobs, so a step is as its documentation says.
+
+use crate::hal::{BackendId, Region};
+use crate::{
+    Element, Layout, Matrix, MatrixMut, MerkleHash, Poseidon2, Poseidon2Field, ProofOfWork, Result,
+    Slice, SliceMut,
+};
+
+/// The elements from one row of `matrix` to the next, and from one column to the next.
+pub fn cell_strides<T: Element>(matrix: Matrix<'_, T>) -> (usize, usize) {
+    match matrix.layout() {
+        Layout::RowMajor => (matrix.columns(), 1),
+        Layout::ColumnMajor => (1, matrix.rows()),
+    }
+}
+
+/// A checked step of a [`Poseidon2Backend`](crate::Poseidon2Backend).
+#[derive(Debug)]
+pub struct Poseidon2Job<'a, F: Poseidon2Field>(
+    pub(super) &'a Poseidon2<F>,
+    pub(super) Poseidon2Step<'a, F>,
+);
+
+/// What to do with a permutation.
+#[derive(Debug)]
+pub enum Poseidon2Step<'a, F: Poseidon2Field> {
+    /// Permute each of at least one row.
+    Permute(MatrixMut<'a, F>),
+    /// Try candidates for a proof of work, and wait for the answer.
+    Grind(Grind<'a, F>),
+}
+
+/// A range of candidates, all below the field's order.
+#[derive(Debug)]
+pub struct Grind<'a, F> {
+    /// The test.
+    pub work: ProofOfWork<'a, F>,
+    /// The first candidate.
+    pub first: u64,
+    /// The number of candidates: from 1 to 2^26.
+    pub count: u32,
+    /// Receives the index of the first that passes. On a dry run that is 0.
+    pub found: &'a mut Option<u32>,
+}
+
+impl<'a, F: Poseidon2Field> Poseidon2Job<'a, F> {
+    /// The permutation and the step, whose operands are the host's or one of `backends`'.
+    ///
+    /// # Errors
+    ///
+    /// An operand belongs to another backend.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(&'a Poseidon2<F>, Poseidon2Step<'a, F>)> {
+        if let Poseidon2Step::Permute(states) = &self.1 {
+            states.as_matrix().into_slice().region().check_owner("permute", backends)?;
+        }
+        Ok((self.0, self.1))
+    }
+}
+
+/// A checked step of a [`MerkleBackend`](crate::MerkleBackend).
+#[derive(Debug)]
+pub struct MerkleJob<'a, H: MerkleHash>(pub(super) MerkleStep<'a, H>);
+
+/// A step in making or opening a tree. What it writes to is a buffer of the backend's, unless it says
+/// otherwise.
+#[derive(Debug)]
+pub enum MerkleStep<'a, H: MerkleHash> {
+    /// Feed columns to the hashes of their rows.
+    Absorb(Absorb<'a, H>),
+    /// Make the inner nodes.
+    Compress(Compress<'a, H>),
+    /// Fetch rows and digests, and wait for them.
+    Gather(Gather<'a, H::Field>),
+}
+
+/// The next columns of some rows.
+#[derive(Debug)]
+pub struct Absorb<'a, H: MerkleHash> {
+    /// The hash.
+    pub hash: &'a H,
+    /// At least one row and column.
+    pub input: Matrix<'a, H::Field>,
+    /// The number of columns that came before these.
+    pub absorbed: usize,
+    /// Room for a state for each row, in any layout. It is empty if these are all the columns.
+    pub states: SliceMut<'a, H::Field>,
+    /// If these are the last columns, room for each row's digest.
+    pub digests: Option<SliceMut<'a, H::Field>>,
+}
+
+/// The levels above the leaves. Level l has ⌈`leaves` / 2^l⌉ nodes.
+#[derive(Debug)]
+pub struct Compress<'a, H: MerkleHash> {
+    /// The hash.
+    pub hash: &'a H,
+    /// 2^(`depth` + 1) digests. Node n has the children 2n and 2n + 1, so level l starts at
+    /// 2^(`depth` − l). Nodes past the end of a level are zero, and stay so.
+    pub nodes: SliceMut<'a, H::Field>,
+    /// The number of leaves.
+    pub leaves: usize,
+    /// The level of the root.
+    pub depth: u32,
+    /// Levels 1 to this are made.
+    pub top: u32,
+    /// Bit l is set if each node of level l holds the digest of a row. That is then joined, on the
+    /// right, with the digest of the node's children.
+    pub injected: u64,
+}
+
+/// Evenly spaced elements of one source.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The source's index.
+    pub source: usize,
+    /// The first element.
+    pub start: usize,
+    /// From one element to the next.
+    pub stride: usize,
+    /// The number of elements.
+    pub len: usize,
+}
+
+/// Runs that are copied one after another.
+#[derive(Debug)]
+pub struct Gather<'a, F: Element> {
+    /// What is read.
+    pub sources: &'a [Slice<'a, F>],
+    /// Each lies within its source.
+    pub runs: &'a [Run],
+    /// Host memory that the runs fill exactly.
+    pub output: &'a mut [F],
+    /// The most runs and elements that other indices could give. Scratch memory of this size keeps a
+    /// dry run exact.
+    pub capacity: (usize, usize),
+}
+
+impl<'a, H: MerkleHash> MerkleJob<'a, H> {
+    /// The step, whose operands are the host's or one of `backends`'.
+    ///
+    /// # Errors
+    ///
+    /// An operand belongs to another backend.
+    pub fn into_step(self, backends: &[BackendId]) -> Result<MerkleStep<'a, H>> {
+        let check = |region: Region<'_>| region.check_owner("merkle tree", backends);
+        match &self.0 {
+            MerkleStep::Absorb(Absorb { input, states, digests, .. }) => {
+                check(input.into_slice().region())?;
+                digests.iter().chain([states]).try_for_each(|output| check(output.region()))
+            }
+            MerkleStep::Compress(step) => check(step.nodes.region()),
+            MerkleStep::Gather(step) => step.sources.iter().try_for_each(|s| check(s.region())),
+        }?;
+        Ok(self.0)
+    }
+}

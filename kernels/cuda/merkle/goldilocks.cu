@@ -1,0 +1,9 @@
+#include "merkle/poseidon2_64.cuh"
+#include "merkle/tree.cuh"
+
+using Hash = provium::merkle::Poseidon2Of64;
+
+PROVIUM_MERKLE_KERNEL(absorb, 8, Absorb, Hash)
+PROVIUM_MERKLE_KERNEL(compress, 8, Compress, Hash)
+PROVIUM_MERKLE_KERNEL(grind, 8, Grind, Hash)
+PROVIUM_MERKLE_KERNEL(gather, 8, Gather, Hash)
