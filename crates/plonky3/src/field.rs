@@ -1,16 +1,23 @@
 //! Plonky3's fields, seen as Provium's without a copy.
 
-use p3_field::TwoAdicField;
-use provium::NttField;
+use p3_field::extension::BinomialExtensionField;
+use p3_field::{ExtensionField, PrimeField64, TwoAdicField};
+use provium::{Poseidon2, Poseidon2Field, Result};
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: Sized {
+        /// The constants of the full and the partial rounds of Plonky3's default permutations, by width.
+        fn default_constants() -> Vec<(usize, Vec<Self>, Vec<Self>)>;
+    }
 }
 
 /// A Plonky3 field that Provium has too: BabyBear, KoalaBear or Goldilocks.
-pub trait Plonky3Field: TwoAdicField + sealed::Sealed {
+pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
     /// Provium's type for the field. It stores each element as the same word.
-    type Native: NttField;
+    type Native: Poseidon2Field;
+
+    /// The extension that challenges come from: the binomial one of degree 4, or 2 for Goldilocks.
+    type Challenge: ExtensionField<Self> + TwoAdicField;
 
     /// The same elements as Provium's type.
     fn as_native(elements: &[Self]) -> &[Self::Native];
@@ -22,17 +29,42 @@ pub trait Plonky3Field: TwoAdicField + sealed::Sealed {
     fn to_native(self) -> Self::Native {
         Self::as_native(&[self])[0]
     }
+
+    /// The same element as Plonky3's type.
+    fn from_native(element: Self::Native) -> Self {
+        let mut same = [Self::ZERO];
+        Self::as_native_mut(&mut same)[0] = element;
+        same[0]
+    }
 }
 
-macro_rules! same_words {
-    ($theirs:ty, $ours:ty) => {
+/// The same elements as Plonky3's type, in the same memory.
+pub(crate) fn from_native_vec<F: Plonky3Field>(elements: Vec<F::Native>) -> Vec<F> {
+    elements.into_iter().map(F::from_native).collect()
+}
+
+/// Plonky3's default permutations, such as `default_koalabear_poseidon2_16`.
+pub(crate) fn default_permutations<F: Plonky3Field>() -> Result<Vec<Poseidon2<F::Native>>> {
+    let new = |(width, full, partial): (usize, Vec<F>, Vec<F>)| {
+        Poseidon2::new(width, F::as_native(&full), F::as_native(&partial))
+    };
+    F::default_constants().into_iter().map(new).collect()
+}
+
+macro_rules! plonky3_field {
+    ($theirs:ty, $ours:ty, $degree:literal, $(($first:expr, $partial:expr, $last:expr)),+) => {
         const _: () = assert!(size_of::<$theirs>() == size_of::<$ours>());
         const _: () = assert!(align_of::<$theirs>() == align_of::<$ours>());
 
-        impl sealed::Sealed for $theirs {}
+        impl sealed::Sealed for $theirs {
+            fn default_constants() -> Vec<(usize, Vec<Self>, Vec<Self>)> {
+                vec![$(($first[0].len(), [$first, $last].concat().concat(), $partial.to_vec())),+]
+            }
+        }
 
         impl Plonky3Field for $theirs {
             type Native = $ours;
+            type Challenge = BinomialExtensionField<Self, $degree>;
 
             fn as_native(elements: &[Self]) -> &[$ours] {
                 // SAFETY: both types are transparent wrappers of the same integer.
@@ -48,12 +80,51 @@ macro_rules! same_words {
     };
 }
 
-same_words!(p3_baby_bear::BabyBear, provium::BabyBear);
-same_words!(p3_koala_bear::KoalaBear, provium::KoalaBear);
-same_words!(p3_goldilocks::Goldilocks, provium::Goldilocks);
+plonky3_field!(
+    p3_baby_bear::BabyBear,
+    provium::BabyBear,
+    4,
+    (
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_16_EXTERNAL_INITIAL,
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_16_INTERNAL,
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_16_EXTERNAL_FINAL
+    ),
+    (
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_24_EXTERNAL_INITIAL,
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_24_INTERNAL,
+        p3_baby_bear::BABYBEAR_POSEIDON2_RC_24_EXTERNAL_FINAL
+    )
+);
+plonky3_field!(
+    p3_koala_bear::KoalaBear,
+    provium::KoalaBear,
+    4,
+    (
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_16_EXTERNAL_INITIAL,
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_16_INTERNAL,
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_16_EXTERNAL_FINAL
+    ),
+    (
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_24_EXTERNAL_INITIAL,
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_24_INTERNAL,
+        p3_koala_bear::KOALABEAR_POSEIDON2_RC_24_EXTERNAL_FINAL
+    )
+);
+plonky3_field!(
+    p3_goldilocks::Goldilocks,
+    provium::Goldilocks,
+    2,
+    (
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_EXTERNAL_INITIAL,
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_INTERNAL,
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_EXTERNAL_FINAL
+    )
+);
 
 #[cfg(test)]
 mod tests {
+    use provium::NttField;
+
     use super::*;
 
     fn check_conventions<F: Plonky3Field>() {

@@ -39,7 +39,8 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
         let mut sponges: Vec<_> = (0..=depth).map(|_| None).collect();
         for &(rows, columns) in shapes {
             let fresh = Sponges { columns: 0, absorbed: 0, has_failed: false, states: None };
-            let level: &mut Sponges<H> = sponges[level_of(leaves, rows)? as usize].get_or_insert(fresh);
+            let level: &mut Sponges<H> =
+                sponges[level_of(leaves, rows)? as usize].get_or_insert(fresh);
             level.columns = level.columns.saturating_add(columns);
         }
         let len = (2 * H::DIGEST_LEN).saturating_mul(1 << depth);
@@ -70,7 +71,9 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
         }
         let has_room = |all: &&mut Sponges<H>| columns <= all.columns - all.absorbed;
         let sponges = self.sponges[level as usize].as_mut().filter(has_room).ok_or_else(|| {
-            Error::invalid(format!("merkle tree: more columns of {rows} rows came than were announced"))
+            Error::invalid(format!(
+                "merkle tree: more columns of {rows} rows came than were announced"
+            ))
         })?;
         if std::mem::replace(&mut sponges.has_failed, true) {
             return Err(unfinished());

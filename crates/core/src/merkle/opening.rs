@@ -29,14 +29,23 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
     fn plan(&self, sources: &mut Vec<Slice<'a, H::Field>>, runs: &mut Vec<Run>) -> Result<usize> {
         let &MerkleTree { ref nodes, leaves, depth, cap_height } = self.tree;
         if let Some(index) = self.indices.iter().find(|&&index| index >= leaves) {
-            return Err(Error::invalid(format!("merkle tree: {leaves} leaves have no index {index}")));
+            return Err(Error::invalid(format!(
+                "merkle tree: {leaves} leaves have no index {index}"
+            )));
         }
         let levels = self.matrices.iter().map(|matrix| level_of(leaves, matrix.rows()));
         let levels = levels.collect::<Result<Vec<_>>>()?;
         for index in self.indices {
-            for (source, (&matrix, level)) in (sources.len()..).zip(self.matrices.iter().zip(&levels)) {
+            for (source, (&matrix, level)) in
+                (sources.len()..).zip(self.matrices.iter().zip(&levels))
+            {
                 let (row, stride) = cell_strides(matrix);
-                runs.push(Run { source, start: (index >> level) * row, stride, len: matrix.columns() });
+                runs.push(Run {
+                    source,
+                    start: (index >> level) * row,
+                    stride,
+                    len: matrix.columns(),
+                });
             }
         }
         sources.extend(self.matrices.iter().map(|matrix| matrix.into_slice()));

@@ -267,7 +267,11 @@ pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
     }
 }
 
-fn check_width<F: Poseidon2Field>(name: &str, permutation: &Poseidon2<F>, len: usize) -> Result<()> {
+fn check_width<F: Poseidon2Field>(
+    name: &str,
+    permutation: &Poseidon2<F>,
+    len: usize,
+) -> Result<()> {
     match permutation.width() {
         width if width == len => Ok(()),
         width => Err(Error::invalid(format!(

@@ -118,7 +118,9 @@ pub fn tree_depth(heights: impl Iterator<Item = usize> + Clone) -> Result<u32> {
 
 fn depth_of(rows: usize) -> Result<u32> {
     match rows.checked_next_power_of_two() {
-        _ if rows == 0 => Err(Error::invalid("merkle tree: there is no matrix, or one has no rows")),
+        _ if rows == 0 => {
+            Err(Error::invalid("merkle tree: there is no matrix, or one has no rows"))
+        }
         Some(padded) => Ok(padded.ilog2()),
         None => Err(Error::invalid(format!("merkle tree: {rows} rows are too many"))),
     }

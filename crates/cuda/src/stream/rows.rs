@@ -114,7 +114,8 @@ impl Ring<'_> {
     fn fill(&self) -> bool {
         let limit = self.released.load(Ordering::Acquire) * PIECES;
         let take = |piece| (piece < limit).then_some(piece + 1);
-        let Ok(piece) = self.next_piece.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) else {
+        let Ok(piece) = self.next_piece.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+        else {
             return false;
         };
         let (chunk, slot) = (&self.chunks[piece / PIECES], self.slot(piece / PIECES));
@@ -152,7 +153,13 @@ impl Ring<'_> {
     /// # Safety
     ///
     /// Work on `queue` must be allowed to write the chunk's part of the copy that goes to `target`.
-    unsafe fn send(&self, bound: &Bound<'_>, queue: &Queue, index: usize, target: u64) -> Result<()> {
+    unsafe fn send(
+        &self,
+        bound: &Bound<'_>,
+        queue: &Queue,
+        index: usize,
+        target: u64,
+    ) -> Result<()> {
         let (chunk, slot) = (&self.chunks[index], self.slot(index));
         let releasable = self.chunks.len().min(index + self.slots.len());
         while chunk.filled_pieces.load(Ordering::Acquire) < PIECES {
@@ -168,7 +175,9 @@ impl Ring<'_> {
         }
         let (to, from) = (target + chunk.offset as u64, slot.pointer().cast());
         // SAFETY: the slot holds the chunk until its event completes. The caller vouches for the target.
-        bound.check(unsafe { call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len, queue.stream.handle)) })?;
+        bound.check(unsafe {
+            call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len, queue.stream.handle))
+        })?;
         slot.queued(bound, &queue.stream)
     }
 }
@@ -221,7 +230,9 @@ impl Staging {
                     let mut indices = indices.by_ref().take(rows.len().div_ceil(slot_bytes));
                     let tick = queue.submit("upload", &[target], |bound| {
                         // SAFETY: the caller's promise, and `submit` orders the target.
-                        indices.try_for_each(|i| unsafe { ring.send(bound, queue, i, target.address()) })
+                        indices.try_for_each(|i| unsafe {
+                            ring.send(bound, queue, i, target.address())
+                        })
                     })?;
                     queue.mark(tick)?;
                     queued(copy)?;

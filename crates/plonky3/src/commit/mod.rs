@@ -1,3 +1,33 @@
 //! Merkle trees and the commitment scheme.
+//!
+//! Only `pcs`, `scheme` and `mmcs` know the user's stock types. The work on a card is in `resident`,
+//! `open` and `fri`, which are generic over the field alone.
 
-pub mod api {}
+mod data;
+mod fri;
+mod hashing;
+mod input;
+mod mmcs;
+mod open;
+mod pcs;
+mod resident;
+mod scheme;
+mod transcript;
+
+#[allow(unused_imports)]
+pub(crate) use {
+    data::Evaluations,
+    input::Input,
+    pcs::{Challenge, Challenger, OpeningProof},
+};
+
+pub mod api {
+    pub use super::data::ProverData;
+    pub use super::hashing::{Poseidon2Mmcs, RoundConstants};
+    pub use super::mmcs::{Mmcs, MmcsData};
+    pub use super::pcs::Pcs;
+    pub use super::transcript::Duplex;
+}
+
+#[allow(unused_imports)]
+pub(crate) use api::*;

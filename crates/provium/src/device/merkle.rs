@@ -16,7 +16,11 @@ impl<F: Poseidon2Field> Poseidon2Backend<F> for Device {
 }
 
 impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Device {
-    fn run_merkle(&self, stream: &DeviceStream, job: MerkleJob<'_, Poseidon2Hash<F>>) -> Result<()> {
+    fn run_merkle(
+        &self,
+        stream: &DeviceStream,
+        job: MerkleJob<'_, Poseidon2Hash<F>>,
+    ) -> Result<()> {
         check_stream("merkle tree", self, stream)?;
         each!(AnyStream, &stream.stream, stream => stream.backend().run_merkle(stream, job))
     }

@@ -60,7 +60,9 @@ impl CudaStream {
             targets.push(target);
         }
         let mut queued = |index: usize| queued(index, targets[index].reborrow());
-        let Some((card, queue)) = self.live() else { return (0..copies.len()).try_for_each(queued) };
+        let Some((card, queue)) = self.live() else {
+            return (0..copies.len()).try_for_each(queued);
+        };
         // SAFETY: the targets are the device's, large enough, and exclusively borrowed. Each is lent
         // out only after its copy has been queued.
         unsafe { card.staging.upload_rows(queue, &copies, &mut queued) }
@@ -132,7 +134,8 @@ impl CudaStream {
             output: self.vector(output.region(), rows)?,
             points: terms.len() as u64,
         };
-        let operands = [matrix.into_slice().region(), first, second, powers.region(), output.region()];
+        let operands =
+            [matrix.into_slice().region(), first, second, powers.region(), output.region()];
         // SAFETY: each operand was checked to have the length that the kernel uses.
         unsafe { launch(self, name::<F>("reduce"), rows, &operands, &argument) }
     }
@@ -155,7 +158,8 @@ impl CudaStream {
             root: root::<F>(2 * len)?.power(2 * len as u64 - 1).canonical_word(),
             log_len: len.ilog2().into(),
         };
-        let operands: Vec<_> = [input.region(), output.region()].into_iter().chain(addend).collect();
+        let operands: Vec<_> =
+            [input.region(), output.region()].into_iter().chain(addend).collect();
         // SAFETY: each operand was checked to have the length that the kernel uses.
         unsafe { launch(self, name::<F>("fold"), len, &operands, &argument) }
     }

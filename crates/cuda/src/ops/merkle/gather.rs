@@ -13,7 +13,8 @@ pub(super) fn gather<F: Poseidon2Field>(stream: &CudaStream, step: Gather<'_, F>
         (source.region().space() == Space::Host).then(|| stream.upload(source)).transpose()
     };
     let uploads = sources.iter().map(upload).collect::<Result<Vec<_>>>()?;
-    let resident = sources.iter().zip(&uploads).map(|(&own, copy)| copy.as_ref().map_or(own, Into::into));
+    let resident =
+        sources.iter().zip(&uploads).map(|(&own, copy)| copy.as_ref().map_or(own, Into::into));
     let mut operands: Vec<_> = resident.map(|source| source.region()).collect();
 
     let allocator = stream.backend().allocator();

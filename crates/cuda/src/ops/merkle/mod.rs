@@ -140,7 +140,10 @@ fn grind<F: Poseidon2Field>(
     Ok(())
 }
 
-fn absorb<F: Poseidon2Field>(stream: &CudaStream, step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
+fn absorb<F: Poseidon2Field>(
+    stream: &CudaStream,
+    step: Absorb<'_, Poseidon2Hash<F>>,
+) -> Result<()> {
     let Absorb { hash, input, absorbed, states, digests } = step;
     let (rows, width) = (input.rows(), hash.state_len());
     let saved = Matrix::new(states.as_slice(), rows, states.len() / rows, Layout::ColumnMajor)?;
