@@ -10,7 +10,13 @@ use nvcc::Nvcc;
 
 fn main() {
     println!("cargo::rerun-if-changed=cuda");
-    let ours = ["NVCC", "PROVIUM_CUDA_ARCHS", "PROVIUM_KERNEL_CACHE", nvcc::LAST_RESORT_VARIABLE];
+    let ours = [
+        "DOCS_RS",
+        "NVCC",
+        "PROVIUM_CUDA_ARCHS",
+        "PROVIUM_KERNEL_CACHE",
+        nvcc::LAST_RESORT_VARIABLE,
+    ];
     for variable in ours.iter().chain(&nvcc::TOOLKIT_VARIABLES) {
         println!("cargo::rerun-if-env-changed={variable}");
     }
@@ -33,7 +39,10 @@ fn build() -> Result<(), String> {
         let cache =
             env::var_os("PROVIUM_KERNEL_CACHE").map_or_else(|| out.join("cache"), PathBuf::from);
         let root = env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set")?;
-        for fatbin in nvcc.compile_all(&Path::new(&root).join("cuda"), &archs, &cache)? {
+        let is_off =
+            |curve: &&str| env::var_os(format!("CARGO_FEATURE_{}", curve.to_uppercase())).is_none();
+        let skipped: Vec<_> = ["bn254", "bls12_381"].into_iter().filter(is_off).collect();
+        for fatbin in nvcc.compile_all(&Path::new(&root).join("cuda"), &skipped, &archs, &cache)? {
             // A copy, so that deleting the cache does not break the next incremental build.
             let (name, copy) = (&fatbin.name, out.join(&fatbin.name));
             fs::copy(&fatbin.path, &copy)

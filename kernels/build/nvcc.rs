@@ -100,16 +100,21 @@ impl Nvcc {
     }
 
     /// Compiles each `.cu` file below `root` to machine code for `archs`, and to the PTX of the
-    /// oldest of them, unless `cache` has the result.
+    /// oldest of them, unless `cache` has the result or its name starts with one of `skipped`.
     pub fn compile_all(
         &self,
         root: &Path,
+        skipped: &[&str],
         archs: &[u32],
         cache: &Path,
     ) -> Result<Vec<Fatbin>, String> {
         let cache = cache.join(CACHE_VERSION);
         fs::create_dir_all(&cache).map_err(|error| format!("{}: {error}", cache.display()))?;
-        let queue = Mutex::new(sources(root)?.into_iter());
+        let is_wanted = |source: &PathBuf| {
+            let name = source.file_name().unwrap_or_default().to_string_lossy();
+            !skipped.iter().any(|start| name.starts_with(start))
+        };
+        let queue = Mutex::new(sources(root)?.into_iter().filter(is_wanted));
         let next = || queue.lock().ok()?.next();
         let work = || -> Result<Vec<_>, String> {
             std::iter::from_fn(next)

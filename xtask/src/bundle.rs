@@ -94,7 +94,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn copy(source: &Path, target: &Path) -> Result<()> {
+pub fn copy(source: &Path, target: &Path) -> Result<()> {
     if source.is_dir() {
         fs::create_dir_all(target).with_context(|| target.display().to_string())?;
         for entry in fs::read_dir(source).with_context(|| source.display().to_string())? {

@@ -40,7 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
     let (major, minor) = nvcc.version;
     println!("{} (CUDA {major}.{minor}) for {archs:?}", nvcc.path.display());
     let fatbins =
-        nvcc.compile_all(&root().join("kernels/cuda"), &archs, &cache).map_err(Error::msg)?;
+        nvcc.compile_all(&root().join("kernels/cuda"), &[], &archs, &cache).map_err(Error::msg)?;
 
     println!(
         "{:<36}{:>7}{:>10}{:>15}{:>7}{:>22}",

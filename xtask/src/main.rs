@@ -4,8 +4,8 @@ mod bench;
 mod bundle;
 mod cargo;
 mod kernels;
-#[path = "../../kernels/build/nvcc.rs"]
 mod nvcc;
+mod package;
 mod report;
 mod test;
 mod tool;
@@ -43,6 +43,8 @@ enum Task {
     Bench(Forwarded),
     /// Writes target/gpu-bundle, for a GPU machine with no Rust, network or checkout
     GpuBundle(bundle::Options),
+    /// Packages the crates, and builds, runs and installs them as their users do
+    Package,
     /// Writes the table in docs/performance.md, and docs/sweep.svg, from the benchmarks' JSON
     Report(report::Options),
 }
@@ -69,6 +71,7 @@ fn main() -> ExitCode {
         Task::Vectors(forwarded) => tool::run("vectors", cargo::Profile::Test, &forwarded),
         Task::Bench(forwarded) => bench::run(forwarded),
         Task::GpuBundle(options) => bundle::run(&options).map(|()| ExitCode::SUCCESS),
+        Task::Package => package::run().map(|()| ExitCode::SUCCESS),
         Task::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

@@ -158,10 +158,12 @@ impl Kernels {
         if !loaded.modules.contains_key(fatbin) {
             let image = provium_kernels::ALL.iter().find(|image| image.name == fatbin).ok_or_else(
                 || {
-                    Error::new(
-                        ErrorKind::Unavailable,
-                        format!("the kernels {fatbin} are not compiled in"),
-                    )
+                    let feature = if fatbin.contains("bn254") { "bn254" } else { "bls12-381" };
+                    let message = format!(
+                        "the kernels {fatbin} are not compiled in; turn on the feature \
+                         `{feature}` of the crate provium"
+                    );
+                    Error::new(ErrorKind::Unsupported, message)
                 },
             )?;
             // No options: `cust` misaligns them.

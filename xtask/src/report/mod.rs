@@ -1,7 +1,6 @@
 //! `report`: the table and the plot of the documentation, from the benchmarks' JSON.
 
 mod plot;
-#[path = "../../../tests/bench/src/results.rs"]
 mod results;
 mod table;
 

@@ -5,11 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::results::{Record, Results, microseconds, sweep_point};
 
 /// The groups of cases, in the table's order. Any others follow.
-const GROUPS: [&str; 10] = [
+const GROUPS: &[&str] = &[
+    "prove/",
+    "groth16/",
+    "merkle/",
+    "msm/",
     "ntt/",
     "intt/",
     "lde/",
     "small/",
+    "vector/",
     "global-trace/",
     "transpose/",
     "l2/",
@@ -41,6 +46,9 @@ pub fn render(runs: &[Results]) -> String {
     text += "\nTimes are medians. The ceiling is a device copy, in the same run, that reads and writes as \
              many bytes as the input and\nthe output have. † marks a peer's figure that was not taken \
              in the same run.\n\n";
+    for ((_, name), (_, record)) in rows.iter().filter(|((_, name), _)| !name.starts_with("cpu")) {
+        text.extend(record.note.iter().map(|note| format!("- `{name}`: {note}.\n")));
+    }
     for (&run, letter) in letters {
         let Results { commit, device, processor, .. } = &runs[run];
         let host = if processor.is_empty() || processor == device {

@@ -1,0 +1,1 @@
+../../../tests/bench/src/results.rs
