@@ -1,0 +1,75 @@
+//! The keys, witnesses and proofs of circom and snarkjs.
+//!
+//! Opening a file checks its structure against its size, which is quick and takes no memory. The
+//! crate `taceo-circom-types` then reads it. Every error names the file.
+//!
+//! ```no_run
+//! # use ark_std::rand::{CryptoRng, RngCore};
+//! # fn prove(rng: &mut (impl RngCore + CryptoRng)) -> provium::Result<()> {
+//! use ark_bn254::Bn254;
+//! use provium::{Device, MsmOptions};
+//! use provium_arkworks::Prover;
+//! use provium_arkworks::circom::{self, KeyFile, WitnessFile};
+//!
+//! let key = KeyFile::open("circuit.zkey")?.read::<Bn254>(|_, _| {})?;
+//! let prover = Prover::for_circom(&Device::new()?, &key, &MsmOptions::new())?;
+//! let witness = WitnessFile::open("witness.wtns")?.read::<Bn254>()?;
+//! let proof = prover.prove_assignment(&witness, rng)?;
+//! println!("{}", circom::proof_json(&proof));
+//! # Ok(())
+//! # }
+//! ```
+
+mod container;
+mod key_file;
+mod witness_file;
+
+use std::fmt;
+
+use ark_ff::{FftField, PrimeField};
+use ark_groth16::{Proof, ProvingKey};
+use ark_relations::gr1cs::Matrix;
+use taceo_circom_types::groth16 as snarkjs;
+
+pub use key_file::KeyFile;
+pub use witness_file::WitnessFile;
+
+use crate::Curve;
+
+/// A proving key for circom's reduction, with its circuit's A and B. [`KeyFile::read`] gives one.
+#[derive(Clone)]
+pub struct Key<E: Curve> {
+    pub(crate) points: ProvingKey<E>,
+    pub(crate) matrices: [Matrix<E::ScalarField>; 2],
+    pub(crate) top_root: E::ScalarField,
+}
+
+impl<E: Curve> Key<E> {
+    /// A key that `ark-groth16` generated with `ark-circom`'s `CircomReduction`. On BN254, one that
+    /// `ark-circom` read from a `.zkey` serves too; on BLS12-381 snarkjs has other roots of unity.
+    pub fn from_arkworks(
+        key: ProvingKey<E>,
+        a: Matrix<E::ScalarField>,
+        b: Matrix<E::ScalarField>,
+    ) -> Self {
+        Self { points: key, matrices: [a, b], top_root: E::ScalarField::TWO_ADIC_ROOT_OF_UNITY }
+    }
+}
+
+impl<E: Curve> fmt::Debug for Key<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Key({} variables of {})", self.points.a_query.len(), E::KIND)
+    }
+}
+
+/// The text of snarkjs's `proof.json`.
+pub fn proof_json<E: Curve>(proof: &Proof<E>) -> String {
+    let proof = snarkjs::Proof::from(proof.clone());
+    serde_json::to_string_pretty(&proof).expect("it is strings and lists")
+}
+
+/// The text of snarkjs's `public.json`. The constant 1 is not among the `inputs`.
+pub fn public_json<F: PrimeField>(inputs: &[F]) -> String {
+    let inputs = snarkjs::PublicInput(inputs.to_vec());
+    serde_json::to_string_pretty(&inputs).expect("it is a list of strings")
+}

@@ -1,0 +1,252 @@
+use std::fmt;
+
+use ark_ec::CurveGroup;
+use ark_ff::{Field, UniformRand};
+use ark_groth16::{Proof, ProvingKey, VerifyingKey};
+use ark_relations::gr1cs::{ConstraintSynthesizer, Matrix};
+use ark_std::rand::{CryptoRng, RngCore};
+use provium::prelude::*;
+use provium::{Buffer, Device, Error, MsmOptions, PendingMsm, Result, StreamRole};
+use zeroize::Zeroizing;
+
+use crate::queries::Queries;
+use crate::quotient::{Quotient, Reduction};
+use crate::secrets::Staging;
+use crate::verifier::Verifier;
+use crate::{Curve, circom, synthesis};
+
+/// A proving key and its circuit's matrices on a device, for any number of proofs from any threads.
+///
+/// A proof uploads only the assignment. Every device buffer and pinned buffer that holds values
+/// derived from it is wiped before it is used again.
+///
+/// The key's type fixes the reduction: libsnark's for a [`ProvingKey`], and circom's for a
+/// [`circom::Key`]. The [`MsmOptions`]' memory for precomputation is that of the whole key.
+pub struct Prover<E: Curve> {
+    device: Device,
+    queries: Queries<E>,
+    quotient: Quotient<E::ScalarField>,
+    staging: Staging<E::ScalarField>,
+    verifier: Verifier<E>,
+    beta_g1: E::G1Affine,
+    delta_g1: E::G1Affine,
+}
+
+/// The five MSMs of a proof.
+struct Sums<E: Curve> {
+    a: PendingMsm<E::G1Config>,
+    b_g1: PendingMsm<E::G1Config>,
+    b_g2: PendingMsm<E::G2Config>,
+    l: PendingMsm<E::G1Config>,
+    h: PendingMsm<E::G1Config>,
+}
+
+impl<E: Curve> Prover<E> {
+    /// Uploads `key` and the matrices of `circuit`, which needs no values, as in the key's set-up.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with_matrices`](Self::with_matrices), or the circuit fails or is no R1CS.
+    pub fn new(
+        device: &Device,
+        key: &ProvingKey<E>,
+        circuit: impl ConstraintSynthesizer<E::ScalarField>,
+        options: &MsmOptions,
+    ) -> Result<Self> {
+        Self::with_matrices(device, key, &synthesis::matrices(circuit)?, options)
+    }
+
+    /// Uploads `key` and the circuit's A, B and C, as arkworks' `to_matrices` gives them.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](provium::ErrorKind::InvalidInput) if the sizes show that the key is damaged,
+    /// or is for another circuit or for circom's reduction.
+    /// [`Unsupported`](provium::ErrorKind::Unsupported) if the field has no domain of a power of two
+    /// that is large enough. Memory may run out.
+    pub fn with_matrices(
+        device: &Device,
+        key: &ProvingKey<E>,
+        matrices: &[Matrix<E::ScalarField>],
+        options: &MsmOptions,
+    ) -> Result<Self> {
+        if matrices.len() != 3 {
+            let count = matrices.len();
+            return Err(Error::invalid(format!("groth16: {count} matrices are not A, B and C")));
+        }
+        Self::upload(device, key, Reduction::Libsnark, matrices, options)
+    }
+
+    /// Uploads a key for circom's reduction, which holds its matrices.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with_matrices`](Self::with_matrices). The largest domain is half as large.
+    pub fn for_circom(device: &Device, key: &circom::Key<E>, options: &MsmOptions) -> Result<Self> {
+        let reduction = Reduction::Circom { top_root: key.top_root };
+        Self::upload(device, &key.points, reduction, &key.matrices, options)
+    }
+
+    fn upload(
+        device: &Device,
+        key: &ProvingKey<E>,
+        reduction: Reduction<E::ScalarField>,
+        matrices: &[Matrix<E::ScalarField>],
+        options: &MsmOptions,
+    ) -> Result<Self> {
+        let (instance, witness) = (key.vk.gamma_abc_g1.len(), key.l_query.len());
+        let variables = instance + witness;
+        let _span = tracing::debug_span!("groth16_upload", variables).entered();
+        let lengths = [key.a_query.len(), key.b_g1_query.len(), key.b_g2_query.len()];
+        if instance == 0 || lengths != [variables; 3] {
+            return Err(Error::invalid(format!(
+                "groth16: the key is damaged: it has {instance} instance and {witness} witness \
+                 variables, and {lengths:?} bases for A and B"
+            )));
+        }
+        let verifier = Verifier::new(&key.vk).ok_or_else(|| {
+            Error::invalid("groth16: the key is damaged: α, β, γ or δ is not in its group")
+        })?;
+        let (stream, sizes) = (device.stream(), [instance, variables, key.h_query.len()]);
+        let quotient = Quotient::upload(&stream, reduction, matrices, sizes)?;
+        let working_bytes = (variables + quotient.buffer_len()) * size_of::<E::ScalarField>();
+        Ok(Self {
+            device: device.clone(),
+            queries: Queries::upload(&stream, key, options, working_bytes)?,
+            quotient,
+            staging: Staging::default(),
+            verifier,
+            beta_g1: key.beta_g1,
+            delta_g1: key.delta_g1,
+        })
+    }
+
+    /// The key that checks this prover's proofs.
+    pub fn verifying_key(&self) -> &VerifyingKey<E> {
+        self.verifier.key()
+    }
+
+    /// The number of public inputs, which follow the constant 1 in an assignment.
+    pub fn public_inputs(&self) -> usize {
+        self.verifying_key().gamma_abc_g1.len() - 1
+    }
+
+    /// Computes the assignment of `circuit` on the host, and proves it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`prove_assignment`](Self::prove_assignment), or the circuit fails.
+    pub fn prove(
+        &self,
+        circuit: impl ConstraintSynthesizer<E::ScalarField>,
+        rng: &mut (impl RngCore + CryptoRng + ?Sized),
+    ) -> Result<Proof<E>> {
+        self.prove_assignment(&synthesis::assignment(circuit)?, rng)
+    }
+
+    /// Proves `assignment`: the constant 1, the public inputs, and then the witness. The proof has
+    /// been verified. It draws r and s from `rng` as `ark-groth16` does.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](provium::ErrorKind::InvalidInput) if the assignment has the wrong length or
+    /// does not start with 1, or if the proof does not verify. Memory may run out.
+    pub fn prove_assignment(
+        &self,
+        assignment: &[E::ScalarField],
+        rng: &mut (impl RngCore + CryptoRng + ?Sized),
+    ) -> Result<Proof<E>> {
+        let blinding = Zeroizing::new([(); 2].map(|()| E::ScalarField::rand(rng)));
+        self.prove_and_verify(assignment, &blinding)
+    }
+
+    fn prove_and_verify(
+        &self,
+        assignment: &[E::ScalarField],
+        blinding: &[E::ScalarField; 2],
+    ) -> Result<Proof<E>> {
+        let mut started = None;
+        let proof = self.compute(assignment, blinding, &mut |a, b| {
+            started = self.verifier.start(&assignment[..=self.public_inputs()], a, b);
+        })?;
+        if started.is_some_and(|started| self.verifier.finish(started, proof.c)) {
+            return Ok(proof);
+        }
+        Err(Error::invalid(
+            "groth16: the proof does not verify: the witness does not satisfy the circuit, or the \
+             key is damaged or for another circuit",
+        ))
+    }
+
+    /// The proof with these `r` and `s`, **not verified**: for comparing with other provers, and for
+    /// dry runs. It hides the witness only if both are uniformly random, secret and used once.
+    ///
+    /// # Errors
+    ///
+    /// The assignment has the wrong length or does not start with 1, or memory ran out.
+    pub fn prove_unchecked(
+        &self,
+        assignment: &[E::ScalarField],
+        r: E::ScalarField,
+        s: E::ScalarField,
+    ) -> Result<Proof<E>> {
+        self.compute(assignment, &[r, s], &mut |_, _| {})
+    }
+
+    /// `meanwhile` gets A and B while the card is still busy with C.
+    fn compute(
+        &self,
+        assignment: &[E::ScalarField],
+        [r, s]: &[E::ScalarField; 2],
+        meanwhile: &mut dyn FnMut(E::G1Affine, E::G2Affine),
+    ) -> Result<Proof<E>> {
+        let (len, variables) = (assignment.len(), self.queries.a.len());
+        let _span = tracing::debug_span!("groth16_prove", variables).entered();
+        if len != variables {
+            return Err(Error::invalid(format!(
+                "groth16: the assignment has {len} values, and the key is for {variables} variables"
+            )));
+        }
+        if assignment[0] != E::ScalarField::ONE {
+            return Err(Error::invalid(
+                "groth16: the assignment does not start with the constant 1",
+            ));
+        }
+        let stream = self.device.stream();
+        let sums = self.staging.with_uploaded(&stream, assignment, |values| self.queue(values))?;
+
+        let key = self.verifying_key();
+        let (blinded_alpha, blinded_beta) =
+            (self.delta_g1 * r + key.alpha_g1, key.delta_g2 * s + key.beta_g2);
+        let a = sums.a.wait()? + blinded_alpha;
+        // The s·δ that B has in G1 cancels against the −r·s·δ in C.
+        let c = a * s + (sums.b_g1.wait()? + self.beta_g1) * r;
+        let (a, b) = (a.into_affine(), (sums.b_g2.wait()? + blinded_beta).into_affine());
+        meanwhile(a, b);
+        Ok(Proof { a, b, c: (c + sums.l.wait()? + sums.h.wait()?).into_affine() })
+    }
+
+    /// Two streams get about equal work, so that one fills the card while the other ends an MSM.
+    /// Each ends with a part of C.
+    fn queue(&self, assignment: &Buffer<E::ScalarField>) -> Result<Sums<E>> {
+        let (device, queries) = (&self.device, &self.queries);
+        let (first, second) = (device.stream(), device.stream_for(StreamRole::Auxiliary0));
+        let b_g2 = device.start_msm(&first, &queries.b_g2, assignment)?;
+        let scalars = self.quotient.queue(&second, assignment)?;
+        let witness = assignment.slice(self.public_inputs() + 1..)?;
+        Ok(Sums {
+            b_g2,
+            a: device.start_msm(&second, &queries.a, assignment)?,
+            b_g1: device.start_msm(&second, &queries.b_g1, assignment)?,
+            l: device.start_msm(&first, &queries.l, witness)?,
+            h: device.start_msm(&second, &queries.h, scalars.slice(..queries.h.len())?)?,
+        })
+    }
+}
+
+impl<E: Curve> fmt::Debug for Prover<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (variables, device) = (self.queries.a.len(), self.device.name());
+        write!(f, "Prover({variables} variables of {} on {device})", E::KIND)
+    }
+}

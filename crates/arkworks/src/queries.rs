@@ -1,0 +1,61 @@
+//! The bases of a proving key on a device.
+
+use ark_ec::short_weierstrass::Affine;
+use ark_groth16::ProvingKey;
+use provium::hal::Multiples;
+use provium::prelude::*;
+use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result};
+
+use crate::Curve;
+
+#[derive(Debug)]
+pub struct Queries<E: Curve> {
+    pub a: Bases<E::G1Config>,
+    pub b_g1: Bases<E::G1Config>,
+    pub b_g2: Bases<E::G2Config>,
+    pub l: Bases<E::G1Config>,
+    pub h: Bases<E::G1Config>,
+}
+
+impl<E: Curve> Queries<E> {
+    /// The queries share the memory for precomputation by their sizes. While that leaves no room for
+    /// all of them and for `working_bytes`, they get half as much.
+    pub fn upload(
+        stream: &DeviceStream,
+        key: &ProvingKey<E>,
+        options: &MsmOptions,
+        working_bytes: usize,
+    ) -> Result<Self> {
+        let in_g1 = [&key.a_query, &key.b_g1_query, &key.l_query, &key.h_query];
+        let bytes_in_g1: usize = in_g1.iter().map(|query| size_of_val(&query[..])).sum();
+        let bytes = bytes_in_g1 + size_of_val(&key.b_g2_query[..]);
+        let mut copies = (options.max_bytes() / bytes).min(Multiples::MAX_COPIES as usize);
+        while copies > 1 {
+            let room = stream.labelled_zeros::<u8>(working_bytes, "groth16 reserve");
+            match room.and_then(|_held| Self::with_copies(stream, key, copies)) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => copies /= 2,
+                outcome => return outcome,
+            }
+        }
+        Self::with_copies(stream, key, 1)
+    }
+
+    fn with_copies(stream: &DeviceStream, key: &ProvingKey<E>, copies: usize) -> Result<Self> {
+        Ok(Self {
+            b_g2: upload(stream, &key.b_g2_query, copies)?,
+            h: upload(stream, &key.h_query, copies)?,
+            a: upload(stream, &key.a_query, copies)?,
+            b_g1: upload(stream, &key.b_g1_query, copies)?,
+            l: upload(stream, &key.l_query, copies)?,
+        })
+    }
+}
+
+fn upload<C: MsmCurve>(
+    stream: &DeviceStream,
+    points: &[Affine<C>],
+    copies: usize,
+) -> Result<Bases<C>> {
+    let options = MsmOptions::new().precompute(copies * size_of_val(points));
+    stream.backend().upload_bases(stream, points, &options)
+}

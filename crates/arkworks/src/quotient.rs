@@ -1,0 +1,155 @@
+//! From an assignment to the scalars of the H bases: the sparse products and the transforms.
+
+use ark_relations::gr1cs::Matrix;
+use provium::prelude::*;
+use provium::{
+    Buffer, DeviceStream, Error, ErrorKind, MatrixMut, NttField, NttOptions, Order, Result, Slice,
+    SliceMut, SparseMatrix,
+};
+
+use crate::secrets;
+
+/// How a key's H bases were made.
+#[derive(Clone, Copy, Debug)]
+pub enum Reduction<F> {
+    /// For the coefficients of (AB − C) / Z, which are one fewer than the domain's points.
+    Libsnark,
+    /// For the values of AB − C halfway between the domain's points, which are powers of this root
+    /// of the highest order. The values of C on the domain are taken to be those of AB.
+    Circom { top_root: F },
+}
+
+/// A circuit's matrices on a device.
+#[derive(Debug)]
+pub struct Quotient<F: NttField> {
+    reduction: Reduction<F>,
+    matrices: Vec<SparseMatrix<F>>,
+    /// The number of public inputs, with the constant 1.
+    instance: usize,
+    domain: usize,
+}
+
+impl<F: NttField> Quotient<F> {
+    /// Takes the numbers of instance variables, of all variables and of H bases from the key.
+    pub fn upload(
+        stream: &DeviceStream,
+        reduction: Reduction<F>,
+        matrices: &[Matrix<F>],
+        [instance, variables, h_bases]: [usize; 3],
+    ) -> Result<Self> {
+        let constraints = matrices[0].len();
+        if matrices.iter().any(|matrix| matrix.len() != constraints) {
+            let rows: Vec<_> = matrices.iter().map(Vec::len).collect();
+            let message =
+                format!("groth16: the matrices differ in their numbers of rows: {rows:?}");
+            return Err(Error::invalid(message));
+        }
+        let domain = reduction.domain(constraints + instance, h_bases)?;
+        let upload = |(matrix, name): (&Matrix<F>, char)| {
+            stream.backend().upload_sparse(stream, matrix, variables).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::InvalidInput => Error::invalid(format!(
+                        "groth16: matrix {name} does not fit a key of {variables} variables: {error}"
+                    )),
+                    _ => error,
+                }
+            })
+        };
+        let matrices = matrices.iter().zip('A'..).map(upload).collect::<Result<_>>()?;
+        Ok(Self { reduction, matrices, instance, domain })
+    }
+
+    /// The length of the buffer that [`queue`](Self::queue) gives.
+    pub fn buffer_len(&self) -> usize {
+        3 * self.domain
+    }
+
+    /// Queues the work, and gives a buffer that starts with the scalars.
+    ///
+    /// Every transform goes between natural and bit-reversed order, since one from natural to
+    /// natural order would take scratch memory that is not wiped.
+    pub fn queue(&self, stream: &DeviceStream, assignment: &Buffer<F>) -> Result<Buffer<F>> {
+        let (device, n, constraints) = (stream.backend(), self.domain, self.matrices[0].rows());
+        let mut values = secrets::zeros(stream, self.buffer_len())?;
+        for (start, matrix) in (0..).step_by(n).zip(&self.matrices) {
+            let column = values.slice_mut(start..start + constraints)?;
+            device.multiply_sparse(stream, matrix, assignment, column)?;
+        }
+        // A has a further row for each instance variable, which holds just that variable.
+        let further = values.slice_mut(constraints..constraints + self.instance)?;
+        stream.copy(assignment.slice(..self.instance)?, further)?;
+
+        let interpolate = |values: &mut Buffer<F>, columns, options: NttOptions<F>| {
+            let data = MatrixMut::column_major(values.slice_mut(..columns * n)?, n, columns)?;
+            device.intt(stream, data, &options.output_order(Order::BitReversed))
+        };
+        let evaluate = |values: &mut Buffer<F>, columns, options: NttOptions<F>| {
+            let data = MatrixMut::column_major(values.slice_mut(..columns * n)?, n, columns)?;
+            device.ntt(stream, data, &options.input_order(Order::BitReversed))
+        };
+        match self.reduction {
+            // Interpolation is linear, so C need not go to the coset and back.
+            Reduction::Libsnark => {
+                let coset = NttOptions::new().shift(F::COSET_SHIFT);
+                interpolate(&mut values, 3, NttOptions::new())?;
+                evaluate(&mut values, 2, coset)?;
+                let [a, b, _] = thirds(&mut values)?;
+                device.mul(stream, a, b)?;
+                interpolate(&mut values, 1, coset)?;
+                let vanishing = F::COSET_SHIFT.power(n as u64) - F::one();
+                let factor = vanishing.reciprocal().expect("the generator is outside the domain");
+                let [mut a, _, c] = thirds(&mut values)?;
+                device.sub(stream, a.reborrow(), c)?;
+                device.mul(stream, a.reborrow(), factor)?;
+                device.bit_reverse(stream, MatrixMut::column_major(a, n, 1)?)?;
+            }
+            Reduction::Circom { top_root } => {
+                let [a, b, c] = thirds(&mut values)?;
+                device.mul_into(stream, Slice::from(a), b, c)?;
+                let options = NttOptions::new().root(top_root);
+                let half_step = top_root.power(1 << (F::ADICITY - 1 - n.ilog2()));
+                interpolate(&mut values, 3, options)?;
+                evaluate(&mut values, 3, options.shift(half_step))?;
+                let [a, b, c] = thirds(&mut values)?;
+                device.mul_sub(stream, a, b, c)?;
+            }
+        }
+        Ok(values)
+    }
+}
+
+fn thirds<F: NttField>(values: &mut Buffer<F>) -> Result<[SliceMut<'_, F>; 3]> {
+    let len = values.len() / 3;
+    let (a, rest) = SliceMut::from(values).split_at(len)?;
+    let (b, c) = rest.split_at(len)?;
+    Ok([a, b, c])
+}
+
+impl<F: NttField> Reduction<F> {
+    /// The size of the domain for `rows` rows, if a key with `h_bases` is for it.
+    fn domain(self, rows: usize, h_bases: usize) -> Result<usize> {
+        let least = rows.next_power_of_two();
+        let (domain, max_log, fits, other) = match self {
+            Self::Libsnark => (least, F::ADICITY, h_bases + 1 == least, h_bases == least),
+            // snarkjs gives a circuit of one row a domain of two.
+            Self::Circom { .. } => {
+                let fits = h_bases == least || (rows, h_bases) == (1, 2);
+                (h_bases, F::ADICITY - 1, fits, h_bases + 1 == least)
+            }
+        };
+        if least.ilog2() > max_log {
+            let message = format!("groth16: the circuit has {rows} rows; the limit is 2^{max_log}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let cause = match (self, other) {
+            _ if fits => return Ok(domain),
+            (Self::Libsnark, true) => "it is for circom's reduction; make it a circom::Key",
+            (Self::Circom { .. }, true) => "it is for the libsnark reduction, not circom's",
+            (_, false) => "it is for another circuit",
+        };
+        Err(Error::invalid(format!(
+            "groth16: the circuit's domain has {least} points and the key has {h_bases} H bases, so \
+             {cause}"
+        )))
+    }
+}

@@ -1,0 +1,125 @@
+//! Memory for a witness, which is wiped before anything else gets it.
+
+use std::fmt;
+use std::ops::Deref;
+
+use parking_lot::Mutex;
+use provium::prelude::*;
+use provium::{Buffer, DeviceStream, HostBuffer, NttField, PinnedAllocator, Result};
+use rayon::prelude::*;
+use zeroize::Zeroize;
+
+/// The elements that the card takes at a time, while the host copies the next.
+const CHUNK: usize = 1 << 18;
+
+/// The elements that one worker copies or wipes at a time.
+const TASK: usize = 1 << 13;
+
+/// Values on the host that are overwritten with zeros when they are dropped, and never printed.
+pub struct Secret<T: Zeroize>(pub(crate) Vec<T>);
+
+impl<T: Zeroize> Deref for Secret<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T: Zeroize> AsRef<[T]> for Secret<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Zeroize> Drop for Secret<T> {
+    fn drop(&mut self) {
+        self.0.iter_mut().zeroize();
+    }
+}
+
+impl<T: Zeroize> fmt::Debug for Secret<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Secret({} values)", self.len())
+    }
+}
+
+/// A buffer that is wiped when it is dropped. So is the scratch memory of MSMs that read it.
+pub fn zeros<F: NttField>(stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
+    let mut buffer = stream.labelled_zeros(len, "groth16 witness")?;
+    buffer.wipe_on_drop();
+    Ok(buffer)
+}
+
+type Pinned<F> = HostBuffer<F, PinnedAllocator>;
+
+/// Pinned buffers for assignments of one length: as many as there have been proofs at once. A plain
+/// copy would go through the context's staging area, and leave the witness there.
+#[derive(Debug, Default)]
+pub struct Staging<F: NttField> {
+    /// They hold zeros.
+    idle: Mutex<Vec<Pinned<F>>>,
+}
+
+impl<F: NttField> Staging<F> {
+    /// Uploads `assignment`, and gives what `queue` makes of it. The pinned copy is wiped while the
+    /// card does that work.
+    pub fn with_uploaded<T>(
+        &self,
+        stream: &DeviceStream,
+        assignment: &[F],
+        queue: impl FnOnce(&Buffer<F>) -> Result<T>,
+    ) -> Result<T> {
+        if stream.backend().as_cpu().is_none() {
+            return self.through_pinned(stream, assignment, queue);
+        }
+        let mut resident = stream.upload(assignment)?;
+        resident.wipe_on_drop();
+        queue(&resident)
+    }
+
+    fn through_pinned<T>(
+        &self,
+        stream: &DeviceStream,
+        assignment: &[F],
+        queue: impl FnOnce(&Buffer<F>) -> Result<T>,
+    ) -> Result<T> {
+        let mut resident = zeros(stream, assignment.len())?;
+        let idle = self.idle.lock().pop();
+        let mut pinned = idle.map_or_else(|| pin(assignment.len()), Ok)?;
+        for (start, chunk) in (0..).step_by(CHUNK).zip(assignment.chunks(CHUNK)) {
+            let range = start..start + chunk.len();
+            let tasks = pinned.slice_mut(range.clone())?.into_host()?.par_chunks_mut(TASK);
+            tasks.zip(chunk.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
+            stream.copy(pinned.slice(range.clone())?, resident.slice_mut(range)?)?;
+        }
+        let queued = queue(&resident)?;
+        pinned.write()?.par_chunks_mut(TASK).for_each(|task| task.fill(F::zero()));
+        self.idle.lock().push(pinned);
+        Ok(queued)
+    }
+}
+
+/// A buffer that wipes itself if an error drops it.
+fn pin<F: NttField>(len: usize) -> Result<Pinned<F>> {
+    HostBuffer::zeros_in(len, PinnedAllocator::with_capacity(len * size_of::<F>(), true)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use provium::{Bn254Fr, Cpu, Device};
+
+    use super::*;
+
+    #[test]
+    fn the_pinned_copy_is_wiped_and_used_again() {
+        let (stream, staging) = (Device::from(Cpu::new().unwrap()).stream(), Staging::default());
+        let assignment: Vec<_> = (1..CHUNK as u64 + 9).map(Bn254Fr::from).collect();
+        for _ in 0..2 {
+            let found = staging.through_pinned(&stream, &assignment, |all| stream.download(all));
+            assert!(found.unwrap() == assignment);
+            let [pinned] = &staging.idle.lock()[..] else { panic!("there is not one buffer") };
+            assert!(pinned.read().unwrap().iter().all(|&value| value == 0.into()));
+        }
+    }
+}

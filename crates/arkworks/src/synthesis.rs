@@ -1,0 +1,52 @@
+//! Runs a circuit on the host as `ark-groth16` does, for its matrices or for its assignment.
+
+use ark_ff::Field;
+use ark_relations::gr1cs::{
+    ConstraintSynthesizer, ConstraintSystem, ConstraintSystemRef, Matrix, OptimizationGoal,
+    R1CS_PREDICATE_LABEL, SynthesisError, SynthesisMode,
+};
+use provium::{Error, Result};
+
+use crate::Secret;
+
+/// A, B and C. The circuit needs no values.
+pub fn matrices<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Vec<Matrix<F>>> {
+    let system = ConstraintSystem::new_ref();
+    run(circuit, &system, SynthesisMode::Setup)?;
+    let mut counts = system.get_all_predicates_num_constraints().into_iter();
+    if let Some((label, _)) = counts.find(|(label, n)| label != R1CS_PREDICATE_LABEL && *n > 0) {
+        return Err(Error::invalid(format!(
+            "groth16: the circuit has constraints of the kind {label}, and Groth16 proves only R1CS"
+        )));
+    }
+    let matrices = system.to_matrices().map_err(failed)?.remove(R1CS_PREDICATE_LABEL);
+    matrices.ok_or_else(|| failed(SynthesisError::PredicateNotFound))
+}
+
+/// The constant 1 and the public inputs, followed by the witness.
+pub fn assignment<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Secret<F>> {
+    let system = ConstraintSystem::new_ref();
+    let mode = SynthesisMode::Prove { construct_matrices: false, generate_lc_assignments: false };
+    let outcome = run(circuit, &system, mode);
+    let mut system = system.borrow_mut().ok_or_else(|| failed(SynthesisError::MissingCS))?;
+    let witness = Secret(std::mem::take(&mut system.assignments.witness_assignment));
+    outcome?;
+    Ok(Secret([&system.assignments.instance_assignment[..], &witness].concat()))
+}
+
+fn run<F: Field>(
+    circuit: impl ConstraintSynthesizer<F>,
+    system: &ConstraintSystemRef<F>,
+    mode: SynthesisMode,
+) -> Result<()> {
+    let _span = tracing::debug_span!("synthesis").entered();
+    system.set_optimization_goal(OptimizationGoal::Constraints);
+    system.set_mode(mode);
+    circuit.generate_constraints(system.clone()).map_err(failed)?;
+    system.finalize();
+    Ok(())
+}
+
+fn failed(error: SynthesisError) -> Error {
+    Error::invalid(format!("groth16: the circuit could not be synthesised: {error}"))
+}

@@ -1,0 +1,51 @@
+//! Checks a proof in two steps, so that most of the work is done while the card computes C.
+
+use ark_ec::pairing::MillerLoopOutput;
+use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
+use ark_ec::{CurveGroup, VariableBaseMSM};
+use ark_groth16::{PreparedVerifyingKey, VerifyingKey, prepare_verifying_key};
+
+use crate::Curve;
+
+#[derive(Debug)]
+pub struct Verifier<E: Curve>(PreparedVerifyingKey<E>);
+
+impl<E: Curve> Verifier<E> {
+    /// `None` if a point of `key` that is paired is not in its group. `ark-groth16` can panic then.
+    pub fn new(key: &VerifyingKey<E>) -> Option<Self> {
+        let in_g2 = [key.beta_g2, key.gamma_g2, key.delta_g2];
+        (is_in_group(&key.alpha_g1) && in_g2.iter().all(is_in_group))
+            .then(|| Self(prepare_verifying_key(key)))
+    }
+
+    pub fn key(&self) -> &VerifyingKey<E> {
+        &self.0.vk
+    }
+
+    /// The part of the pairing check that needs no C, or `None` if a point is not in its group.
+    /// `instance` starts with the constant 1.
+    pub fn start(
+        &self,
+        instance: &[E::ScalarField],
+        a: E::G1Affine,
+        b: E::G2Affine,
+    ) -> Option<MillerLoopOutput<E>> {
+        let pair = || {
+            let inputs = E::G1::msm_unchecked(&self.0.vk.gamma_abc_g1, instance).into_affine();
+            E::multi_miller_loop([a, inputs], [b.into(), self.0.gamma_g2_neg_pc.clone()])
+        };
+        let (pairs, is_valid) = rayon::join(pair, || is_in_group(&a) && is_in_group(&b));
+        is_valid.then_some(pairs)
+    }
+
+    /// Whether the proof holds.
+    pub fn finish(&self, started: MillerLoopOutput<E>, c: E::G1Affine) -> bool {
+        let last = E::miller_loop(c, self.0.delta_g2_neg_pc.clone());
+        let product = E::final_exponentiation(MillerLoopOutput(started.0 * last.0));
+        is_in_group(&c) && product.is_some_and(|product| product.0 == self.0.alpha_g1_beta_g2)
+    }
+}
+
+fn is_in_group<C: SWCurveConfig>(point: &Affine<C>) -> bool {
+    point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
+}
