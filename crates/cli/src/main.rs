@@ -1,6 +1,8 @@
 //! The `provium` command. Each subcommand is a module with a `run` function.
 
 mod devices;
+mod groth16;
+mod outputs;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -12,19 +14,24 @@ use clap::Parser;
 enum Command {
     /// Lists the processor, the driver and the cards, or says why CUDA is unavailable
     Devices,
+    /// Proves a circom circuit, and writes the proof as snarkjs does
+    Groth16(groth16::Arguments),
 }
 
 fn main() -> ExitCode {
-    let output = &mut io::stdout();
+    let is_broken_pipe = |error: &anyhow::Error| {
+        error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe)
+    };
     let outcome = match Command::parse() {
-        Command::Devices => devices::run(output),
+        Command::Devices => match devices::run(&mut io::stdout()) {
+            // A reader such as `head` has seen enough.
+            Err(error) if is_broken_pipe(&error) => Ok(()),
+            outcome => outcome,
+        },
+        Command::Groth16(arguments) => groth16::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        // A reader such as `head` has seen enough.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

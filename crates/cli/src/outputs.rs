@@ -1,0 +1,203 @@
+//! Output files that are replaced together or not at all.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use same_file::{Handle, is_same_file};
+use tempfile::NamedTempFile;
+
+/// The system's own limit on links in a path.
+const MAX_LINKS: usize = 40;
+
+/// How the files start that no output replaces: they got there by a slip in the arguments.
+const PRECIOUS: [&str; 4] = ["zkey", "wtns", "r1cs", "ptau"];
+
+/// Two outputs that could be written when they were planned.
+pub struct Outputs<'a>([(&'a Path, Target); 2]);
+
+enum Target {
+    /// A regular file, which need not exist yet. Its path has no links.
+    File(PathBuf),
+    /// Standard output, wherever that leads.
+    Standard,
+    /// A device or a pipe.
+    Special,
+}
+
+impl<'a> Outputs<'a> {
+    /// Checks the `paths`, and leaves no trace.
+    pub fn plan(paths: [&'a Path; 2], inputs: &[&Path]) -> Result<Self> {
+        let plan = |path| Target::plan(path, inputs).with_context(|| unwritable(path));
+        let outputs = [(paths[0], plan(paths[0])?), (paths[1], plan(paths[1])?)];
+        if let [(_, Target::File(first)), (path, Target::File(second))] = &outputs {
+            ensure!(first != second, "{}: both outputs are this one file", path.display());
+        }
+        Ok(Self(outputs))
+    }
+
+    /// The files are renamed into place only once everything else has been written.
+    pub fn write(&self, texts: [String; 2]) -> Result<()> {
+        let mut staged = Vec::new();
+        for ((path, target), text) in self.0.iter().zip(&texts) {
+            if let Target::File(file) = target {
+                let replacement = Replacement::stage(file, text.as_bytes());
+                staged.push((*path, replacement.with_context(|| unwritable(path))?));
+            }
+        }
+        for ((path, target), text) in self.0.iter().zip(&texts) {
+            let written = match target {
+                Target::File(_) => Ok(()),
+                Target::Standard => io::stdout().write_all(text.as_bytes()),
+                Target::Special => fs::write(path, text),
+            };
+            written.with_context(|| unwritable(path))?;
+        }
+        commit_all(staged)
+    }
+}
+
+fn commit_all(staged: Vec<(&Path, Replacement<'_>)>) -> Result<()> {
+    let mut done = Vec::new();
+    for (path, replacement) in staged {
+        match replacement.commit() {
+            Ok(undo) => done.push(undo),
+            Err(error) => {
+                done.into_iter().try_for_each(Undo::run)?;
+                return Err(error).with_context(|| unwritable(path));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn unwritable(path: &Path) -> String {
+    format!("{}: it cannot be written", path.display())
+}
+
+impl Target {
+    fn plan(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        if path == "-" {
+            return Ok(Self::Standard);
+        }
+        match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error.into()),
+            Ok(found) if found.is_dir() => bail!("it is a folder"),
+            // A socket cannot be opened by this name.
+            Ok(found) if !found.is_file() && path == "/dev/stdout" => return Ok(Self::Standard),
+            Ok(found) if !found.is_file() => return Ok(Self::Special),
+            Ok(_) => {
+                // Opening a pipe again could block.
+                let is_input =
+                    |input: &&Path| input.is_file() && is_same_file(input, path).unwrap_or(false);
+                ensure!(!inputs.iter().any(is_input), "it is also an input");
+                let mut file = OpenOptions::new().read(true).write(true).open(path)?;
+                if Handle::stdout().ok() == Some(Handle::from_file(file.try_clone()?)?) {
+                    return Ok(Self::Standard);
+                }
+                let mut start = [0; 4];
+                let is_long = file.read_exact(&mut start).is_ok();
+                if let Some(kind) = PRECIOUS.iter().find(|kind| is_long && kind.as_bytes() == start)
+                {
+                    bail!("it holds a .{kind} file, which would be lost");
+                }
+            }
+        }
+        let file = without_links(path)?;
+        beside(&file).context("its folder takes no new file")?;
+        Ok(Self::File(file))
+    }
+}
+
+/// Follows links, also to a file that does not exist yet.
+fn without_links(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    let text = path.as_os_str().as_encoded_bytes();
+    let name = path.file_name().filter(|name| text.ends_with(name.as_encoded_bytes()));
+    let name = name.context("it names a folder")?;
+    let folder = Path::new(".").join(path.parent().unwrap_or(&path));
+    Ok(folder.canonicalize().context("its folder cannot be found")?.join(name))
+}
+
+/// An empty file in the folder of `file`, with its permissions or those of any new file.
+fn beside(file: &Path) -> io::Result<NamedTempFile> {
+    let folder = file.parent().unwrap_or(file);
+    let new = tempfile::Builder::new()
+        .prefix(".provium-")
+        .make_in(folder, |path| File::create_new(path))?;
+    if let Ok(earlier) = fs::metadata(file) {
+        new.as_file().set_permissions(earlier.permissions())?;
+    }
+    Ok(new)
+}
+
+fn filled(file: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let new = beside(file)?;
+    new.as_file().write_all(bytes)?;
+    new.as_file().sync_all().map(|()| new)
+}
+
+/// The new contents of a file and a copy of the earlier ones, both in its folder.
+struct Replacement<'a> {
+    new: NamedTempFile,
+    undo: Undo<'a>,
+}
+
+struct Undo<'a> {
+    file: &'a Path,
+    earlier: Option<NamedTempFile>,
+}
+
+impl<'a> Replacement<'a> {
+    fn stage(file: &'a Path, bytes: &[u8]) -> io::Result<Self> {
+        let earlier = match fs::read(file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            earlier => Some(filled(file, &earlier?)?),
+        };
+        Ok(Self { new: filled(file, bytes)?, undo: Undo { file, earlier } })
+    }
+
+    fn commit(self) -> io::Result<Undo<'a>> {
+        self.new.persist(self.undo.file)?;
+        Ok(self.undo)
+    }
+}
+
+impl Undo<'_> {
+    fn run(self) -> Result<()> {
+        let Some(mut earlier) = self.earlier else { return Ok(fs::remove_file(self.file)?) };
+        earlier.disable_cleanup(true);
+        fs::rename(&earlier, self.file).with_context(|| {
+            let (file, copy) = (self.file.display(), earlier.path().display());
+            format!("{file}: it was replaced alone, and its earlier contents are in {copy}")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_file_is_restored_if_the_second_cannot_be_replaced() {
+        for earlier in [None, Some("earlier")] {
+            let folder = tempfile::tempdir().unwrap();
+            let (first, second) = (folder.path().join("first"), folder.path().join("second"));
+            earlier.inspect(|earlier| fs::write(&first, earlier).unwrap());
+            let stage = |file| (file, Replacement::stage(file, b"new").unwrap());
+            let staged = vec![stage(&*first), stage(&*second)];
+            fs::create_dir(&second).unwrap();
+            let error = commit_all(staged).unwrap_err().to_string();
+            assert!(error.ends_with("second: it cannot be written"), "{error}");
+            assert_eq!(fs::read_to_string(&first).ok().as_deref(), earlier);
+            assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + earlier.iter().len());
+        }
+    }
+}
