@@ -6,8 +6,7 @@
 // Launch: a thread for each run, and no shared memory.
 
 #include "base/memory.cuh"
-#include "field/extension.cuh"
-#include "field/monty256.cuh"
+#include "vector/fields.cuh"
 
 namespace provium::sparse {
 
@@ -34,30 +33,6 @@ enum Kind : u32 { PLUS, MINUS, STORED };
 
 constexpr u32 THREADS = 128;
 
-template <class Prime>
-struct Large {
-    using Value = Limbs256;
-
-    static INLINE Value canonical(const Value& a) { return a; }
-
-    static INLINE Value add(const Value& a, const Value& b) {
-        const Value sum = add_limbs(a, b);
-        Value less;
-        const bool borrowed = sub_limbs(less, sum, Prime::get().value);
-        return select_limbs(borrowed, sum, less);
-    }
-
-    static INLINE Value sub(const Value& a, const Value& b) {
-        Value less;
-        const bool borrowed = sub_limbs(less, a, b);
-        return select_limbs(borrowed, add_limbs(less, Prime::get().value), less);
-    }
-
-    static INLINE Value mul(const Value& a, const Value& b) {
-        return Monty256<Prime>::factor(Monty256<Prime>::mul(a, b));
-    }
-};
-
 template <class F, class Value = typename F::Value>
 INLINE void runs(const Level& level) {
     const u64 index = u64{blockIdx.x} * THREADS + threadIdx.x;
@@ -68,7 +43,7 @@ INLINE void runs(const Level& level) {
 #pragma unroll 1
     for (u32 i = run.first; i < run.first + run.len; ++i) {
         const u32 term = run.adds_sums ? i << 2 | PLUS : load_table<u32>(level.terms, i);
-        Value value = F::canonical(load_data<Value>(source + u64{term >> 2} * sizeof(Value)));
+        Value value = load_data<Value>(source + u64{term >> 2} * sizeof(Value));
         if ((term & 3) == STORED) {
             value = F::mul(value, load_table<Value>(level.coefficients, run.coefficient++));
         }
@@ -82,12 +57,11 @@ INLINE void runs(const Level& level) {
 #define PROVIUM_SPARSE(field, F)                                             \
     extern "C" __global__ void __launch_bounds__(provium::sparse::THREADS)   \
         field##_runs(const __grid_constant__ provium::sparse::Level level) { \
-        using namespace provium;                                             \
-        sparse::runs<F>(level);                                              \
+        provium::sparse::runs<provium::vector::F>(level);                    \
     }
 
-PROVIUM_SPARSE(babybear, stark::BabyBear)
-PROVIUM_SPARSE(koalabear, stark::KoalaBear)
-PROVIUM_SPARSE(goldilocks, stark::Goldilocks)
-PROVIUM_SPARSE(bn254, sparse::Large<Bn254ScalarPrime>)
-PROVIUM_SPARSE(bls12_381, sparse::Large<Bls12_381ScalarPrime>)
+PROVIUM_SPARSE(babybear, Small<0x78000001>)
+PROVIUM_SPARSE(koalabear, Small<0x7f000001>)
+PROVIUM_SPARSE(goldilocks, Medium)
+PROVIUM_SPARSE(bn254, Bn254)
+PROVIUM_SPARSE(bls12_381, Bls12_381)

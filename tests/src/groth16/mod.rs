@@ -1,5 +1,10 @@
 //! Groth16 proofs.
 
+mod circuit;
+mod files;
+mod memory;
+mod proofs;
+mod refusals;
 mod sparse;
 
 use crate::harness::Trial;
@@ -10,5 +15,6 @@ pub fn quick_trials() -> Vec<Trial> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    sparse::trials()
+    let modules = [sparse::trials, proofs::trials, refusals::trials, memory::trials, files::trials];
+    modules.into_iter().flat_map(|trials| trials()).collect()
 }

@@ -1,0 +1,164 @@
+//! What a proof uploads, what it leaves behind, and how much memory it needs.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Result, ensure};
+use ark_bn254::{Bn254, Fr};
+use ark_groth16::r1cs_to_qap::LibsnarkReduction;
+use ark_std::rand::SeedableRng;
+use ark_std::rand::rngs::StdRng;
+use provium::prelude::*;
+use provium::{Buffer, Config, Device, ErrorKind, MsmOptions, Sharing};
+use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id, Record};
+use tracing::{Event, Metadata, Subscriber};
+
+use super::circuit::{CircomReduction, Circuit, Setup};
+use crate::harness::{Rig, Target, Trial};
+
+pub fn trials() -> Vec<Trial> {
+    let native = &[Target::Cpu, Target::Cuda];
+    vec![
+        Trial::new("groth16/no-key-bytes-again", Target::BACKENDS, uploads).alone(),
+        Trial::new("groth16/wiping", native, wiping),
+        Trial::new("groth16/memory-cap", native, memory_cap),
+    ]
+}
+
+fn private() -> Config {
+    Config::new().sharing(Sharing::Private)
+}
+
+/// Adds up the sizes of this thread's copies.
+#[derive(Clone, Default)]
+struct Copied(Arc<AtomicU64>);
+
+impl Copied {
+    fn during<T>(work: impl FnOnce() -> provium::Result<T>) -> Result<(T, usize)> {
+        let copied = Self::default();
+        let result = tracing::subscriber::with_default(copied.clone(), work)?;
+        Ok((result, copied.0.load(Ordering::Relaxed) as usize))
+    }
+}
+
+impl Visit for Copied {
+    fn record_u64(&mut self, _: &Field, bytes: u64) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}
+}
+
+impl Subscriber for Copied {
+    fn enabled(&self, span: &Metadata<'_>) -> bool {
+        span.name() == "copy"
+    }
+
+    fn new_span(&self, span: &Attributes<'_>) -> Id {
+        span.record(&mut self.clone());
+        Id::from_u64(1)
+    }
+
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+
+    fn event(&self, _: &Event<'_>) {}
+
+    fn enter(&self, _: &Id) {}
+
+    fn exit(&self, _: &Id) {}
+}
+
+/// Besides the assignment, only its instance and the five sums move.
+fn uploads(rig: &Rig) -> Result<()> {
+    // A card gives each sum as up to 280 points.
+    let rows = if rig.target == Target::Cuda { 8000 } else { 30 };
+    let setup = Setup::<Bn254>::new::<LibsnarkReduction>(Circuit::new(1, rows, rig.seed()))?;
+    let (device, rng) = (rig.device()?, &mut StdRng::seed_from_u64(0));
+    let (prover, loading) = Copied::during(|| setup.libsnark(&device, &MsmOptions::new()))?;
+    let (assignment, query) =
+        (size_of_val(&setup.assignment[..]), size_of_val(&setup.key.a_query[..]));
+    ensure!(loading > 5 * query, "loading copied only {loading} bytes");
+    let mut prove = || prover.prove_assignment(&setup.assignment, rng);
+    prove()?;
+    #[cfg(feature = "cuda")]
+    if rig.target.is_emulated() {
+        let before = rig.emulator().counters().bytes_to_device;
+        prove()?;
+        let sent = rig.emulator().counters().bytes_to_device - before;
+        ensure!(sent == assignment as u64, "the driver got {sent} bytes for {assignment}");
+        return Ok(());
+    }
+    let (_, copied) = Copied::during(prove)?;
+    ensure!(
+        (assignment..assignment + query / 2).contains(&copied),
+        "a proof copied {copied} bytes"
+    );
+    Ok(())
+}
+
+/// The free memory is cleared, and is still clear after proofs that succeed and fail.
+fn wiping(rig: &Rig) -> Result<()> {
+    const CAP: usize = 32 << 20;
+    let device = rig.open(&private().min_memory(CAP).max_memory(CAP))?;
+    // Transforms of this length take several passes.
+    let rows = if rig.target == Target::Cuda { 5000 } else { 500 };
+    let (circuit, stream) = (Circuit::new(1, rows, rig.seed()), device.stream());
+    let (rng, options) = (&mut StdRng::seed_from_u64(0), MsmOptions::new());
+    let libsnark = Setup::<Bn254>::new::<LibsnarkReduction>(circuit)?;
+    let circom = Setup::<Bn254>::new::<CircomReduction>(circuit)?;
+    let provers = [libsnark.libsnark(&device, &options)?, circom.circom(&device, &options)?];
+    for prover in provers {
+        // The first proof makes tables.
+        prover.prove(circuit, rng)?;
+        free_memory(&device)?.iter_mut().try_for_each(|block| stream.clear(block))?;
+        prover.prove(circuit, rng)?;
+        ensure!(prover.prove(Circuit { shape: !circuit.shape, ..circuit }, rng).is_err());
+        for block in free_memory(&device)? {
+            let left = stream.download(&block)?.iter().filter(|&&byte| byte != 0).count();
+            ensure!(left == 0, "{left} bytes are left in a block of {}", block.len());
+        }
+    }
+    Ok(())
+}
+
+fn free_memory(device: &Device) -> Result<Vec<Buffer<u8>>> {
+    let mut blocks = Vec::new();
+    for bytes in [1 << 18, 1 << 13, 1 << 8] {
+        // SAFETY: the pool's memory is mapped, and any bytes will do.
+        blocks.extend(std::iter::from_fn(|| unsafe { Buffer::uninit(device, bytes, "rest") }.ok()));
+    }
+    let stats = device.stats();
+    ensure!(
+        stats.live == stats.reserved,
+        "some free memory was not found: {}",
+        stats.reserved - stats.live
+    );
+    Ok(blocks)
+}
+
+/// A dry run gives a cap that suffices, precomputation makes do with it, and too little is an error.
+fn memory_cap(rig: &Rig) -> Result<()> {
+    let setup = Setup::<Bn254>::new::<LibsnarkReduction>(Circuit::new(1, 1000, rig.seed()))?;
+    let prove = |device: &Device, precompute| {
+        let prover = setup.libsnark(device, &MsmOptions::new().precompute(precompute))?;
+        prover.prove_unchecked(&setup.assignment, Fr::from(3), Fr::from(4))
+    };
+    let config = private().block_size(4 << 10);
+    let (wanted, dry) = (prove(&rig.device()?, 0)?, rig.open(&config)?.dry_run()?);
+    prove(&dry, 0)?;
+    let cap = dry.stats().peak;
+    for precompute in [0, usize::MAX] {
+        let device = rig.open(&config.clone().min_memory(cap).max_memory(cap))?;
+        ensure!(prove(&device, precompute)? == wanted, "the proof differs in {cap} bytes");
+    }
+    let error = prove(&rig.open(&config.max_memory(512 << 10))?, 0).err();
+    ensure!(
+        error.as_ref().is_some_and(|error| error.kind() == ErrorKind::OutOfMemory),
+        "{error:?}"
+    );
+    Ok(())
+}
