@@ -1,7 +1,119 @@
 //! Merkle trees and the commitment scheme.
 
+use anyhow::{Result, anyhow, ensure};
+use p3_challenger::{CanObserve, DuplexChallenger, FieldChallenger};
+use p3_commit::{ExtensionMmcs, Pcs as _};
+use p3_field::Field;
+use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
+use p3_fri::FriParameters;
+use p3_koala_bear::{KoalaBear as Val, default_koalabear_poseidon2_16};
+use p3_merkle_tree::MerkleTreeMmcs;
+use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
+use provium::prelude::*;
+use provium::{
+    BabyBear, Config, Cpu, Goldilocks, KoalaBear, Matrix, MerkleHash, MerkleQuery, Poseidon2,
+    Poseidon2Field, Poseidon2Hash,
+};
+use provium_plonky3::{Pcs, Plonky3Field};
+use provium_testkit::{ensure_same_words, random_elements};
+
 use crate::cases::Case;
+use crate::gpu::Pattern;
+use crate::results::Record;
+use crate::runner::{Runner, host_time, stream_time};
+use crate::work::Work;
 
 pub fn cases() -> Vec<Case> {
-    Vec::new()
+    vec![
+        tree::<KoalaBear>(21, 128, 20),
+        tree::<BabyBear>(21, 128, 13),
+        tree::<Goldilocks>(20, 128, 22),
+        tree::<KoalaBear>(17, 2633, 20),
+        tree::<KoalaBear>(10, 8, 20),
+        Case::on_card("pcs/commit/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Commit)),
+        Case::on_card("pcs/open/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Open)),
+    ]
+}
+
+/// The whole tree of a resident column-major matrix, with the narrowest permutation.
+fn tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
+    Case::on_card(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
+        let (work, device) =
+            (runner.sized(Work::ntt(log_rows, columns)), runner.card(&Config::new())?);
+        let (rows, stream, width) = (work.rows(), device.stream(), F::POSEIDON2_WIDTHS[0]);
+        let (full, partial) = (random_elements(2, 8 * width), random_elements(3, partial_rounds));
+        let permutation = Poseidon2::<F>::new(width, &full, &partial)?;
+        let hash = Poseidon2Hash::new(permutation.clone(), permutation)?;
+        let pattern = Pattern::<F>::new(work.len());
+        let cells = pattern.upload(&stream, work.len())?;
+        let matrices = [Matrix::column_major(&cells, rows, work.columns)?];
+        let make = || device.merkle_tree(&stream, &hash, &matrices, 0);
+
+        let (tree, cpu) = (make()?, Cpu::new()?);
+        for index in [0, rows / 3, rows - 1] {
+            let cell = |column| pattern.0[(column * rows + index) % pattern.0.len()];
+            let row: Vec<_> = (0..work.columns).map(cell).collect();
+            let leaf = cpu.merkle_tree(
+                &cpu.stream(),
+                &hash,
+                &[Matrix::row_major(&row, 1, row.len())?],
+                0,
+            )?;
+            let mut node = cpu.stream().download(leaf.cap())?;
+            let path =
+                device.open_trees(&stream, &[MerkleQuery::new(&tree, &[], &[index])])?.remove(0);
+            for (level, sibling) in path.siblings.chunks(Poseidon2Hash::<F>::DIGEST_LEN).enumerate()
+            {
+                node.extend(sibling);
+                node.rotate_left(sibling.len() * (index >> level & 1));
+                hash.nodes().permute(&mut node);
+                node.truncate(sibling.len());
+            }
+            ensure_same_words("the root", &stream.download(tree.cap())?, &node)?;
+        }
+        let us = runner.measure("provium", &mut || stream_time(&stream, || make().map(drop)))?;
+        Ok(Record { us, elements: Some(work.len()), ..Record::default() })
+    })
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    /// From a borrowed pageable trace to the cap.
+    Commit,
+    /// From two points to the proof.
+    Open,
+}
+
+/// The demo's configuration on a trace of the Keccak AIR's width.
+fn scheme(runner: &mut Runner, log_rows: u32, stage: Stage) -> Result<Record> {
+    type Packed = <Val as Field>::Packing;
+    let (work, permutation) =
+        (runner.sized(Work::ntt(log_rows, 2633)), default_koalabear_poseidon2_16());
+    let rows = PaddingFreeSponge::<_, 16, 8, 8>::new(permutation.clone());
+    let nodes = TruncatedPermutation::<_, 2, 8, 16>::new(permutation.clone());
+    let mmcs = MerkleTreeMmcs::<Packed, Packed, _, _, 2, 8>::new(rows, nodes, 0);
+    let fri = FriParameters::new_benchmark(ExtensionMmcs::new(mmcs.clone()));
+    let pcs = Pcs::new(runner.card(&Config::new())?, mmcs, fri)?;
+    let cells = random_elements::<KoalaBear>(1, work.len());
+    let trace = [Matrix::row_major(&cells, work.rows(), work.columns)?];
+
+    let (cap, data) = pcs.commit_traces(&trace)?;
+    let mut challenger = DuplexChallenger::<Val, _, 16, 8>::new(permutation);
+    challenger.observe(cap.clone());
+    let points: [<Val as Plonky3Field>::Challenge; 2] =
+        [(); 2].map(|()| challenger.sample_algebra_element());
+    let open = || pcs.open(vec![(&data, vec![points.to_vec()]).into()], &mut challenger.clone());
+    let (mut values, proof) = open()?;
+    let domain =
+        Domain::new(Val::new(1), work.log_rows as usize).ok_or_else(|| anyhow!("no domain"))?;
+    let claim =
+        vec![(domain, points.into_iter().zip(values.remove(0).remove(0)).collect::<Vec<_>>())];
+    let verdict = pcs.verify(vec![(cap, claim).into()], &proof, &mut challenger.clone());
+    ensure!(verdict.is_ok(), "Plonky3 refuses the proof: {verdict:?}");
+
+    let us = runner.measure("provium", &mut || match stage {
+        Stage::Commit => host_time(|| pcs.commit_traces(&trace).map(drop)),
+        Stage::Open => host_time(|| open().map(drop)),
+    })?;
+    Ok(Record { us, elements: Some(work.len()), ..Record::default() })
 }

@@ -1,12 +1,78 @@
-//! Merkle trees and the commitment scheme.
+//! Merkle trees and the commitment scheme, against Plonky3's own.
 
-use crate::harness::Trial;
+mod bad_input;
+#[cfg(feature = "cuda")]
+mod failures;
+mod hashes;
+mod scheme;
+mod setups;
+mod uploads;
+
+use anyhow::Result;
+use provium::{BabyBear, Device, Goldilocks, KoalaBear};
+use provium_testkit::{Check, Suite};
+
+use crate::harness::{Rig, Target, Trial};
+use setups::{Narrow, Setup, Wide, Word};
 
 /// The least work that launches the kernels.
 pub fn quick_trials() -> Vec<Trial> {
-    Vec::new()
+    let trial = |name, body: fn(&Rig) -> Result<()>| {
+        Trial::new(format!("quick/commitments/{name}"), Target::DRIVERS, body)
+    };
+    vec![
+        trial("permutations", hashes::permutations),
+        trial(Narrow::NAME, scheme::one_opening::<Narrow>),
+        trial(Wide::NAME, scheme::one_opening::<Wide>),
+        trial(Word::NAME, scheme::one_opening::<Word>),
+    ]
 }
 
 pub fn trials() -> Vec<Trial> {
-    Vec::new()
+    let checks = [
+        Suite::merkle_checks::<BabyBear>(),
+        Suite::merkle_checks::<KoalaBear>(),
+        Suite::merkle_checks::<Goldilocks>(),
+    ];
+    let of_check = |Check { name, run }: Check<Device>| {
+        // With full tiles, the lower levels of a small tree get a launch each.
+        const TREES: &[Target] =
+            &[Target::Cpu, Target::Cuda, Target::Emulated, Target::EmulatedFullTiles];
+        let targets = if name.ends_with("/trees") { TREES } else { Target::BACKENDS };
+        Trial::new(format!("commitments/{name}"), targets, move |rig| run(&rig.suite()?))
+    };
+    let mut trials: Vec<_> = checks.into_iter().flatten().map(of_check).collect();
+    trials.extend(
+        [of_setup::<Narrow>(), of_setup::<Wide>(), of_setup::<Word>()].into_iter().flatten(),
+    );
+    let trial = |name, targets, body: fn(&Rig) -> Result<()>| {
+        Trial::new(format!("commitments/{name}"), targets, body)
+    };
+    trials.extend([
+        trial("permutations", &[Target::Cpu], hashes::permutations),
+        trial("traits", Target::BACKENDS, scheme::traits),
+        trial("threads", Target::BACKENDS, scheme::threads),
+        trial("dry-run", Target::DRIVERS, scheme::dry_run),
+        trial("uploads", Target::DRIVERS, uploads::strips),
+        trial("bad-input/configurations", &[Target::Cpu], bad_input::configurations),
+        trial("bad-input/scheme", Target::BACKENDS, bad_input::scheme),
+        trial("bad-input/mmcs", Target::BACKENDS, bad_input::mmcs),
+        trial("bad-input/steps", Target::DRIVERS, bad_input::steps),
+        #[cfg(feature = "cuda")]
+        trial("failures", &[Target::Emulated], failures::sweep),
+        #[cfg(feature = "cuda")]
+        trial("traffic", &[Target::Emulated], failures::traffic),
+    ]);
+    trials
+}
+
+fn of_setup<S: Setup>() -> [Trial; 3] {
+    let trial = |name, body: fn(&Rig) -> Result<()>| {
+        Trial::new(format!("commitments/{}/{name}", S::NAME), Target::BACKENDS, body)
+    };
+    [
+        trial("mmcs", hashes::mmcs::<S>),
+        trial("openings", scheme::openings::<S>),
+        trial("wide", scheme::wide::<S>),
+    ]
 }
