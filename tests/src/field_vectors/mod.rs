@@ -1,12 +1,97 @@
-//! Field vectors and permutation polynomials.
+//! Field vectors, sorting and permutation polynomials.
 
-use crate::harness::Trial;
+mod limits;
+#[allow(dead_code, reason = "its `main` is for users")]
+#[path = "../../../crates/provium/examples/plonk.rs"]
+mod plonk;
 
-/// The least work that launches the kernels.
+use anyhow::{Result, ensure};
+use provium::prelude::*;
+use provium::{Bn254Fr, Cpu, Device, Matrix, MatrixMut, NttField};
+use provium_testkit::{Check, SplitMix64, Suite, ensure_same_words, random_elements};
+
+use crate::for_each_field;
+use crate::harness::{Rig, Target, Trial};
+
+/// The least work that launches the kernels of each field.
 pub fn quick_trials() -> Vec<Trial> {
-    Vec::new()
+    for_each_field!(quick_trial()).into()
 }
 
 pub fn trials() -> Vec<Trial> {
-    Vec::new()
+    let vectors = for_each_field!(Suite::vector_checks()).into_iter().flatten();
+    let permutations = for_each_field!(Suite::permutation_checks()).into_iter().flatten();
+    let mut trials = vec![Trial::new("vector/plonk-example", Target::BACKENDS, example)];
+    for Check { name, run } in vectors.chain(permutations).chain(Suite::sort_checks()) {
+        let is_planned = ["invert", "powers", "reductions"].iter().any(|end| name.ends_with(end));
+        trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
+            let suite = rig.suite()?;
+            run(&suite)?;
+            let small = with_few_blocks(&suite.backend).filter(|_| is_planned);
+            small.map_or(Ok(()), |backend| run(&Suite { backend, ..suite }))
+        }));
+    }
+    trials.extend(limits::trials());
+    trials
+}
+
+/// A handle that plans as if three blocks filled the card, so that short vectors take the long sweeps
+/// and the further levels of large ones.
+fn with_few_blocks(device: &Device) -> Option<Device> {
+    #[cfg(feature = "cuda")]
+    if let Some(cuda) = device.as_cuda() {
+        let limits = provium::cuda::Limits { min_blocks: 3, ..Default::default() };
+        return Some(cuda.with_limits(limits).into());
+    }
+    let _ = device;
+    None
+}
+
+/// Every operation, each on the results of those before, over `rows` times three elements.
+fn everything<F: NttField>(device: &Device, rows: usize) -> provium::Result<Vec<F>> {
+    let (stream, len, scalars) = (&device.stream(), 3 * rows, random_elements::<F>(1, 3));
+    let mut random = SplitMix64(2);
+    let mut draw = || (0..len).map(|_| (random.draw() % len as u64) as u32).collect::<Vec<_>>();
+    let (mut keys, mut indices) = (stream.upload(&draw())?, draw());
+    let (mut x, mut y, mut integers) = (stream.zeros(len)?, stream.zeros(len)?, stream.zeros(len)?);
+    device.sort_pairs(stream, &mut keys, &mut indices)?;
+    device.sort(stream, &mut indices[..rows])?;
+    let variables = Matrix::column_major(&keys, rows, 3)?;
+    let output = MatrixMut::column_major(&mut x, rows, 3)?;
+    device.permutation_polynomials(stream, variables, &scalars, F::TOP_ROOT, output)?;
+    device.unpack_bits(stream, keys.slice(..)?.into_bytes(), &mut y)?;
+    device.mul_add(stream, &mut x, scalars[0], &y)?;
+    device.gather(stream, &x, &indices, &mut y)?;
+    device.scatter_strided(stream, &scalars, 5, &mut y)?;
+    device.invert(stream, &mut y)?;
+    device.mul_powers(stream, &mut y, scalars[1], scalars[2])?;
+    device.divide_by_linear(stream, &mut y, scalars[0])?;
+    device.evaluate_into(stream, &y, scalars[1], x.slice_mut(..1)?)?;
+    device.inner_product_into(stream, &x, &x, y.slice_mut(..1)?)?;
+    device.convert_to_integers(stream, &y, &mut integers)?;
+    device.convert_from_integers(stream, &integers, &mut x)?;
+    stream.download(&x)
+}
+
+fn quick_trial<F: NttField>() -> Trial {
+    Trial::new(format!("quick/vector/{}", F::NAME), Target::DRIVERS, |rig| {
+        let device = rig.device()?;
+        let found = everything::<F>(&with_few_blocks(&device).unwrap_or(device), 1 << 12)?;
+        ensure_same_words("the output", &found, &everything(&Cpu::new()?.into(), 1 << 12)?)
+    })
+}
+
+fn example(rig: &Rig) -> Result<()> {
+    let rows = if rig.target.is_emulated() { 1 << 5 } else { 1 << 12 };
+    let (device, setup, mut circuit) =
+        (rig.device()?, plonk::Setup::new(rows), plonk::Circuit::new(rows));
+    let proof = plonk::prove(&device, &setup, &circuit)?;
+    plonk::verify(&setup, &proof)?;
+    let refusal = |proof| plonk::verify(&setup, &proof).map_err(|error| error.to_string());
+    let other_value = plonk::Proof { value: proof.value + Bn254Fr::from(1), ..proof };
+    ensure!(refusal(other_value) == Err("the opening is wrong".into()));
+    circuit.wires[rows + 7] += Bn254Fr::from(1);
+    let broken = plonk::prove(&device, &setup, &circuit)?;
+    ensure!(refusal(broken) == Err("a copy constraint does not hold".into()));
+    Ok(())
 }

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::new("vectors/ntt", TARGETS, ntt),
         Trial::new("vectors/msm", Target::BACKENDS, |rig| run_file(rig, MSM)),
         super::global_trace::trial(),
+        super::permutation::trial(),
         Trial::new("vectors/odd-files", &[Target::Host], odd_files),
         Trial::new("vectors/folders", &[Target::Host], folders),
     ]

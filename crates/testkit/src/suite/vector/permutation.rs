@@ -1,0 +1,75 @@
+use std::collections::HashMap;
+
+use anyhow::Result;
+use provium_core::{Buffer, Layout, Matrix, MatrixMut, NttField, PermutationBackend, Stream};
+
+use super::arithmetic::geometric;
+use super::round::Round;
+use crate::suite::bad_input::stranger;
+use crate::{Suite, ensure_invalid, ensure_same_words};
+
+pub(super) fn random<F: NttField, B: PermutationBackend<F>>(
+    round: &mut Round<'_, B>,
+) -> Result<()> {
+    let widest = [1, 3, 5, 200][round.below(4)];
+    let log_rows = (round.len / widest).max(1).ilog2();
+    let (rows, columns) = (1 << log_rows, round.len >> log_rows);
+    let layout = [Layout::RowMajor, Layout::ColumnMajor][round.below(2)];
+    let top_root = F::TOP_ROOT.power([1, 3][round.below(2)]);
+    let (ids, cosets) = (round.keys(rows * columns), round.elements::<F>(columns));
+    let (mut variables, mut shifts, mut output) =
+        (round.hold(&ids)?, round.hold(&cosets)?, round.output(ids.len())?);
+    let from = Matrix::new(variables.view(), rows, columns, layout)?;
+    let to = MatrixMut::new(output.view(), rows, columns, layout)?;
+    round.backend.permutation_polynomials(round.stream, from, shifts.view(), top_root, to)?;
+
+    // Each cell swaps labels with the one before it, which passes the first label on to the last.
+    let root = (log_rows..F::ADICITY).fold(top_root, |root, _| root * root);
+    let (mut wanted, mut latest) = (vec![F::zero(); ids.len()], HashMap::new());
+    for (row, power) in (0..rows).zip(geometric(F::one(), root)) {
+        for (column, &coset) in cosets.iter().enumerate() {
+            let cell = match layout {
+                Layout::RowMajor => row * columns + column,
+                Layout::ColumnMajor => column * rows + row,
+            };
+            wanted[cell] = coset * power;
+            if let Some(before) = latest.insert(ids[cell], cell).filter(|_| ids[cell] != 0) {
+                wanted.swap(before, cell);
+            }
+        }
+    }
+    output.expect(&format!("the {layout:?} matrix of {columns} columns"), &wanted)
+}
+
+pub(super) fn bad_input<F: NttField, B: PermutationBackend<F>>(suite: &Suite<B>) -> Result<()> {
+    let (backend, stream, start) = (&suite.backend, &suite.backend.stream(), [F::from(9); 8]);
+    let (stranger, ids, root) = (stranger()?, [1; 8], F::TOP_ROOT);
+    let (mut own, mut foreign) = (stream.upload(&start)?, stranger.upload(&start)?);
+    let (cosets, foreign_ids) = (&start[..2], stranger.upload(&ids)?);
+    let matrix = |rows, columns| Matrix::row_major(&ids, rows, columns);
+    let mut refuse = |variables, cosets, root, rows, cause: &str| {
+        let output = MatrixMut::row_major(&mut own, rows, 2)?;
+        ensure_invalid(
+            backend.permutation_polynomials(stream, variables, cosets, root, output),
+            cause,
+        )
+    };
+    refuse(matrix(2, 4)?, cosets.into(), root, 4, "do not match")?;
+    refuse(Matrix::column_major(&ids, 4, 2)?, cosets.into(), root, 4, "do not match")?;
+    refuse(matrix(4, 2)?, start[..3].into(), root, 4, "3 cosets for 2 columns")?;
+    refuse(matrix(3, 2)?, cosets.into(), root, 3, "3 rows are not a power of two")?;
+    refuse(matrix(4, 2)?, cosets.into(), root * root, 4, "does not have order")?;
+    refuse(Matrix::row_major(&foreign_ids, 4, 2)?, cosets.into(), root, 4, "another backend")?;
+    refuse(matrix(4, 2)?, foreign.slice(..2)?, root, 4, "another backend")?;
+
+    let run = |backend: &B, stream: &B::Stream, output: &mut Buffer<F>| {
+        let output = MatrixMut::row_major(output, 4, 2)?;
+        backend.permutation_polynomials(stream, matrix(4, 2)?, cosets, root, output)
+    };
+    ensure_invalid(run(backend, stream, &mut foreign), "another backend")?;
+    if let Ok(dry) = backend.dry_run() {
+        ensure_invalid(run(backend, &dry.stream(), &mut own), "stream belongs")?;
+        run(&dry, &dry.stream(), &mut own)?;
+    }
+    ensure_same_words("the buffer", &stream.download(&own)?, &start)
+}
