@@ -75,10 +75,7 @@ struct Large {
     }
 
     static INLINE Value add(const Value& a, const Value& b) {
-        const Value sum = add_limbs(a, b);
-        Value less;
-        const bool borrowed = sub_limbs(less, sum, Prime::get().value);
-        return select_limbs(borrowed, sum, less);
+        return below(add_limbs(a, b), Prime::get().value);
     }
 
     static INLINE Value sub(const Value& a, const Value& b) {

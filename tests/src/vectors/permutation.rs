@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::elements::{Expected, parse};
-use super::{files, run_cases};
+use super::trials::run_file;
 use crate::for_each_field;
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Target, Trial};
 
 const FILE: &[u8] = include_bytes!("../../vectors/permutation.json");
 
@@ -26,12 +26,7 @@ struct Case {
 }
 
 pub fn trial() -> Trial {
-    Trial::new("vectors/permutation", Target::BACKENDS, |rig: &Rig| {
-        let mut lines = Vec::new();
-        let tally = run_cases(&rig.device()?, &files::parse(FILE)?, &mut |line| lines.push(line));
-        ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
-        Ok(())
-    })
+    Trial::new("vectors/permutation", Target::BACKENDS, |rig| run_file(rig, FILE))
 }
 
 pub fn run(device: &Device, case: &Value) -> Result<()> {
