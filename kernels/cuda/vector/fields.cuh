@@ -81,7 +81,7 @@ struct Large {
     static INLINE Value sub(const Value& a, const Value& b) {
         Value difference;
         const bool borrowed = sub_limbs(difference, a, b);
-        return plus_modulus_if(borrowed, difference);
+        return select_limbs(borrowed, add_limbs(difference, Prime::get().value), difference);
     }
 
     template <class ValueOrFactor>
@@ -89,37 +89,54 @@ struct Large {
         return Monty256<Prime>::factor(Monty256<Prime>::mul(a, b));
     }
 
-    // The binary extended Euclidean algorithm, which takes less than half as long as a power. With
-    // x the input and s = 2^512, it keeps a * s = u * x and b * s = v * x modulo p. As b stays odd,
-    // each round takes a bit from a or b, until they are 0 and 1.
-    static INLINE Value reciprocal(Value a) {
-        Value b = Prime::get().value, u = F::squared_radix(), v{};
+    // Kaliski's binary algorithm, whose rounds need no reduction. For the stored word x it keeps
+    // x * s = v * 2^k and x * r = -u * 2^k modulo p, both up to one sign, and u * s + v * r = p. As
+    // u stays odd, each round takes a bit from u or v, until they are 1 and 0.
+    static INLINE Value reciprocal(Value v) {
+        Value u = Prime::get().value, r{}, s{{1}};
+        u32 k = 0;
+        bool is_negated = true;
 #pragma unroll 1
-        while (!is_zero(a)) {
-            if (a.limb[0] & 1) {
-                Value difference;
-                const bool swaps = sub_limbs(difference, a, b);
-                const Value larger = select_limbs(swaps, b, a), its = select_limbs(swaps, v, u);
-                b = select_limbs(swaps, a, b);
-                v = select_limbs(swaps, u, v);
-                sub_limbs(a, larger, b);
-                u = sub(its, v);
-            }
-            a = half(a);
-            u = half(plus_modulus_if(u.limb[0] & 1, u));
+        while (!is_zero(v)) {
+            const u32 zeros = __clz(__brev(v.limb[0]));
+            v = shifted_right(v, zeros);
+            r = shifted_left(r, zeros);
+            k += zeros;
+            if (zeros == 32) continue;
+            Value above, under;
+            const bool swaps = sub_limbs(above, v, u);
+            sub_limbs(under, u, v);
+            const Value sum = add_limbs(r, s);
+            u = select_limbs(swaps, v, u);
+            r = select_limbs(swaps, s, r);
+            v = select_limbs(swaps, under, above);
+            s = sum;
+            is_negated ^= swaps;
         }
-        return v;
+        // The result's word is 2^512 / x. Half of the missing power of two fits a value.
+#pragma unroll 1
+        for (u32 half = 0; half < 2; ++half) {
+            const u32 bit = (512 - k + half) / 2;
+            Value power;
+            unrolled<8>([&](int j) { power.limb[j] = j == bit / 32 ? 1u << bit % 32 : 0; });
+            r = mul(r, mul(power, F::squared_radix()));
+        }
+        return is_negated ? sub({}, r) : r;
     }
 
   private:
-    static INLINE Value plus_modulus_if(bool condition, const Value& a) {
-        return select_limbs(condition, add_limbs(a, Prime::get().value), a);
+    // Both take 0 to 32 bits.
+    static INLINE Value shifted_right(Value a, u32 bits) {
+        unrolled<7>([&](int j) { a.limb[j] = __funnelshift_rc(a.limb[j], a.limb[j + 1], bits); });
+        a.limb[7] = high_bits(a.limb[7], bits);
+        return a;
     }
 
-    static INLINE Value half(Value a) {
-        unrolled<7>([&](int j) { a.limb[j] = __funnelshift_r(a.limb[j], a.limb[j + 1], 1); });
-        a.limb[7] >>= 1;
-        return a;
+    static INLINE Value shifted_left(const Value& a, u32 bits) {
+        Value shifted{{__funnelshift_lc(0, a.limb[0], bits)}};
+        unrolled<7, 1>(
+            [&](int j) { shifted.limb[j] = __funnelshift_lc(a.limb[j - 1], a.limb[j], bits); });
+        return shifted;
     }
 };
 

@@ -108,15 +108,25 @@ INLINE void sum_counts(const SortPass& pass) {
     if (threadIdx.x == 0) set_element(pass.totals, blockIdx.x, carry);
 }
 
+// The lanes in which `flag` is zero or not, as it is in this one. From C++, the compiler would test
+// the flag twice and double the instructions.
+INLINE u32 lanes_alike(u32 flag) {
+    u32 lanes;
+    asm volatile(
+        "{ .reg .pred is_zero;\n\t"
+        "setp.eq.u32 is_zero, %1, 0;\n\t"
+        "vote.sync.ballot.b32 %0, !is_zero, -1;\n\t"
+        "@is_zero not.b32 %0, %0; }"
+        : "=r"(lanes)
+        : "r"(flag));
+    return lanes;
+}
+
 // The number of the warp's earlier keys with this digit, which `counts` keeps track of.
 INLINE u32 rank_in_warp(u32* counts, u32 digit) {
     // `match.any` takes a turn for each different value, so eight votes are faster.
     u32 peers = ALL_LANES;
-    unrolled<8>([&](int bit) {
-        const bool is_set = digit & 1 << bit;
-        const u32 set = __ballot_sync(ALL_LANES, is_set);
-        peers &= is_set ? set : ~set;
-    });
+    unrolled<8>([&](int bit) { peers &= lanes_alike(digit & 1 << bit); });
     const u32 lane = threadIdx.x % 32, rank = counts[digit] + __popc(low_bits(peers, lane));
     __syncwarp();
     if (peers >> lane == 1) counts[digit] = rank + 1;

@@ -12,6 +12,7 @@ use provium_testkit::{Check, SplitMix64, Suite, ensure_same_words, random_elemen
 
 use crate::for_each_field;
 use crate::harness::{Rig, Target, Trial};
+use crate::scans::with_long_runs;
 
 /// The least work that launches the kernels of each field.
 pub fn quick_trials() -> Vec<Trial> {
@@ -23,28 +24,17 @@ pub fn trials() -> Vec<Trial> {
     let permutations = for_each_field!(Suite::permutation_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("vector/plonk-example", Target::BACKENDS, example)];
     for Check { name, run } in vectors.chain(permutations).chain(Suite::sort_checks()) {
+        // These go by the size of the card, so short vectors are also run as if it were tiny.
         let is_planned = ["invert", "powers", "reductions"].iter().any(|end| name.ends_with(end));
         trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
             let suite = rig.suite()?;
             run(&suite)?;
-            let small = with_few_blocks(&suite.backend).filter(|_| is_planned);
+            let small = with_long_runs(&suite.backend).filter(|_| is_planned);
             small.map_or(Ok(()), |backend| run(&Suite { backend, ..suite }))
         }));
     }
     trials.extend(limits::trials());
     trials
-}
-
-/// A handle that plans as if three blocks filled the card, so that short vectors take the long sweeps
-/// and the further levels of large ones.
-fn with_few_blocks(device: &Device) -> Option<Device> {
-    #[cfg(feature = "cuda")]
-    if let Some(cuda) = device.as_cuda() {
-        let limits = provium::cuda::Limits { min_blocks: 3, ..Default::default() };
-        return Some(cuda.with_limits(limits).into());
-    }
-    let _ = device;
-    None
 }
 
 /// Every operation, each on the results of those before, over `rows` times three elements.
@@ -66,6 +56,7 @@ fn everything<F: NttField>(device: &Device, rows: usize) -> provium::Result<Vec<
     device.invert(stream, &mut y)?;
     device.mul_powers(stream, &mut y, scalars[1], scalars[2])?;
     device.divide_by_linear(stream, &mut y, scalars[0])?;
+    device.sum_into(stream, &y, x.slice_mut(1..2)?)?;
     device.evaluate_into(stream, &y, scalars[1], x.slice_mut(..1)?)?;
     device.inner_product_into(stream, &x, &x, y.slice_mut(..1)?)?;
     device.convert_to_integers(stream, &y, &mut integers)?;
@@ -76,8 +67,8 @@ fn everything<F: NttField>(device: &Device, rows: usize) -> provium::Result<Vec<
 fn quick_trial<F: NttField>() -> Trial {
     Trial::new(format!("quick/vector/{}", F::NAME), Target::DRIVERS, |rig| {
         let device = rig.device()?;
-        let found = everything::<F>(&with_few_blocks(&device).unwrap_or(device), 1 << 12)?;
-        ensure_same_words("the output", &found, &everything(&Cpu::new()?.into(), 1 << 12)?)
+        let found = everything::<F>(&with_long_runs(&device).unwrap_or(device), 1 << 11)?;
+        ensure_same_words("the output", &found, &everything(&Cpu::new()?.into(), 1 << 11)?)
     })
 }
 

@@ -199,9 +199,6 @@ pub(super) fn scalar<F: NttField>(value: F) -> Scalar {
     scalar
 }
 
-/// Gives the power of an element that the planners do not know the type of.
-pub(super) type Power<'a> = &'a dyn Fn(u64) -> Scalar;
-
 /// The input's address from [`Use::pair`].
 pub(super) fn source_of(input: u64, target: u64) -> u64 {
     if input == 0 { target } else { input }

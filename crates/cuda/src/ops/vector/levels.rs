@@ -4,7 +4,7 @@
 use provium_core::Result;
 use provium_kernels::vector::{LEVEL_THREADS, Level, Scalar, is_wide, run};
 
-use super::launch::{Call, Field, Power, Use, grid, source_of};
+use super::launch::{Call, Field, Use, grid, source_of};
 
 const THREADS: usize = LEVEL_THREADS as usize;
 
@@ -22,11 +22,12 @@ pub(super) fn invert(call: Call<'_>, field: Field, len: usize, pair: [Use<'_>; 2
     launch(call, field, [("invert_totals", 0), ("invert", run)], levels.collect(), pair)
 }
 
+/// `power` gives the powers of the point.
 pub(super) fn divide(
     call: Call<'_>,
     field: Field,
     len: usize,
-    power: Power<'_>,
+    power: &dyn Fn(u64) -> Scalar,
     pair: [Use<'_>; 2],
 ) -> Result<()> {
     let run = run(field.bytes) as usize;
