@@ -16,7 +16,7 @@ pub const SWEEP_BLOCKS: u32 = 3;
 pub const SWEEP_BITS: usize = 20;
 
 /// The keys of a block of a sort.
-pub const SORT_TILE: u32 = 4096;
+pub const SORT_TILE: u32 = 8192;
 
 /// The values of the digit that a [`SortPass`] sorts by.
 pub const DIGITS: u32 = 256;

@@ -20,7 +20,7 @@ template <class Value>
 constexpr u32 RUN = sizeof(Value) > 8 ? 16 : 32;
 
 // The keys of a block of a sort, and the values of the digit that a pass sorts by.
-constexpr u32 SORT_TILE = 4096;
+constexpr u32 SORT_TILE = 8192;
 constexpr u32 DIGITS = 256;
 
 struct Scalar {

@@ -2,7 +2,8 @@
 //
 // In a pass, `sort_count` counts each digit in each tile of SORT_TILE keys, `sort_offsets` sums
 // each digit's counts along the tiles, and `sort_keys` or `sort_pairs` orders each tile in shared
-// memory and writes its runs of equal digits to their places. No block waits for another.
+// memory and writes its runs of equal digits to their places. No block waits for another. Short
+// runs cost more than low occupancy does, so tiles are large.
 //
 // Launch: blocks of THREADS, one for each digit in `sort_offsets` and for each tile in the others.
 // Shared memory is a count for each digit, a `BlockScan`, and a `Tile` with or without its values.
@@ -138,13 +139,14 @@ template <bool HAS_VALUES>
 INLINE void distribute(const SortPass& pass) {
     Tile& tile = *shared_memory<Tile>();
     u32* const counts = tile.counts[threadIdx.x / 32];
-    u32 words[KEYS], places[KEYS], unused;
-    load_tile(pass, pass.keys, words);
+    u32 keys[KEYS], values[KEYS], places[KEYS], unused;
+    load_tile(pass, pass.keys, keys);
+    if constexpr (HAS_VALUES) load_tile(pass, pass.values, values);
     const u32 in_earlier_tiles = load_data<u32>(own_count(pass));
     const u32 in_all_tiles = load_data<u32>(pass.totals + 4 * threadIdx.x);
     unrolled<WARPS>([&](int warp) { tile.counts[warp][threadIdx.x] = 0; });
     const u32 in_output = tile.scan.before(in_all_tiles, unused) + in_earlier_tiles;
-    unrolled<KEYS>([&](int i) { places[i] = rank_in_warp(counts, digit_of(pass, words[i])); });
+    unrolled<KEYS>([&](int i) { places[i] = rank_in_warp(counts, digit_of(pass, keys[i])); });
     __syncthreads();
 
     u32 count = 0;
@@ -159,13 +161,10 @@ INLINE void distribute(const SortPass& pass) {
     __syncthreads();
 
     unrolled<KEYS>([&](int i) {
-        places[i] += counts[digit_of(pass, words[i])];
-        tile.keys[places[i]] = words[i];
+        places[i] += counts[digit_of(pass, keys[i])];
+        tile.keys[places[i]] = keys[i];
     });
-    if constexpr (HAS_VALUES) {
-        load_tile(pass, pass.values, words);
-        unrolled<KEYS>([&](int i) { tile.values[places[i]] = words[i]; });
-    }
+    if constexpr (HAS_VALUES) unrolled<KEYS>([&](int i) { tile.values[places[i]] = values[i]; });
     __syncthreads();
 
     unrolled<KEYS>([&](int i) {
@@ -182,5 +181,5 @@ INLINE void distribute(const SortPass& pass) {
 
 PROVIUM_VECTOR_KERNEL(sort_count, SortPass, provium::vector::THREADS, 4, count_digits)
 PROVIUM_VECTOR_KERNEL(sort_offsets, SortPass, provium::vector::THREADS, 4, sum_counts)
-PROVIUM_VECTOR_KERNEL(sort_keys, SortPass, provium::vector::THREADS, 4, distribute<false>)
-PROVIUM_VECTOR_KERNEL(sort_pairs, SortPass, provium::vector::THREADS, 4, distribute<true>)
+PROVIUM_VECTOR_KERNEL(sort_keys, SortPass, provium::vector::THREADS, 2, distribute<false>)
+PROVIUM_VECTOR_KERNEL(sort_pairs, SortPass, provium::vector::THREADS, 2, distribute<true>)
