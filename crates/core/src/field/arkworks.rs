@@ -2,7 +2,7 @@ use std::mem::offset_of;
 
 use ark_ff::{BigInt, FftField, Field, PrimeField};
 
-use super::{FieldKind, NttField, sealed};
+use super::{FieldKind, NttField, reduced, sealed};
 use crate::Element;
 
 /// The scalar field of BN254: arkworks' own type.
@@ -37,7 +37,8 @@ macro_rules! scalar_field {
             }
 
             fn reciprocal(self) -> Option<Self> {
-                self.inverse()
+                // arkworks' inversion never ends if the limbs are another multiple of p than zero.
+                reduced(self).inverse()
             }
         }
     };

@@ -93,6 +93,12 @@ pub trait NttField:
     }
 }
 
+/// `value` in its canonical form, whatever bits it holds. Only that form compares as it should.
+pub(crate) fn reduced<F: NttField>(value: F) -> F {
+    // arkworks' product drops a carry unless its left operand is reduced.
+    F::one() * value
+}
+
 /// Derives the traits that follow from a small field's `+`, `-`, `*`, `new` and `value`.
 macro_rules! derive_field_traits {
     ([$($generics:tt)*] $field:ty) => {

@@ -2,7 +2,7 @@ use std::ops::{Add, Mul, Sub};
 
 use num_traits::Zero;
 
-use super::{FieldKind, NttField, derive_field_traits, sealed};
+use super::{FieldKind, NttField, derive_field_traits, reduced, sealed};
 use crate::Element;
 
 /// The field of order 15·2^27 + 1.
@@ -64,7 +64,7 @@ impl<const P: u32> Monty31<P> {
     where
         Self: NttField,
     {
-        (!self.is_zero()).then(|| self.power(u64::from(P) - 2))
+        (!reduced(self).is_zero()).then(|| self.power(u64::from(P) - 2))
     }
 }
 

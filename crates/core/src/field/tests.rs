@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::{Backend, Cpu, MatrixMut, NttBackend, NttOptions, Slice, SliceMut};
 
 fn check_constants<F: NttField>(top_root: &str, shift: u64) {
     let hex: String = F::TOP_ROOT.to_limbs().iter().rev().map(|l| format!("{l:016x}")).collect();
@@ -26,6 +27,52 @@ fn roots_and_shifts_are_the_documented_ones() {
         "16a2a19edfe81f20d09b681922c813b4b63683508c2280b93829971f439f0d2b",
         7,
     );
+}
+
+/// `value` in every stored form that is larger than its own by a multiple of p.
+fn unreduced_forms<F: NttField>(value: F) -> Vec<F> {
+    let mut modulus = (-F::one()).to_limbs();
+    modulus[0] += 1;
+    let modulus = modulus.map(u64::to_le_bytes);
+    let add_modulus = |&value: &F| {
+        let (mut sum, mut carry) = ([value], false);
+        let bytes = SliceMut::from(&mut sum).into_bytes().into_host().unwrap();
+        for (byte, &addend) in bytes.iter_mut().zip(modulus.as_flattened()) {
+            (*byte, carry) = byte.carrying_add(addend, carry);
+        }
+        (!carry).then_some(sum[0])
+    };
+    std::iter::successors(Some(value), add_modulus).skip(1).collect()
+}
+
+#[test]
+fn unreduced_words_stand_for_their_residues() {
+    fn check<F: NttField>() {
+        let cpu = Cpu::new().unwrap();
+        let intt = |shift: F| {
+            let mut data = [3, 1, 4, 1].map(F::from);
+            let matrix = MatrixMut::column_major(&mut data, 4, 1)?;
+            cpu.intt(&cpu.stream(), matrix, &NttOptions::new().shift(shift)).map(|()| data)
+        };
+        let zeros = unreduced_forms(F::zero());
+        assert!(!zeros.is_empty());
+        for zero in zeros {
+            assert_eq!(zero.reciprocal(), None);
+            assert_eq!(intt(zero).unwrap_err().to_string(), "intt: the coset shift is zero");
+        }
+        let bytes = |value: F| Slice::from(&[value]).into_bytes().into_host().unwrap().to_vec();
+        for value in (1..200).flat_map(|i| [F::from(i), F::COSET_SHIFT.power(i << 32)]) {
+            for form in unreduced_forms(value) {
+                assert_eq!(bytes(reduced(form)), bytes(value));
+                assert_eq!(intt(form).unwrap(), intt(value).unwrap());
+            }
+        }
+    }
+    check::<BabyBear>();
+    check::<KoalaBear>();
+    check::<Goldilocks>();
+    check::<Bn254Fr>();
+    check::<Bls12_381Fr>();
 }
 
 fn check_arithmetic<F: NttField>(modulus: u64, make: fn(u64) -> F, a: u64, b: u64) {

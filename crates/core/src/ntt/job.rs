@@ -1,4 +1,5 @@
 use super::options::{NttOptions, Order};
+use crate::field::reduced;
 use crate::hal::{BackendId, Region};
 use crate::{Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
 
@@ -45,9 +46,9 @@ pub struct Transform<F> {
     pub input_order: Order,
     /// The order of the output's rows.
     pub output_order: Order,
-    /// The coset shift, which is not zero.
+    /// The coset shift, which is reduced and not zero.
     pub shift: F,
-    /// A root of unity of order 2^[`NttField::ADICITY`].
+    /// A reduced root of unity of order 2^[`NttField::ADICITY`].
     pub top_root: F,
 }
 
@@ -71,6 +72,7 @@ impl<F: NttField> Transform<F> {
     ) -> Result<Option<Self>> {
         let invalid = |cause: String| Err(Error::invalid(format!("{}: {cause}", operation.name())));
         let NttOptions { input_order, output_order, shift, root } = *options;
+        let (shift, root) = (reduced(shift), reduced(root));
         let (field, adicity) = (F::NAME, F::ADICITY);
         if shift.is_zero() {
             return invalid("the coset shift is zero".into());
