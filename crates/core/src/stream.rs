@@ -176,7 +176,8 @@ pub trait Stream: Clone + Send + Sync + 'static {
     ///
     /// The size overflows, or memory ran out.
     fn labelled_zeros<T: Element>(&self, len: usize, label: &'static str) -> Result<Buffer<T>> {
-        // SAFETY: every element is written below, or the buffer is dropped.
+        // SAFETY: the backend is told to write every element, or the buffer is dropped. One that does
+        // not write them shows only what its own memory held, which is valid elements.
         let mut buffer = unsafe { Buffer::uninit(self.backend().allocator(), len, label) }?;
         self.clear(&mut buffer)?;
         Ok(buffer)
@@ -189,7 +190,7 @@ pub trait Stream: Clone + Send + Sync + 'static {
     /// Memory ran out, or `source` belongs to another backend.
     fn upload<'a, T: Element>(&self, source: impl Into<Slice<'a, T>>) -> Result<Buffer<T>> {
         let source = source.into();
-        // SAFETY: every element is written below, or the buffer is dropped.
+        // SAFETY: as in `labelled_zeros`.
         let mut buffer =
             unsafe { Buffer::uninit(self.backend().allocator(), source.len(), "upload") }?;
         self.copy(source, &mut buffer)?;

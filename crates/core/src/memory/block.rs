@@ -63,7 +63,8 @@ impl Block {
     /// # Safety
     ///
     /// The `bytes` at `address` in `space` must belong to this block alone until it is dropped.
-    /// Memory that the processor can address must be initialised, and its provenance exposed.
+    /// The provenance of memory that the processor can address must be exposed, and memory in
+    /// [`Space::Cpu`] must be initialised.
     pub unsafe fn new(
         address: u64,
         bytes: usize,

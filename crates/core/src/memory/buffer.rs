@@ -1,10 +1,10 @@
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::block::Block;
+use super::block::{Block, Space};
 use super::element::{Element, layout_of};
 use super::slice::{Slice, SliceMut};
-use crate::{Allocator, Result};
+use crate::{Allocator, Error, Result};
 
 /// Elements in one backend's memory. Make one with [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros).
@@ -23,11 +23,13 @@ impl<T: Element> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// The size overflows, or memory ran out.
+    /// The size overflows, memory ran out, or the allocator's block is too small, misaligned or no
+    /// backend's.
     ///
     /// # Safety
     ///
-    /// No element may be read before it is written. It may hold another owner's secrets.
+    /// No element may be read before it is written, unless by the backend's own code: it may hold
+    /// another owner's secrets.
     pub unsafe fn uninit(
         allocator: &(impl Allocator + ?Sized),
         len: usize,
@@ -35,11 +37,15 @@ impl<T: Element> Buffer<T> {
     ) -> Result<Self> {
         let layout = layout_of::<T>(len)?;
         let block = allocator.allocate(layout, label)?;
-        // `Allocator` is a safe trait, so this cannot be taken on trust.
-        assert!(
-            block.bytes() >= layout.size() && block.address().is_multiple_of(layout.align() as u64),
-            "the allocator answered {layout:?} with {block:?}"
-        );
+        // `Allocator` is a safe trait, so none of this can be taken on trust. A host pool also
+        // serves vectors of any type, which may leave uninitialised bytes behind.
+        let is_aligned = block.address().is_multiple_of(layout.align() as u64);
+        if block.bytes() < layout.size() || !is_aligned || block.space() == Space::Host {
+            return Err(Error::invalid(format!(
+                "allocating {label:?}: the allocator answered {layout:?} with {block:?}; a buffer \
+                 needs a backend's memory of that size and alignment"
+            )));
+        }
         Ok(Self { block, len, elements: PhantomData })
     }
 
@@ -87,5 +93,45 @@ impl<'a, T: Element> From<&'a Buffer<T>> for Slice<'a, T> {
 impl<'a, T: Element> From<&'a mut Buffer<T>> for SliceMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         Self::of_block(&mut buffer.block, buffer.len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::alloc::Layout;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::MemoryStats;
+    use crate::hal::{HostSlabs, Pool, PoolConfig};
+
+    /// Answers every request with one layout.
+    struct Deaf(Pool, Layout);
+
+    impl Allocator for Deaf {
+        fn allocate(&self, _: Layout, label: &'static str) -> Result<Block> {
+            self.0.allocate(self.1, label)
+        }
+
+        fn stats(&self) -> MemoryStats {
+            self.0.stats()
+        }
+
+        fn trim(&self) -> Result<()> {
+            self.0.trim()
+        }
+    }
+
+    #[test]
+    fn an_allocator_is_not_trusted() {
+        let accepts = |slabs: HostSlabs, answer: Layout, len: usize| {
+            let pool = Pool::new(Arc::new(slabs), PoolConfig::default()).unwrap();
+            // SAFETY: no element is read.
+            unsafe { Buffer::<u64>::uninit(&Deaf(pool, answer), len, "test") }.is_ok()
+        };
+        assert!(accepts(HostSlabs::for_backend(), Layout::new::<u64>(), 1));
+        assert!(!accepts(HostSlabs::for_backend(), Layout::new::<u64>(), 2));
+        assert!(!accepts(HostSlabs::for_backend(), Layout::new::<()>(), 0));
+        assert!(!accepts(HostSlabs::new(), Layout::new::<u64>(), 1));
     }
 }

@@ -83,7 +83,8 @@ impl<'a> Region<'a> {
     ///
     /// # Safety
     ///
-    /// That work must be ordered after all of the region's conflicts, since it replaces them.
+    /// That work must be ordered after all of the region's conflicts, since it replaces them. The
+    /// moment's [`Timeline`] must not report it as finished while it can still touch the memory.
     pub unsafe fn mark(&self, moment: &Moment) {
         if let Some(block) = self.block {
             block.fence.lock().mark(moment, self.range(), self.access);

@@ -23,7 +23,7 @@ pub struct Slice<'a, T: Element> {
 pub struct SliceMut<'a, T: Element>(Slice<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T: Element> Slice<'a, T> {
-    /// `block` must hold `len` aligned elements.
+    /// `block` must hold `len` aligned elements, which are initialised unless they are on a device.
     pub(super) fn of_block(block: &'a Block, len: usize) -> Self {
         Self { address: block.address(), len, block: Some(block), elements: PhantomData }
     }
@@ -85,7 +85,7 @@ impl<'a, T: Element> Slice<'a, T> {
 }
 
 impl<'a, T: Element> SliceMut<'a, T> {
-    /// `block` must hold `len` aligned elements.
+    /// `block` must hold `len` aligned elements, which are initialised unless they are on a device.
     pub(super) fn of_block(block: &'a mut Block, len: usize) -> Self {
         Self(Slice::of_block(block, len), PhantomData)
     }

@@ -15,7 +15,8 @@ pub const SLAB_ALIGN: usize = 256;
 /// # Safety
 ///
 /// A slab must be aligned to [`SLAB_ALIGN`], must lie in [`space`](Self::space), which never
-/// changes and names no backend but the implementor's own, and must meet the conditions of [`Block::new`] until it is released.
+/// changes and names no backend but the implementor's own, and must meet the conditions of
+/// [`Block::new`] until it is released or the source is dropped.
 pub unsafe trait SlabSource: Send + Sync {
     /// Where the slabs lie.
     fn space(&self) -> Space;
@@ -156,8 +157,8 @@ unsafe impl SlabSource for ImaginarySlabs {
     fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
         let left = |available: usize| available.checked_sub(bytes);
         let taken = self.available.fetch_update(Ordering::Relaxed, Ordering::Relaxed, left);
-        let span = bytes.next_multiple_of(SLAB_ALIGN) as u64;
-        Ok(taken.is_ok().then(|| self.next.fetch_add(span, Ordering::Relaxed)))
+        let span = || bytes.next_multiple_of(SLAB_ALIGN) as u64;
+        Ok(taken.is_ok().then(|| self.next.fetch_add(span(), Ordering::Relaxed)))
     }
 
     unsafe fn release(&self, _address: u64, bytes: usize) {

@@ -163,7 +163,7 @@ fn wiping_clears_what_the_next_owner_gets() {
         secret.resize(BLOCK, 7u8);
         drop(secret);
         let next = vec::Vec::<u8, _>::with_capacity_in(BLOCK, pool);
-        // SAFETY: a host pool's memory is always initialised.
+        // SAFETY: the pool has only this block, which was filled above.
         let found = unsafe { std::slice::from_raw_parts(next.as_ptr(), BLOCK) };
         assert_eq!(found, [if wipe { 0 } else { 7 }; BLOCK]);
     }
