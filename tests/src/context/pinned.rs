@@ -24,6 +24,8 @@ pub fn trials() -> Vec<Trial> {
         trial("staging-sizes", Target::DRIVERS, staging_sizes),
         #[cfg(feature = "cuda")]
         trial("copies-return-at-once", &[Target::Emulated], asynchronous),
+        #[cfg(feature = "cuda")]
+        trial("a-dropped-source-unpins", &[Target::Emulated], dropped_source),
     ]
 }
 
@@ -113,5 +115,17 @@ fn asynchronous(rig: &Rig) -> Result<()> {
     // SAFETY: the buffer is alive, and the emulator writes it only during a driver call.
     let before = unsafe { std::ptr::with_exposed_provenance::<u8>(address).read_volatile() };
     ensure!(before == 0 && host.read()? == [8; 1000], "the copy did not wait to be asked for");
+    Ok(())
+}
+
+/// A registration that outlived its mapping would take the copies of whatever is mapped there next.
+#[cfg(feature = "cuda")]
+fn dropped_source(rig: &Rig) -> Result<()> {
+    use provium::hal::SlabSource;
+    let _keeps_the_context = rig.open(&private())?;
+    let source = provium::cuda::PinnedSlabs::new();
+    ensure!(source.acquire(MIB)?.is_some() && rig.emulator().leaks().registrations == 1);
+    drop(source);
+    ensure!(rig.emulator().leaks().registrations == 0, "the slab is still registered");
     Ok(())
 }

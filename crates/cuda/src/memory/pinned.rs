@@ -53,16 +53,22 @@ pub(crate) fn reserve_pinned(settings: &Settings) -> Result<Option<HostPool>> {
 pub struct PinnedSlabs {
     host: HostSlabs,
     link: Mutex<Option<Arc<Link>>>,
+    /// The address and size of each slab that this source has pinned.
+    pinned: Mutex<BTreeMap<u64, usize>>,
 }
 
 impl PinnedSlabs {
     /// A source that does not touch the driver until its first slab.
     pub fn new() -> Self {
-        Self { host: HostSlabs::new(), link: Mutex::new(None) }
+        Self::over(None)
     }
 
     pub(crate) fn with_link(link: Arc<Link>) -> Self {
-        Self { link: Mutex::new(Some(link)), ..Self::new() }
+        Self::over(Some(link))
+    }
+
+    fn over(link: Option<Arc<Link>>) -> Self {
+        Self { host: HostSlabs::new(), link: Mutex::new(link), pinned: Mutex::default() }
     }
 
     fn link(&self) -> Result<Option<Arc<Link>>> {
@@ -81,6 +87,16 @@ impl PinnedSlabs {
 impl Default for PinnedSlabs {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl Drop for PinnedSlabs {
+    /// The slabs that nobody released are about to be unmapped, so the driver must forget them.
+    fn drop(&mut self) {
+        for (address, bytes) in self.pinned.get_mut().clone() {
+            // SAFETY: the slab is this source's, and may not be used once the source is dropped.
+            unsafe { self.release(address, bytes) };
+        }
     }
 }
 
@@ -107,6 +123,7 @@ unsafe impl SlabSource for PinnedSlabs {
         });
         if let Ok(Some(())) = registered {
             PINNED.write().insert(address, address + bytes as u64);
+            self.pinned.lock().insert(address, bytes);
         } else {
             // SAFETY: the slab was never handed out.
             unsafe { self.host.release(address, bytes) };
@@ -115,9 +132,9 @@ unsafe impl SlabSource for PinnedSlabs {
     }
 
     unsafe fn release(&self, address: u64, bytes: usize) {
-        let was_pinned = PINNED.write().remove(&address).is_some();
-        let mut is_pinned = was_pinned;
-        if let Some(link) = self.link.lock().as_ref().filter(|_| was_pinned) {
+        PINNED.write().remove(&address);
+        let mut is_pinned = self.pinned.lock().remove(&address).is_some();
+        if let Some(link) = self.link.lock().as_ref().filter(|_| is_pinned) {
             let start = std::ptr::with_exposed_provenance_mut(address as usize);
             link.clean_up(|| {
                 // SAFETY: the slab was registered at this address, and no copy uses it.
