@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
         trial("ptx-newer-than-the-driver", newer_ptx),
         trial("a-failed-wait-poisons", poisoning),
         trial("a-failed-launch-does-not", failed_launch),
+        trial("a-sticky-code-does", sticky_codes),
     ]
 }
 
@@ -158,4 +159,17 @@ fn failed_launch(rig: &Rig) -> Result<()> {
     rig.emulator().inject(Failure::of_next("cuLaunchKernelEx", 701));
     ensure_error(sample.compute(&device), ErrorKind::Unsupported, &["701"])?;
     sample.check(&device)
+}
+
+/// The codes after which `cuda.h` says that the process must be relaunched.
+fn sticky_codes(rig: &Rig) -> Result<()> {
+    for code in [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911] {
+        let stream = rig.open(&Config::new())?.stream();
+        rig.emulator().inject(Failure::of_next("cuMemsetD8Async", code));
+        for _ in 0..2 {
+            let words = [&code.to_string(), "restarted"];
+            ensure_error(stream.zeros::<u8>(1), ErrorKind::DeviceLost, &words)?;
+        }
+    }
+    Ok(())
 }

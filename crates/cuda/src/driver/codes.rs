@@ -22,7 +22,10 @@ impl Failure {
 
     /// Whether the driver documents that the context is unusable afterwards.
     pub fn is_sticky(self) -> bool {
-        matches!(self.code, 4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810)
+        matches!(
+            self.code,
+            4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
+        )
     }
 
     /// The kind of error, and what the code means and what to do about it.
@@ -114,8 +117,12 @@ impl Failure {
 
     /// The error that every later call on the device will return.
     pub fn lost(self, operation: &str) -> Error {
-        let operation =
-            format!("the device is lost, and must be closed and opened again: {operation}");
+        // After a sticky failure, the driver's manual promises nothing for the rest of the process.
+        let remedy = match self.is_sticky() {
+            true => "the process may have to be restarted",
+            false => "must be closed and opened again",
+        };
+        let operation = format!("the device is lost, and {remedy}: {operation}");
         self.with_kind(&operation, |_| ErrorKind::DeviceLost)
     }
 }
