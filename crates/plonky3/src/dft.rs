@@ -19,8 +19,9 @@ use crate::Plonky3Field;
 /// # Panics
 ///
 /// Plonky3's trait cannot return an error, so every method panics with the [`Error`]'s message: on a
-/// height that is no power of two or is too large for the field, on a zero shift, when memory runs
-/// out, and when the device fails. It never returns a wrong result, and never moves to the CPU.
+/// height that is no power of two or is too large for the field, on a zero shift, when the device's
+/// memory runs out, and when the device fails. It never moves to the CPU. On a
+/// [dry run](provium::Backend::dry_run) it computes nothing, so only the shapes of its results count.
 ///
 /// A caller that catches the panic can go on using the `Dft`, unless the device failed: then every
 /// later call panics too.

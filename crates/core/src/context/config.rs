@@ -163,8 +163,8 @@ impl Config {
         self
     }
 
-    /// Never holds more than `bytes`, tables and scratch included. If the environment variable
-    /// `PROVIUM_MAX_MEMORY` is set too, the smaller one counts.
+    /// Never holds more than `bytes`: on a card with tables and scratch, and on the CPU in buffers. If
+    /// the environment variable `PROVIUM_MAX_MEMORY` is set too, the smaller one counts.
     pub fn max_memory(mut self, bytes: usize) -> Self {
         self.0.pool.maximum = bytes;
         self
@@ -185,6 +185,7 @@ impl Config {
     }
 
     /// Overwrites every block with zeros when it is freed, and the staging area after each use.
+    /// The working memory of the CPU backend's threads is not in blocks, and is not wiped.
     pub fn wipe_on_free(mut self, wipe: bool) -> Self {
         self.0.pool.wipe = wipe;
         self

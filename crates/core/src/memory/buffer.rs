@@ -77,8 +77,9 @@ impl<T: Element> Buffer<T> {
         SliceMut::from(self).slice(range)
     }
 
-    /// Has the memory overwritten with zeros when the buffer is dropped. To wipe scratch memory and
-    /// staging copies too, open the backend with [`Config::wipe_on_free`](crate::Config::wipe_on_free).
+    /// Has the memory overwritten with zeros when the buffer is dropped. To wipe a card's scratch
+    /// memory and staging copies too, open the backend with
+    /// [`Config::wipe_on_free`](crate::Config::wipe_on_free).
     pub fn wipe_on_drop(&mut self) {
         self.block.wipe_on_drop();
     }
