@@ -4,10 +4,12 @@ mod caches;
 mod config;
 mod info;
 mod registry;
+mod settings;
 mod size;
 
 pub use caches::Caches;
-pub use config::{AllocatorKind, Config, Peers, Settings, Sharing};
+pub use config::{AllocatorKind, Config, Peers, Sharing};
 pub use info::DeviceInfo;
 pub use registry::{Opened, Registry};
+pub use settings::Settings;
 pub use size::parse_bytes;

@@ -3,7 +3,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::caches::Caches;
-use super::config::{Settings, Sharing};
+use super::config::Sharing;
+use super::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
 /// What a handle to a backend holds.

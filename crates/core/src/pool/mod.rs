@@ -8,9 +8,10 @@
 mod bitmap;
 mod host;
 mod pending;
+mod placement;
 mod source;
 mod stats;
-mod tiers;
+mod tier;
 
 use std::alloc::Layout;
 use std::fmt;
@@ -19,9 +20,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use host::HostPool;
+use placement::Placement;
 pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
-use tiers::Tiers;
 
 use crate::hal::{BackendId, Release, Space};
 use crate::{Block, Error, Result};
@@ -66,7 +67,7 @@ pub struct Pool(Arc<Shared>);
 struct Shared {
     source: Arc<dyn SlabSource>,
     config: PoolConfig,
-    tiers: Mutex<Tiers>,
+    placement: Mutex<Placement>,
 }
 
 impl Pool {
@@ -77,8 +78,8 @@ impl Pool {
     /// The block size is not allowed.
     pub fn new(source: Arc<dyn SlabSource>, config: PoolConfig) -> Result<Self> {
         config.check()?;
-        let tiers = Mutex::new(Tiers::new(source.clone(), config));
-        Ok(Self(Arc::new(Shared { source, config, tiers })))
+        let placement = Mutex::new(Placement::new(source.clone(), config));
+        Ok(Self(Arc::new(Shared { source, config, placement })))
     }
 
     /// Makes the pool hold at least `bytes` for good, `small_bytes` of them for small blocks.
@@ -87,7 +88,7 @@ impl Pool {
     ///
     /// That is more than the maximum or than the source has.
     pub fn reserve(&self, bytes: usize, small_bytes: usize) -> Result<()> {
-        self.0.tiers.lock().reserve(bytes, small_bytes)
+        self.0.placement.lock().reserve(bytes, small_bytes)
     }
 
     /// See [`Allocator::allocate`](crate::Allocator::allocate).
@@ -101,7 +102,7 @@ impl Pool {
             // SAFETY: no memory is claimed.
             return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
         }
-        let (address, token, inherited) = self.0.tiers.lock().allocate(layout, label)?;
+        let (address, token, inherited) = self.0.placement.lock().allocate(layout, label)?;
         // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
         let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
         block.wipe = self.0.config.wipe;
@@ -132,7 +133,7 @@ impl Pool {
 
     /// See [`Allocator::stats`](crate::Allocator::stats).
     pub fn stats(&self) -> MemoryStats {
-        self.0.tiers.lock().stats()
+        self.0.placement.lock().stats()
     }
 
     /// See [`Allocator::trim`](crate::Allocator::trim).
@@ -141,19 +142,20 @@ impl Pool {
     ///
     /// The device failed.
     pub fn trim(&self) -> Result<()> {
-        self.0.tiers.lock().trim()
+        self.0.placement.lock().trim()
     }
 
     /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
     /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
     /// freed there. Everything else that is allocated now stays allocated there.
     pub fn imagine(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
-        let tiers = self.0.tiers.lock();
-        let capacity = tiers.reserved().saturating_add(self.0.source.available());
-        let source = Arc::new(ImaginarySlabs::in_use(capacity, tiers.reserved()));
-        let tokens: Vec<_> = blocks.iter().map(|block| tiers.token_at(block.address())).collect();
-        let tiers = Mutex::new(tiers.imagine(source.clone()));
-        let pool = Self(Arc::new(Shared { source, config: self.0.config, tiers }));
+        let placement = self.0.placement.lock();
+        let capacity = placement.reserved().saturating_add(self.0.source.available());
+        let source = Arc::new(ImaginarySlabs::in_use(capacity, placement.reserved()));
+        let tokens: Vec<_> =
+            blocks.iter().map(|block| placement.token_at(block.address())).collect();
+        let placement = Mutex::new(placement.imagine(source.clone()));
+        let pool = Self(Arc::new(Shared { source, config: self.0.config, placement }));
         let mut seen = std::collections::HashSet::new();
         let stand_ins = blocks.iter().zip(tokens).map(|(block, token)| {
             let token = token.filter(|&token| seen.insert(token));
@@ -175,7 +177,7 @@ impl Release for Shared {
         }
         self.source.freed(block);
         let pending = block.pending();
-        self.tiers.lock().free(token, pending);
+        self.placement.lock().free(token, pending);
     }
 }
 

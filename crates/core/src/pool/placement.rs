@@ -1,83 +1,16 @@
-//! Placement: which slab and which bits a request gets.
+//! Which tier, slab and bits a request gets, and when a pool grows and shrinks.
 
 use std::alloc::Layout;
 use std::cmp::Reverse;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::PoolConfig;
-use super::bitmap::Bitmap;
 use super::pending::Pending;
 use super::source::{SLAB_ALIGN, SlabSource};
 use super::stats::{LiveBlock, MemoryStats};
+use super::tier::{Slab, Span, Tier};
 use crate::memory::Moments;
 use crate::{Error, Result};
-
-#[derive(Clone, Debug)]
-struct Slab {
-    address: u64,
-    bitmap: Bitmap,
-    /// Part of the pool's minimum, so never released.
-    permanent: bool,
-    /// For the small tier, the block that this slab is.
-    parent: Option<Span>,
-}
-
-/// Consecutive units of one slab.
-#[derive(Clone, Debug)]
-struct Span {
-    slab: usize,
-    units: Range<usize>,
-}
-
-/// Slabs with one unit size. A released slab leaves a gap, so that indices stay valid.
-#[derive(Clone, Debug)]
-struct Tier {
-    unit: usize,
-    slabs: Vec<Option<Slab>>,
-}
-
-impl Tier {
-    fn take(&mut self, count: usize) -> Option<Span> {
-        self.slabs.iter_mut().enumerate().find_map(|(slab, entry)| {
-            let start = entry.as_mut()?.bitmap.take(count)?;
-            Some(Span { slab, units: start..start + count })
-        })
-    }
-
-    fn give(&mut self, span: Span) {
-        self.slabs[span.slab].as_mut().expect("a span's slab is kept").bitmap.give(span.units);
-    }
-
-    fn addresses(&self, span: &Span) -> Range<u64> {
-        let base = self.slabs[span.slab].as_ref().expect("a span's slab is kept").address;
-        base + (span.units.start * self.unit) as u64..base + (span.units.end * self.unit) as u64
-    }
-
-    fn add(&mut self, address: u64, bytes: usize, permanent: bool, parent: Option<Span>) {
-        let slab =
-            Some(Slab { address, bitmap: Bitmap::new(bytes / self.unit), permanent, parent });
-        match self.slabs.iter_mut().find(|entry| entry.is_none()) {
-            Some(gap) => *gap = slab,
-            None => self.slabs.push(slab),
-        }
-    }
-
-    fn remove_unused(&mut self) -> Vec<Slab> {
-        let unused = |slab: &mut Slab| !slab.permanent && slab.bitmap.used() == 0;
-        self.slabs.iter_mut().filter_map(|entry| entry.take_if(unused)).collect()
-    }
-
-    fn permanent_bytes(&self) -> usize {
-        let permanent = self.slabs.iter().flatten().filter(|slab| slab.permanent);
-        permanent.map(|slab| slab.bitmap.len() * self.unit).sum()
-    }
-
-    fn largest_free_run(&self) -> usize {
-        let runs = self.slabs.iter().flatten().map(|slab| slab.bitmap.largest_free_run());
-        runs.max().unwrap_or(0) * self.unit
-    }
-}
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -88,7 +21,7 @@ struct Entry {
 }
 
 /// The state of a pool. A token is an index into `entries`.
-pub(super) struct Tiers {
+pub(super) struct Placement {
     source: Arc<dyn SlabSource>,
     config: PoolConfig,
     large: Tier,
@@ -100,13 +33,13 @@ pub(super) struct Tiers {
     stats: MemoryStats,
 }
 
-impl Tiers {
+impl Placement {
     pub fn new(source: Arc<dyn SlabSource>, config: PoolConfig) -> Self {
         Self {
             source,
             config,
-            large: Tier { unit: config.block_size, slabs: Vec::new() },
-            small: Tier { unit: SLAB_ALIGN, slabs: Vec::new() },
+            large: Tier::new(config.block_size),
+            small: Tier::new(SLAB_ALIGN),
             entries: Vec::new(),
             spare_tokens: Vec::new(),
             pending: Pending::default(),
@@ -291,9 +224,9 @@ impl Tiers {
     }
 }
 
-impl Drop for Tiers {
+impl Drop for Placement {
     fn drop(&mut self) {
-        let slabs = self.large.slabs.drain(..).flatten().collect();
+        let slabs = self.large.remove_all();
         // A failed wait has poisoned its backend, which reports it.
         let _ = self.release(slabs);
     }
