@@ -103,16 +103,10 @@ impl DriverPool {
         let (queue, mut base) = (&self.allocating.0, 0);
         let bound = self.link.bind("allocating device memory")?;
         // SAFETY: the pool and the stream are alive, and the pointer is to a local.
-        let start = || unsafe {
+        let mut start = || unsafe {
             call!(cuMemAllocFromPoolAsync(&raw mut base, padded, self.handle, queue.stream.handle))
         };
-        if (padded <= room)
-            .then(start)
-            .map(|result| bound.unless_full(result))
-            .transpose()?
-            .flatten()
-            .is_none()
-        {
+        if padded > room || bound.unless_full(start())?.is_none() {
             let unused = self
                 .attribute(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)
                 .saturating_sub(ledger.live);

@@ -3,8 +3,7 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::Features;
-use super::registers::{Registers, intrinsics};
+use super::registers::{Registers, features, intrinsics};
 use crate::{Element, Simd};
 
 /// Proof of [`Simd::Avx2`].
@@ -17,23 +16,7 @@ impl Avx2 {
     }
 }
 
-impl Features for Avx2 {
-    #[inline(always)]
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,bmi2,adx")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { enabled(work) }
-    }
-
-    #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        // SAFETY: a prefetch cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
-    }
-}
+features!(Avx2, "avx2,bmi2,adx");
 
 /// `_mm256_mul_epu32`, which the optimiser would otherwise be free to turn into a 64-bit product.
 #[inline]

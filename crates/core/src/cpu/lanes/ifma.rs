@@ -8,9 +8,9 @@ use std::arch::x86_64::*;
 use std::marker::PhantomData;
 
 use super::avx512::Avx512;
-use super::registers::Registers;
+use super::registers::{Registers, features};
 use super::wide::Wide;
-use super::{Features, Lanes, MAX_WIDTH};
+use super::{Lanes, MAX_WIDTH};
 use crate::Simd;
 
 type Limbs = [__m512i; 5];
@@ -19,24 +19,9 @@ const MASK: u64 = (1 << 52) - 1;
 
 /// Proof of [`Simd::Avx512Ifma`].
 #[derive(Clone, Copy)]
-pub(super) struct Ifma(Avx512);
+pub(super) struct Ifma(());
 
-impl Features for Ifma {
-    #[inline(always)]
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl,avx512ifma,bmi2,adx")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { enabled(work) }
-    }
-
-    #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        self.0.prefetch(address);
-    }
-}
+features!(Ifma, "avx512f,avx512dq,avx512bw,avx512vl,avx512ifma,bmi2,adx");
 
 #[derive(Clone, Copy)]
 pub(super) struct IfmaLanes<F>(Avx512, PhantomData<F>);
@@ -195,7 +180,7 @@ unsafe impl<F: Wide> Lanes for IfmaLanes<F> {
 
     #[inline(always)]
     fn features(self) -> Ifma {
-        Ifma(self.0)
+        Ifma(())
     }
 
     #[inline(always)]

@@ -103,3 +103,27 @@ macro_rules! intrinsics {
     )*};
 }
 pub(super) use intrinsics;
+
+/// Implements [`Features`] for a type whose values prove that the processor has `$features`.
+macro_rules! features {
+    ($proof:ty, $features:literal) => {
+        impl super::Features for $proof {
+            #[inline(always)]
+            fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+                #[target_feature(enable = $features)]
+                fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                // SAFETY: `self` proves that the processor has the instructions.
+                unsafe { enabled(work) }
+            }
+
+            #[inline(always)]
+            fn prefetch(self, address: *const u8) {
+                // SAFETY: a prefetch cannot fault.
+                unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+            }
+        }
+    };
+}
+pub(super) use features;

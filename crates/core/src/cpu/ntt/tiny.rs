@@ -1,6 +1,7 @@
 //! Matrices so small that most lanes of a tile would be empty: radix 2, one element at a time.
 
 use super::twiddles::{Roots, invert};
+use super::view::reverse_bits;
 use crate::hal::{Operation, Transform};
 use crate::{Layout, NttField, Order};
 
@@ -20,8 +21,7 @@ pub(super) fn run<F: NttField>(
     for column in 0..columns {
         // Where the element of `index` lies, if `index` and the matrix are in these orders.
         let place = |index: usize, log_rows: u32, held: Order, stored: Order| {
-            let reversed = index.reverse_bits().checked_shr(usize::BITS - log_rows).unwrap_or(0);
-            let row = if held == stored { index } else { reversed };
+            let row = if held == stored { index } else { reverse_bits(index, log_rows) };
             match transform.layout {
                 Layout::RowMajor => row * columns + column,
                 Layout::ColumnMajor => (column << log_rows) + row,
