@@ -1,11 +1,11 @@
 //! SP1's Global trace: the backends against each other, its errors and its memory.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use proptest::prelude::*;
-use proptest::test_runner::{Config as ProptestConfig, RngSeed, TestRunner};
 use provium::prelude::*;
 use provium::{Config, Cpu, Device, KoalaBear, Sharing};
 use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
+use provium_testkit::strategies::search;
 use provium_testkit::{SplitMix64, block_on, ensure_invalid, ensure_same_words};
 
 use crate::harness::{Rig, Target, Trial};
@@ -97,21 +97,10 @@ fn tile_edges(rig: &Rig) -> Result<()> {
 
 fn random_lengths(rig: &Rig) -> Result<()> {
     let (cases, longest) = if rig.target == Target::Cuda { (24, 100_000) } else { (6, 1500usize) };
-    let config = ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(rig.seed()),
-        max_shrink_iters: 20,
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
     let device = rig.device()?;
-    let test = |(seed, len)| {
+    search(rig.seed(), cases, (any::<u64>(), 0..longest), |(seed, len)| {
         compare(&device, &mixed(seed, len))
-            .map_err(|error| TestCaseError::fail(format!("{error:#}")))
-    };
-    TestRunner::new(config)
-        .run(&(any::<u64>(), 0..longest), test)
-        .map_err(|error| anyhow!("{error}"))
+    })
 }
 
 fn merge_and_await(rig: &Rig) -> Result<()> {

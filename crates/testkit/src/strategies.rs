@@ -1,7 +1,9 @@
 //! Proptest strategies for the parts of a transform. They shrink towards the plainest choice.
+//! [`search`] runs any strategy from a seed.
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use proptest::test_runner::{RngSeed, TestRunner};
 use provium_core::hal::Operation;
 use provium_core::{Layout, NttField, Order};
 
@@ -16,6 +18,29 @@ pub const LAYOUTS: [Layout; 2] = [Layout::ColumnMajor, Layout::RowMajor];
 
 /// Both orders.
 pub const ORDERS: [Order; 2] = [Order::Natural, Order::BitReversed];
+
+/// Runs `check` on `cases` values of `strategy`. The same `seed` gives the same values, and nothing
+/// is written to disk.
+///
+/// # Errors
+///
+/// A check failed. The message has its error, and the simplest failing value that was found.
+pub fn search<S: Strategy>(
+    seed: u64,
+    cases: u32,
+    strategy: S,
+    check: impl Fn(S::Value) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut runner = TestRunner::new(ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        max_shrink_iters: 100,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    });
+    let test = |value| check(value).map_err(|error| TestCaseError::fail(format!("{error:#}")));
+    runner.run(&strategy, test).map_err(|error| anyhow::anyhow!("{error}"))
+}
 
 /// A field element, often an edge value.
 pub fn element<F: NttField>() -> impl Strategy<Value = F> {
@@ -87,4 +112,17 @@ pub fn case(operation: Operation, max_len: usize) -> impl Strategy<Value = Case>
             output,
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_reports_the_simplest_failure() {
+        let check =
+            |value: u32| if value < 700 { Ok(()) } else { anyhow::bail!("{value} is large") };
+        assert!(search(1, 50, 0..700u32, check).is_ok());
+        assert!(search(1, 50, 0..1000u32, check).unwrap_err().to_string().contains("700 is large"));
+    }
 }

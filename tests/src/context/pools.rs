@@ -1,10 +1,10 @@
 //! The four pools against a model: a list of what each live block should hold.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
 use provium::prelude::*;
 use provium::{Buffer, ErrorKind, HostBuffer, MemoryStats, PinnedAllocator};
+use provium_testkit::strategies::search;
 
 use super::{MIB, private};
 use crate::harness::{Rig, Target, Trial};
@@ -47,17 +47,8 @@ fn against_the_model<B>(
         ensure!(stats().live == 0 && stats().peak_reserved <= 2 * MIB, "{:?}", stats());
         Ok(())
     };
-    let config = ProptestConfig {
-        cases: 8,
-        rng_seed: RngSeed::Fixed(rig.seed()),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
     let steps = prop::collection::vec((0..12usize, 8..21u32, any::<usize>()), 60);
-    let outcome = TestRunner::new(config).run(&steps, |steps| {
-        check(steps).map_err(|error| TestCaseError::fail(format!("{error:#}")))
-    });
-    outcome.map_err(|error| anyhow!("{error}"))
+    search(rig.seed(), 8, steps, check)
 }
 
 fn device(rig: &Rig) -> Result<()> {

@@ -3,13 +3,13 @@
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
 use provium::prelude::*;
 use provium::{
     AllocatorKind, BabyBear, Buffer, Config, Cpu, Device, DeviceStream, HostBuffer, Matrix,
     MatrixMut, NttOptions, Order, PinnedAllocator, StreamRole,
 };
 use provium_testkit::random_elements;
+use provium_testkit::strategies::search;
 
 use super::private;
 use crate::harness::{Rig, Target, Trial};
@@ -198,14 +198,7 @@ fn check(rig: &Rig, config: &Config, programs: &[Vec<Step>]) -> Result<()> {
 fn random_programs(rig: &Rig) -> Result<()> {
     let _keeps_the_pinned_pool = PinnedAllocator::default();
     let programs = prop::collection::vec(prop::collection::vec(step(), 10..50), THREADS);
-    let mut runner = TestRunner::new(ProptestConfig {
-        cases: 24,
-        max_shrink_iters: 200,
-        rng_seed: RngSeed::Fixed(rig.seed()),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    });
-    let outcome = runner.run(&(programs, 0..6u8), |(programs, variant)| {
+    search(rig.seed(), 24, (programs, 0..6u8), |(programs, variant)| {
         let config = private().block_size(1024).staging_memory(8192);
         let config = match variant {
             0 => config.allocator(AllocatorKind::Driver),
@@ -213,7 +206,6 @@ fn random_programs(rig: &Rig) -> Result<()> {
             2 => config.l2_persistence(true),
             _ => config,
         };
-        check(rig, &config, &programs).map_err(|error| TestCaseError::fail(format!("{error:#}")))
-    });
-    outcome.map_err(|error| anyhow!("{error}"))
+        check(rig, &config, &programs)
+    })
 }

@@ -1,13 +1,12 @@
 //! Checks of valid transforms.
 
-use anyhow::{Context, Result, anyhow};
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
+use anyhow::{Context, Result};
 use provium_core::hal::Operation;
 use provium_core::{
     Layout, Matrix, MatrixMut, NttBackend, NttField, NttOptions, Order, Stream, StreamRole,
 };
 
-use crate::strategies::{self, LAYOUTS, OPERATIONS};
+use crate::strategies::{self, LAYOUTS, OPERATIONS, search};
 use crate::{Case, Data, Memory, Operand, Shift, Suite, apply, edge_values, ensure_same_words};
 
 pub(super) fn random<F: NttField, B: NttBackend<F>>(
@@ -16,29 +15,9 @@ pub(super) fn random<F: NttField, B: NttBackend<F>>(
 ) -> Result<()> {
     let seed = suite.seed ^ (u64::from(F::ADICITY) << 8 | operation as u64) << 32;
     let max_len = suite.budget.random_bytes / size_of::<F>();
-    search(operation, max_len, suite.budget.random_cases, seed, &|case| suite.compare::<F>(case))
-}
-
-/// Tries random cases, and reports the simplest failing one that it finds.
-fn search(
-    operation: Operation,
-    max_len: usize,
-    cases: u32,
-    seed: u64,
-    check: &dyn Fn(&Case) -> Result<()>,
-) -> Result<()> {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(seed),
-        max_shrink_iters: 100,
-        failure_persistence: None,
-        ..Config::default()
-    };
-    let test = |case| check(&case).map_err(|error| TestCaseError::fail(format!("{error:#}")));
-    TestRunner::new(config).run(&strategies::case(operation, max_len), test).map_err(|error| {
-        let (TestError::Fail(reason, _) | TestError::Abort(reason)) = error;
-        anyhow!("{reason}")
-    })
+    // Erased, so that the search is compiled once for all fields and backends.
+    let check: &dyn Fn(Case) -> Result<()> = &|case| suite.compare::<F>(&case);
+    search(seed, suite.budget.random_cases, strategies::case(operation, max_len), check)
 }
 
 /// The longest length at which `columns` columns fit the budget of a random case.
