@@ -99,8 +99,12 @@ fn on_cpu(runner: &mut Runner, log_len: u32) -> Result<Record> {
     let theirs = || Projective::msm_unchecked(&points, &scalars);
     ensure!(ours()? == theirs(), "the sums differ");
     let us = runner.measure("provium", &mut || host_time(|| ours().map(drop)))?;
-    let peer = runner
-        .measure("arkworks", &mut || host_time(|| Ok(std::hint::black_box(theirs())).map(drop)))?;
+    let peer = runner.measure("arkworks", &mut || {
+        host_time(|| {
+            let _ = std::hint::black_box(theirs());
+            Ok(())
+        })
+    })?;
     Ok(Record {
         us,
         peers: [("arkworks".into(), peer)].into(),

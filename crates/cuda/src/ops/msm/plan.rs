@@ -120,7 +120,7 @@ impl Plan {
             used += bytes.next_multiple_of(256);
             start as u64
         };
-        let (bin_ends, bucket_ends) = (take(4 * bins), take(4 * bins << log_bin_buckets));
+        let (bin_ends, bucket_ends) = (take(4 * bins), take(4 * (bins << log_bin_buckets)));
         let (buckets, bin_tiles) = (take(buckets * group.sum_bytes()), take(4 * bins));
         let sum = Sum {
             bias: windows.bias(),
