@@ -29,6 +29,8 @@ mod msm;
 mod ntt;
 mod pool;
 mod scan;
+#[cfg(test)]
+mod seeded;
 mod septic;
 mod sparse;
 mod stream;

@@ -171,7 +171,10 @@ impl<F: NttField> NttBackend<F> for Cpu {
 
     fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
         let state = self.state();
-        if state.is_dry { Ok(()) } else { ntt::prepare(&state.tables, self.simd, transform) }
+        if !state.is_dry {
+            ntt::prepare(&state.tables, transform);
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::{Backend, Cpu, MatrixMut, NttBackend, NttOptions, Slice, SliceMut};
@@ -90,12 +89,7 @@ fn word() -> impl Strategy<Value = u64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::cases(2000))]
 
     #[test]
     fn small_fields_agree_with_integers(a in word(), b in word()) {

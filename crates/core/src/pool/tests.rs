@@ -1,6 +1,5 @@
 use allocator_api2::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::ErrorKind;
@@ -95,11 +94,7 @@ fn run_against_model(pool: &Pool, steps: &[Step]) -> Vec<MemoryStats> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::cases(256))]
 
     #[test]
     fn pools_follow_the_model_and_a_dry_run_follows_them(

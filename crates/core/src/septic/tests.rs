@@ -1,6 +1,5 @@
 use num_traits::{One, Zero};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::{Septic, SepticPoint};
 use crate::KoalaBear;
@@ -15,11 +14,7 @@ fn point() -> impl Strategy<Value = SepticPoint> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::cases(256))]
 
     #[test]
     fn the_extension_is_a_field(a in element(), b in element(), c in element()) {

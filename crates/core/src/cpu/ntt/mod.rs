@@ -51,13 +51,8 @@ impl Default for Tables {
 }
 
 /// Makes the tables that `transform` needs.
-pub(super) fn prepare<F: NttField>(
-    tables: &Tables,
-    _: Simd,
-    transform: &Transform<F>,
-) -> Result<()> {
+pub(super) fn prepare<F: NttField>(tables: &Tables, transform: &Transform<F>) {
     tables.roots.get(transform.top_root);
-    Ok(())
 }
 
 /// Runs `transform` from `input`, or in place, to `output`.

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -203,15 +203,14 @@ fn check<F: Sample>(tables: &Tables, transform: &Transform<F>, seed: u64) {
 }
 
 fn check_many<F: Sample>(cases: u32, log_len: u32, limits: impl Strategy<Value = Limits>) {
-    let (rng_seed, failure_persistence) = (RngSeed::Fixed(log_len.into()), None);
-    let config = ProptestConfig { cases, rng_seed, failure_persistence, ..Default::default() };
     let tables = std::cell::RefCell::new(Tables::default());
     let strategy = (transforms::<F>(log_len), limits, any::<u64>());
-    let outcome = TestRunner::new(config).run(&strategy, |(transform, limits, seed)| {
-        tables.borrow_mut().limits = limits;
-        check(&tables.borrow(), &transform, seed);
-        Ok(())
-    });
+    let outcome =
+        TestRunner::new(crate::seeded::cases(cases)).run(&strategy, |(transform, limits, seed)| {
+            tables.borrow_mut().limits = limits;
+            check(&tables.borrow(), &transform, seed);
+            Ok(())
+        });
     outcome.unwrap();
 }
 
