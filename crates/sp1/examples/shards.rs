@@ -59,3 +59,8 @@ fn main() -> Result<()> {
     println!("every send was received");
     Ok(())
 }
+
+#[test]
+fn every_send_is_received() -> Result<()> {
+    main()
+}
