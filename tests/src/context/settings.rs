@@ -24,6 +24,8 @@ pub fn trials() -> Vec<Trial> {
         trial("driver-pool", Target::DRIVERS, driver_pool),
         trial("sharing", Target::BACKENDS, sharing).alone(),
         trial("cap-from-the-environment", &[Target::Host], cap_from_the_environment),
+        #[cfg(feature = "cuda")]
+        trial("the-called-handle-decides", &[Target::Emulated], called_handle),
     ]
 }
 
@@ -220,5 +222,26 @@ fn cap_from_the_environment(rig: &Rig) -> Result<()> {
             rig.output(tool.env("PROVIUM_MAX_MEMORY", cap).args(["--backend", "cpu"]).arg(&file))?;
         ensure!(output.contains(wanted), "a cap of {cap:?} gave:\n{output}");
     }
+    Ok(())
+}
+
+/// Handles to one context share their streams, and may differ in how they compute.
+#[cfg(feature = "cuda")]
+fn called_handle(rig: &Rig) -> Result<()> {
+    use provium::{MatrixMut, cuda::Limits};
+    let plain = rig.open(&private())?;
+    let limits = Limits { max_log_points: 3, ..Limits::default() };
+    let lowered = Device::from(plain.as_cuda().expect("the target is a card").with_limits(limits));
+    let mut data = plain.stream().zeros::<BabyBear>(1 << 9)?;
+    let mut launches = |called: &Device, owner: &Device| {
+        let before = rig.emulator().counters().launches;
+        let column = MatrixMut::column_major(&mut data, 1 << 9, 1)?;
+        called.ntt(&owner.stream(), column, &Sample::options())?;
+        anyhow::Ok(rig.emulator().counters().launches - before)
+    };
+    // The first calls also make tables.
+    launches(&plain, &plain).and(launches(&lowered, &lowered))?;
+    let passes = [launches(&plain, &lowered)?, launches(&lowered, &plain)?];
+    ensure!(passes == [1, 3], "{passes:?}");
     Ok(())
 }

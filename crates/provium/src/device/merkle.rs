@@ -1,8 +1,8 @@
 //! Poseidon2 and Merkle trees, forwarded.
 
-use super::{AnyStream, Device, DeviceStream};
-use crate::hal::{MerkleJob, Poseidon2Job, check_stream};
-use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result, Stream};
+use super::{Device, DeviceStream};
+use crate::hal::{MerkleJob, Poseidon2Job};
+use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result};
 
 pub mod prelude {
     pub use provium_core::{MerkleBackend as _, Poseidon2Backend as _};
@@ -10,8 +10,7 @@ pub mod prelude {
 
 impl<F: Poseidon2Field> Poseidon2Backend<F> for Device {
     fn run_poseidon2(&self, stream: &DeviceStream, job: Poseidon2Job<'_, F>) -> Result<()> {
-        check_stream("poseidon2", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_poseidon2(stream, job))
+        forward!("poseidon2", self, stream, backend => backend.run_poseidon2(stream, job))
     }
 }
 
@@ -21,7 +20,6 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Device {
         stream: &DeviceStream,
         job: MerkleJob<'_, Poseidon2Hash<F>>,
     ) -> Result<()> {
-        check_stream("merkle tree", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_merkle(stream, job))
+        forward!("merkle tree", self, stream, backend => backend.run_merkle(stream, job))
     }
 }

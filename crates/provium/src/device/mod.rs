@@ -4,9 +4,7 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::hal::{
-    BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, check_stream, global_trace,
-};
+use crate::hal::{BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, global_trace};
 use crate::{
     Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Element, Error,
     ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut,
@@ -36,6 +34,26 @@ macro_rules! each {
             $any::Cuda($inner) => $body,
         }
     };
+}
+
+/// Evaluates one expression for the backend inside `$device` and the stream inside `$stream`, or
+/// returns an error that names `$operation` if that is another backend's.
+macro_rules! forward {
+    ($operation:expr, $device:expr, $stream:ident, $backend:ident => $body:expr) => {{
+        crate::hal::check_stream($operation, $device, $stream)?;
+        match (&$device.backend, &$stream.stream) {
+            (crate::device::AnyBackend::Cpu($backend), crate::device::AnyStream::Cpu($stream)) => {
+                $body
+            }
+            #[cfg(feature = "cuda")]
+            (
+                crate::device::AnyBackend::Cuda($backend),
+                crate::device::AnyStream::Cuda($stream),
+            ) => $body,
+            #[cfg(feature = "cuda")]
+            _ => unreachable!("backends of different kinds have different ids"),
+        }
+    }};
 }
 
 pub(crate) mod air;
@@ -199,8 +217,7 @@ impl Allocator for Device {
 
 impl<F: NttField> NttBackend<F> for Device {
     fn run_ntt(&self, stream: &DeviceStream, job: NttJob<'_, F>) -> Result<()> {
-        check_stream("ntt", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_ntt(stream, job))
+        forward!("ntt", self, stream, backend => backend.run_ntt(stream, job))
     }
 
     fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
@@ -210,17 +227,15 @@ impl<F: NttField> NttBackend<F> for Device {
 
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Device {
     fn run_scan(&self, stream: &DeviceStream, job: ScanJob<'_, T>) -> Result<()> {
-        check_stream("scan", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => {
-            ScanBackend::<T, M>::run_scan(stream.backend(), stream, job)
+        forward!("scan", self, stream, backend => {
+            ScanBackend::<T, M>::run_scan(backend, stream, job)
         })
     }
 }
 
 impl<F: NttField> TransposeBackend<F> for Device {
     fn run_transpose(&self, stream: &DeviceStream, job: TransposeJob<'_, F>) -> Result<()> {
-        check_stream("transpose", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_transpose(stream, job))
+        forward!("transpose", self, stream, backend => backend.run_transpose(stream, job))
     }
 }
 

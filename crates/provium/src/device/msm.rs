@@ -1,9 +1,9 @@
 //! Multi-scalar multiplication, forwarded.
 
-use super::{AnyStream, Device, DeviceStream};
+use super::{Device, DeviceStream};
 use crate::ark_ec::short_weierstrass::Affine;
-use crate::hal::{MsmJob, check_stream};
-use crate::{Bases, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result, Slice, Stream};
+use crate::hal::MsmJob;
+use crate::{Bases, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result, Slice};
 
 pub mod prelude {
     pub use crate::MsmBackend as _;
@@ -11,8 +11,7 @@ pub mod prelude {
 
 impl<C: MsmCurve> MsmBackend<C> for Device {
     fn run_msm(&self, stream: &DeviceStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
-        check_stream("msm", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_msm(stream, job))
+        forward!("msm", self, stream, backend => backend.run_msm(stream, job))
     }
 
     fn run_upload_bases(
@@ -21,9 +20,8 @@ impl<C: MsmCurve> MsmBackend<C> for Device {
         points: Slice<'_, Affine<C>>,
         options: &MsmOptions,
     ) -> Result<Bases<C>> {
-        check_stream("upload_bases", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => {
-            stream.backend().run_upload_bases(stream, points, options)
+        forward!("upload_bases", self, stream, backend => {
+            backend.run_upload_bases(stream, points, options)
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Sparse matrices, forwarded.
 
-use super::{AnyStream, Device, DeviceStream};
-use crate::hal::{SparseJob, check_stream};
-use crate::{NttField, Result, SparseBackend, Stream};
+use super::{Device, DeviceStream};
+use crate::hal::SparseJob;
+use crate::{NttField, Result, SparseBackend};
 
 pub mod prelude {
     pub use crate::SparseBackend as _;
@@ -10,7 +10,6 @@ pub mod prelude {
 
 impl<F: NttField> SparseBackend<F> for Device {
     fn run_sparse(&self, stream: &DeviceStream, job: SparseJob<'_, F>) -> Result<()> {
-        check_stream("multiply_sparse", self, stream)?;
-        each!(AnyStream, &stream.stream, stream => stream.backend().run_sparse(stream, job))
+        forward!("multiply_sparse", self, stream, backend => backend.run_sparse(stream, job))
     }
 }
