@@ -1,6 +1,6 @@
 //! Output files that are replaced together or not at all.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ enum Target {
     File(PathBuf),
     /// Standard output, wherever that leads.
     Standard,
-    /// A device or a pipe.
+    /// A device, a pipe, or a file that the caller holds open.
     Special,
 }
 
@@ -50,7 +50,10 @@ impl<'a> Outputs<'a> {
             let written = match target {
                 Target::File(_) => Ok(()),
                 Target::Standard => io::stdout().write_all(text.as_bytes()),
-                Target::Special => fs::write(path, text),
+                Target::Special => File::options()
+                    .append(true)
+                    .open(path)
+                    .and_then(|mut to| to.write_all(text.as_bytes())),
             };
             written.with_context(|| unwritable(path))?;
         }
@@ -93,7 +96,7 @@ impl Target {
                 let is_input =
                     |input: &&Path| input.is_file() && is_same_file(input, path).unwrap_or(false);
                 ensure!(!inputs.iter().any(is_input), "it is also an input");
-                let mut file = OpenOptions::new().read(true).write(true).open(path)?;
+                let mut file = File::options().read(true).write(true).open(path)?;
                 if Handle::stdout().ok() == Some(Handle::from_file(file.try_clone()?)?) {
                     return Ok(Self::Standard);
                 }
@@ -102,6 +105,9 @@ impl Target {
                 if let Some(kind) = PRECIOUS.iter().find(|kind| is_long && kind.as_bytes() == start)
                 {
                     bail!("it holds a .{kind} file, which would be lost");
+                }
+                if path == "/dev/stderr" || path.starts_with("/dev/fd") {
+                    return Ok(Self::Special);
                 }
             }
         }

@@ -175,8 +175,13 @@ fn pipes_and_standard_output_serve_as_files() {
     let (mut child, witness) = (command.spawn().unwrap(), folder.path().join("bn254.wtns"));
     child.stdin.take().unwrap().write_all(&fs::read(witness).unwrap()).unwrap();
     assert!(child.wait().unwrap().success());
+    let mut command = groth16(&folder, &format!("{INPUTS} /dev/null /dev/stderr"));
+    command.stderr(File::options().append(true).open(&log).unwrap());
+    assert!(command.status().unwrap().success());
     let values = json_values(&fs::read_to_string(log).unwrap());
-    assert!(values[0] == 7 && values[1]["curve"] == "bn128" && values[2..] == [json!(["33"])]);
+    assert!(
+        values[0] == 7 && values[1]["curve"] == "bn128" && values[2..] == vec![json!(["33"]); 2]
+    );
 }
 
 #[test]
