@@ -6,7 +6,7 @@ use ark_groth16::{Proof, ProvingKey, VerifyingKey};
 use ark_relations::gr1cs::{ConstraintSynthesizer, Matrix};
 use ark_std::rand::{CryptoRng, RngCore};
 use provium::prelude::*;
-use provium::{Buffer, Device, Error, MsmOptions, PendingMsm, Result, StreamRole};
+use provium::{Buffer, Device, Error, MsmOptions, PendingMsm, Result, SliceMut, StreamRole};
 use zeroize::Zeroizing;
 
 use crate::queries::Queries;
@@ -32,13 +32,12 @@ pub struct Prover<E: Curve> {
     delta_g1: E::G1Affine,
 }
 
-/// The five MSMs of a proof.
+/// The MSMs of a proof.
 struct Sums<E: Curve> {
     a: PendingMsm<E::G1Config>,
     b_g1: PendingMsm<E::G1Config>,
     b_g2: PendingMsm<E::G2Config>,
-    l: PendingMsm<E::G1Config>,
-    h: PendingMsm<E::G1Config>,
+    l_and_h: PendingMsm<E::G1Config>,
 }
 
 impl<E: Curve> Prover<E> {
@@ -109,7 +108,7 @@ impl<E: Curve> Prover<E> {
         })?;
         let (stream, sizes) = (device.stream(), [instance, variables, key.h_query.len()]);
         let quotient = Quotient::upload(&stream, reduction, matrices, sizes)?;
-        let working_bytes = (variables + quotient.buffer_len()) * size_of::<E::ScalarField>();
+        let working_bytes = (variables + quotient.working_len()) * size_of::<E::ScalarField>();
         Ok(Self {
             device: device.clone(),
             queries: Queries::upload(&stream, key, options, working_bytes)?,
@@ -212,8 +211,9 @@ impl<E: Curve> Prover<E> {
                 "groth16: the assignment does not start with the constant 1",
             ));
         }
-        let stream = self.device.stream();
-        let sums = self.staging.with_uploaded(&stream, assignment, |values| self.queue(values))?;
+        let (stream, extra) = (self.device.stream(), self.quotient.working_len());
+        let sums =
+            self.staging.with_uploaded(&stream, assignment, extra, |values| self.queue(values))?;
 
         let key = self.verifying_key();
         let (blinded_alpha, blinded_beta) =
@@ -223,24 +223,23 @@ impl<E: Curve> Prover<E> {
         let c = a * s + (sums.b_g1.wait()? + self.beta_g1) * r;
         let (a, b) = (a.into_affine(), (sums.b_g2.wait()? + blinded_beta).into_affine());
         meanwhile(a, b);
-        Ok(Proof { a, b, c: (c + sums.l.wait()? + sums.h.wait()?).into_affine() })
+        Ok(Proof { a, b, c: (c + sums.l_and_h.wait()?).into_affine() })
     }
 
-    /// Two streams get about equal work, so that one fills the card while the other ends an MSM.
-    /// Each ends with a part of C.
-    fn queue(&self, assignment: &Buffer<E::ScalarField>) -> Result<Sums<E>> {
-        let (device, queries) = (&self.device, &self.queries);
-        let (first, second) = (device.stream(), device.stream_for(StreamRole::Auxiliary0));
-        let b_g2 = device.start_msm(&first, &queries.b_g2, assignment)?;
-        let scalars = self.quotient.queue(&second, assignment)?;
-        let witness = assignment.slice(self.public_inputs() + 1..)?;
-        Ok(Sums {
-            b_g2,
-            a: device.start_msm(&second, &queries.a, assignment)?,
-            b_g1: device.start_msm(&second, &queries.b_g1, assignment)?,
-            l: device.start_msm(&first, &queries.l, witness)?,
-            h: device.start_msm(&second, &queries.h, scalars.slice(..queries.h.len())?)?,
-        })
+    /// `values` has the assignment and room for the quotient, whose scalars so follow the witness.
+    ///
+    /// The quotient runs beside the first MSM. The MSMs share a stream, since each takes over the
+    /// scratch memory of the one before and would wait for it anyway.
+    fn queue(&self, values: &mut Buffer<E::ScalarField>) -> Result<Sums<E>> {
+        let (device, queries, stream) = (&self.device, &self.queries, &self.device.stream());
+        let (assignment, room) = SliceMut::from(&mut *values).split_at(queries.a.len())?;
+        let assignment = assignment.as_slice();
+        self.quotient.queue(&device.stream_for(StreamRole::Auxiliary0), assignment, room)?;
+        let b_g2 = device.start_msm(stream, &queries.b_g2, assignment)?;
+        let a = device.start_msm(stream, &queries.a, assignment)?;
+        let b_g1 = device.start_msm(stream, &queries.b_g1, assignment)?;
+        let scalars = values.slice(self.public_inputs() + 1..)?.slice(..queries.l_and_h.len())?;
+        Ok(Sums { a, b_g1, b_g2, l_and_h: device.start_msm(stream, &queries.l_and_h, scalars)? })
     }
 }
 

@@ -5,6 +5,7 @@ use ark_groth16::ProvingKey;
 use provium::hal::Multiples;
 use provium::prelude::*;
 use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result};
+use rayon::prelude::*;
 
 use crate::Curve;
 
@@ -13,8 +14,8 @@ pub struct Queries<E: Curve> {
     pub a: Bases<E::G1Config>,
     pub b_g1: Bases<E::G1Config>,
     pub b_g2: Bases<E::G2Config>,
-    pub l: Bases<E::G1Config>,
-    pub h: Bases<E::G1Config>,
+    /// L and then H. Only their total is needed, and one MSM is faster than two.
+    pub l_and_h: Bases<E::G1Config>,
 }
 
 impl<E: Curve> Queries<E> {
@@ -26,28 +27,27 @@ impl<E: Curve> Queries<E> {
         options: &MsmOptions,
         working_bytes: usize,
     ) -> Result<Self> {
-        let in_g1 = [&key.a_query, &key.b_g1_query, &key.l_query, &key.h_query];
+        let l_and_h: Vec<_> = key.l_query.par_iter().chain(&key.h_query).copied().collect();
+        let with_copies = |copies| {
+            Ok(Self {
+                b_g2: upload(stream, &key.b_g2_query, copies)?,
+                l_and_h: upload(stream, &l_and_h, copies)?,
+                a: upload(stream, &key.a_query, copies)?,
+                b_g1: upload(stream, &key.b_g1_query, copies)?,
+            })
+        };
+        let in_g1 = [&key.a_query, &key.b_g1_query, &l_and_h];
         let bytes_in_g1: usize = in_g1.iter().map(|query| size_of_val(&query[..])).sum();
         let bytes = bytes_in_g1 + size_of_val(&key.b_g2_query[..]);
         let mut copies = (options.max_bytes() / bytes).min(Multiples::MAX_COPIES as usize);
         while copies > 1 {
             let room = stream.labelled_zeros::<u8>(working_bytes, "groth16 reserve");
-            match room.and_then(|_held| Self::with_copies(stream, key, copies)) {
+            match room.and_then(|_held| with_copies(copies)) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => copies /= 2,
                 outcome => return outcome,
             }
         }
-        Self::with_copies(stream, key, 1)
-    }
-
-    fn with_copies(stream: &DeviceStream, key: &ProvingKey<E>, copies: usize) -> Result<Self> {
-        Ok(Self {
-            b_g2: upload(stream, &key.b_g2_query, copies)?,
-            h: upload(stream, &key.h_query, copies)?,
-            a: upload(stream, &key.a_query, copies)?,
-            b_g1: upload(stream, &key.b_g1_query, copies)?,
-            l: upload(stream, &key.l_query, copies)?,
-        })
+        with_copies(1)
     }
 }
 

@@ -3,11 +3,9 @@
 use ark_relations::gr1cs::Matrix;
 use provium::prelude::*;
 use provium::{
-    Buffer, DeviceStream, Error, ErrorKind, MatrixMut, NttField, NttOptions, Order, Result, Slice,
+    DeviceStream, Error, ErrorKind, MatrixMut, NttField, NttOptions, Order, Result, Slice,
     SliceMut, SparseMatrix,
 };
-
-use crate::secrets;
 
 /// How a key's H bases were made.
 #[derive(Clone, Copy, Debug)]
@@ -59,32 +57,38 @@ impl<F: NttField> Quotient<F> {
         Ok(Self { reduction, matrices, instance, domain })
     }
 
-    /// The length of the buffer that [`queue`](Self::queue) gives.
-    pub fn buffer_len(&self) -> usize {
+    /// The number of values that [`queue`](Self::queue) works in.
+    pub fn working_len(&self) -> usize {
         3 * self.domain
     }
 
-    /// Queues the work, and gives a buffer that starts with the scalars.
+    /// Queues the work. `values` holds zeros, and afterwards starts with the scalars.
     ///
     /// Every transform goes between natural and bit-reversed order, since one from natural to
     /// natural order would take scratch memory that is not wiped.
-    pub fn queue(&self, stream: &DeviceStream, assignment: &Buffer<F>) -> Result<Buffer<F>> {
+    pub fn queue(
+        &self,
+        stream: &DeviceStream,
+        assignment: Slice<'_, F>,
+        mut values: SliceMut<'_, F>,
+    ) -> Result<()> {
         let (device, n, constraints) = (stream.backend(), self.domain, self.matrices[0].rows());
-        let mut values = secrets::zeros(stream, self.buffer_len())?;
         for (start, matrix) in (0..).step_by(n).zip(&self.matrices) {
-            let column = values.slice_mut(start..start + constraints)?;
+            let column = values.reborrow().slice(start..start + constraints)?;
             device.multiply_sparse(stream, matrix, assignment, column)?;
         }
         // A has a further row for each instance variable, which holds just that variable.
-        let further = values.slice_mut(constraints..constraints + self.instance)?;
+        let further = values.reborrow().slice(constraints..constraints + self.instance)?;
         stream.copy(assignment.slice(..self.instance)?, further)?;
 
-        let interpolate = |values: &mut Buffer<F>, columns, options: NttOptions<F>| {
-            let data = MatrixMut::column_major(values.slice_mut(..columns * n)?, n, columns)?;
+        let interpolate = |values: &mut SliceMut<'_, F>, columns, options: NttOptions<F>| {
+            let data =
+                MatrixMut::column_major(values.reborrow().slice(..columns * n)?, n, columns)?;
             device.intt(stream, data, &options.output_order(Order::BitReversed))
         };
-        let evaluate = |values: &mut Buffer<F>, columns, options: NttOptions<F>| {
-            let data = MatrixMut::column_major(values.slice_mut(..columns * n)?, n, columns)?;
+        let evaluate = |values: &mut SliceMut<'_, F>, columns, options: NttOptions<F>| {
+            let data =
+                MatrixMut::column_major(values.reborrow().slice(..columns * n)?, n, columns)?;
             device.ntt(stream, data, &options.input_order(Order::BitReversed))
         };
         match self.reduction {
@@ -105,7 +109,7 @@ impl<F: NttField> Quotient<F> {
             }
             Reduction::Circom { top_root } => {
                 let [a, b, c] = thirds(&mut values)?;
-                device.mul_into(stream, Slice::from(a), b, c)?;
+                device.mul_into(stream, a, b, c)?;
                 let options = NttOptions::new().root(top_root);
                 let half_step = top_root.power(1 << (F::ADICITY - 1 - n.ilog2()));
                 interpolate(&mut values, 3, options)?;
@@ -114,13 +118,13 @@ impl<F: NttField> Quotient<F> {
                 device.mul_sub(stream, a, b, c)?;
             }
         }
-        Ok(values)
+        Ok(())
     }
 }
 
-fn thirds<F: NttField>(values: &mut Buffer<F>) -> Result<[SliceMut<'_, F>; 3]> {
+fn thirds<'a, F: NttField>(values: &'a mut SliceMut<'_, F>) -> Result<[SliceMut<'a, F>; 3]> {
     let len = values.len() / 3;
-    let (a, rest) = SliceMut::from(values).split_at(len)?;
+    let (a, rest) = values.reborrow().split_at(len)?;
     let (b, c) = rest.split_at(len)?;
     Ok([a, b, c])
 }

@@ -44,13 +44,6 @@ impl<T: Zeroize> fmt::Debug for Secret<T> {
     }
 }
 
-/// A buffer that is wiped when it is dropped. So is the scratch memory of MSMs that read it.
-pub fn zeros<F: NttField>(stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
-    let mut buffer = stream.labelled_zeros(len, "groth16 witness")?;
-    buffer.wipe_on_drop();
-    Ok(buffer)
-}
-
 type Pinned<F> = HostBuffer<F, PinnedAllocator>;
 
 /// Pinned buffers for assignments of one length: as many as there have been proofs at once. A plain
@@ -62,29 +55,32 @@ pub struct Staging<F: NttField> {
 }
 
 impl<F: NttField> Staging<F> {
-    /// Uploads `assignment`, and gives what `queue` makes of it. The pinned copy is wiped while the
-    /// card does that work.
+    /// Gives what `queue` makes of a buffer with `assignment` and `extra` zeros. That buffer is wiped
+    /// behind the queued work, as is the scratch memory of MSMs that read it.
     pub fn with_uploaded<T>(
         &self,
         stream: &DeviceStream,
         assignment: &[F],
-        queue: impl FnOnce(&Buffer<F>) -> Result<T>,
+        extra: usize,
+        queue: impl FnOnce(&mut Buffer<F>) -> Result<T>,
     ) -> Result<T> {
-        if stream.backend().as_cpu().is_none() {
-            return self.through_pinned(stream, assignment, queue);
-        }
-        let mut resident = stream.upload(assignment)?;
+        let mut resident = stream.labelled_zeros(assignment.len() + extra, "groth16 witness")?;
         resident.wipe_on_drop();
-        queue(&resident)
+        if stream.backend().as_cpu().is_none() {
+            return self.through_pinned(stream, assignment, &mut resident, queue);
+        }
+        stream.copy(assignment, resident.slice_mut(..assignment.len())?)?;
+        queue(&mut resident)
     }
 
+    /// The pinned copy is wiped while the card does the queued work.
     fn through_pinned<T>(
         &self,
         stream: &DeviceStream,
         assignment: &[F],
-        queue: impl FnOnce(&Buffer<F>) -> Result<T>,
+        resident: &mut Buffer<F>,
+        queue: impl FnOnce(&mut Buffer<F>) -> Result<T>,
     ) -> Result<T> {
-        let mut resident = zeros(stream, assignment.len())?;
         let idle = self.idle.lock().pop();
         let mut pinned = idle.map_or_else(|| pin(assignment.len()), Ok)?;
         for (start, chunk) in (0..).step_by(CHUNK).zip(assignment.chunks(CHUNK)) {
@@ -93,7 +89,7 @@ impl<F: NttField> Staging<F> {
             tasks.zip(chunk.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
             stream.copy(pinned.slice(range.clone())?, resident.slice_mut(range)?)?;
         }
-        let queued = queue(&resident)?;
+        let queued = queue(resident)?;
         pinned.write()?.par_chunks_mut(TASK).for_each(|task| task.fill(F::zero()));
         self.idle.lock().push(pinned);
         Ok(queued)
@@ -116,7 +112,9 @@ mod tests {
         let (stream, staging) = (Device::from(Cpu::new().unwrap()).stream(), Staging::default());
         let assignment: Vec<_> = (1..CHUNK as u64 + 9).map(Bn254Fr::from).collect();
         for _ in 0..2 {
-            let found = staging.through_pinned(&stream, &assignment, |all| stream.download(all));
+            let resident = &mut stream.zeros(assignment.len()).unwrap();
+            let found = staging
+                .through_pinned(&stream, &assignment, resident, |all| stream.download(&*all));
             assert!(found.unwrap() == assignment);
             let [pinned] = &staging.idle.lock()[..] else { panic!("there is not one buffer") };
             assert!(pinned.read().unwrap().iter().all(|&value| value == 0.into()));

@@ -134,6 +134,21 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
     let (Circuit { matrices, assignment }, rng) = (&circuit, StdRng::seed_from_u64(3));
     let key = circuit.key()?;
 
+    let (device, mut proofs) = (runner.card(&Config::new())?, Vec::new());
+    let mut ours = |name, precompute| -> Result<_> {
+        let (prover, cold) = timed(|| {
+            let options = MsmOptions::new().precompute(precompute);
+            let prover = Prover::with_matrices(&device, &key, matrices, &options)?;
+            proofs.push(prover.prove_assignment(assignment, &mut rng.clone())?);
+            Ok(prover)
+        })?;
+        let mut rng = rng.clone();
+        let mut prove = || host_time(|| prover.prove_assignment(assignment, &mut rng).map(drop));
+        Ok((runner.measure(name, &mut prove)?, cold, Bytes(device.stats().live)))
+    };
+    let (plain, plain_cold, plain_bytes) = ours("provium without precomputation", 0)?;
+    let (us, cold, bytes) = ours("provium", usize::MAX)?;
+
     let mut blinding = rng.clone();
     let (r, s, rows) = (Fr::rand(&mut blinding), Fr::rand(&mut blinding), matrices[0].len());
     let peer = || {
@@ -144,22 +159,7 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
         })
     };
     let ((wanted, peer_cold), (_, peer_warm)) = (peer()?, peer()?);
-
-    let device = runner.card(&Config::new())?;
-    let mut ours = |name, precompute| -> Result<_> {
-        let (prover, cold) = timed(|| {
-            let options = MsmOptions::new().precompute(precompute);
-            let prover = Prover::with_matrices(&device, &key, matrices, &options)?;
-            let proof = prover.prove_assignment(assignment, &mut rng.clone())?;
-            ensure!(proof == wanted, "the proof is not that of ark-groth16");
-            Ok(prover)
-        })?;
-        let mut rng = rng.clone();
-        let mut prove = || host_time(|| prover.prove_assignment(assignment, &mut rng).map(drop));
-        Ok((runner.measure(name, &mut prove)?, cold, Bytes(device.stats().live)))
-    };
-    let (plain, plain_cold, plain_bytes) = ours("provium without precomputation", 0)?;
-    let (us, cold, bytes) = ours("provium", usize::MAX)?;
+    ensure!(proofs.iter().all(|proof| *proof == wanted), "a proof is not that of ark-groth16");
     let [plain, plain_cold, cold, peer_cold] =
         [plain, plain_cold, cold, peer_cold].map(|us| us / 1e3);
     let note = format!(

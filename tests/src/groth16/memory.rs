@@ -72,7 +72,7 @@ impl Subscriber for Copied {
     fn exit(&self, _: &Id) {}
 }
 
-/// Besides the assignment, only its instance and the five sums move.
+/// Besides the assignment, only its instance and the sums move.
 fn uploads(rig: &Rig) -> Result<()> {
     // A card gives each sum as up to 280 points.
     let rows = if rig.target == Target::Cuda { 8000 } else { 30 };
