@@ -37,6 +37,9 @@ impl<S: Setup, P> Scheme<S> for P where
 
 type Evaluated<S> = (Domain<Val<S>>, RowMajorMatrix<Val<S>>);
 
+/// Those of each matrix of a commitment.
+type Points<S> = Vec<Vec<Challenge<S>>>;
+
 /// Commitments that are opened together.
 pub struct Case<S: Setup> {
     pub fri: FriParameters<FriMmcs<S>>,
@@ -109,7 +112,7 @@ impl<S: Setup> Case<S> {
     }
 
     /// The challenger after the caps, and the points that it draws.
-    fn begin(&self, caps: &[Cap<S>]) -> (S::Challenger, Vec<Vec<Vec<Challenge<S>>>>) {
+    fn begin(&self, caps: &[Cap<S>]) -> (S::Challenger, Vec<Points<S>>) {
         let mut challenger = S::challenger(self.has_known_challenger);
         caps.iter().for_each(|cap| challenger.observe(cap.clone()));
         let drawn: [Challenge<S>; 3] = std::array::from_fn(|_| challenger.sample_algebra_element());

@@ -108,6 +108,12 @@ impl<F: Poseidon2Field> Poseidon2<F> {
         &self.0.unmixed
     }
 
+    /// What a partial round multiplies each element by, before it adds the sum of all.
+    #[doc(hidden)]
+    pub fn diagonal(&self) -> &[F] {
+        &self.0.diagonal
+    }
+
     /// Permutes one state on the calling thread.
     ///
     /// # Panics
@@ -167,7 +173,6 @@ fn unmix<F: NttField>(state: &[F]) -> Vec<F> {
     (0..state.len()).map(element).collect()
 }
 
-/// What a partial round multiplies each element by, before it adds the sum of all.
 fn diagonal<F: NttField>(width: usize) -> Vec<F> {
     // A sign and a size. `halved(±k)` is ±1/2^k.
     let whole = |n: i32| (n.signum(), F::from(n.unsigned_abs().into()));

@@ -13,13 +13,12 @@ mod pcs;
 mod resident;
 mod scheme;
 mod transcript;
+mod vectored;
 
-#[allow(unused_imports)]
-pub(crate) use {
-    data::Evaluations,
-    input::Input,
-    pcs::{Challenge, Challenger, OpeningProof},
-};
+pub(crate) use api::*;
+pub(crate) use data::Evaluations;
+pub(crate) use input::Input;
+pub(crate) use pcs::{Challenge, Challenger, OpeningProof};
 
 pub mod api {
     pub use super::data::ProverData;
@@ -28,6 +27,3 @@ pub mod api {
     pub use super::pcs::Pcs;
     pub use super::transcript::Duplex;
 }
-
-#[allow(unused_imports)]
-pub(crate) use api::*;

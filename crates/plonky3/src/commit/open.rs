@@ -79,10 +79,13 @@ pub(super) fn open<F: Plonky3Field>(
     Ok(Opening { values, batch_witness: batch_witness.unwrap_or_default(), proof: proof? })
 }
 
-/// Every matrix with its points.
+/// A matrix and its points.
+type Claim<'a, F> = (Matrix<'a, <F as Plonky3Field>::Native>, &'a [<F as Plonky3Field>::Challenge]);
+
+/// Those of all the requests.
 struct Claims<'a, F: Plonky3Field> {
     stream: &'a DeviceStream,
-    matrices: Vec<(Matrix<'a, F::Native>, &'a [F::Challenge])>,
+    matrices: Vec<Claim<'a, F>>,
     /// For each distinct point z, 1 / (z − x) on the largest coset that is opened there. The rows are
     /// bit-reversed, so each smaller coset is a prefix.
     inverses: Vec<(F::Challenge, Vector<F>)>,
@@ -125,9 +128,8 @@ impl<'a, F: Plonky3Field> Claims<'a, F> {
         let _span = tracing::debug_span!("evaluate").entered();
         let degree = F::Challenge::DIMENSION;
         // A step takes two points, and an odd one goes twice.
-        let len_of = |&(matrix, points): &(Matrix<'_, _>, &[_])| {
-            points.len().next_multiple_of(2) * matrix.columns()
-        };
+        let len_of =
+            |&(matrix, points): &Claim<'_, F>| points.len().next_multiple_of(2) * matrix.columns();
         let len = self.matrices.iter().map(len_of).sum();
         // SAFETY: the steps' outputs cover it.
         let mut sums = unsafe { vector::<F>(self.stream, len, "opened values") }?;
@@ -145,7 +147,7 @@ impl<'a, F: Plonky3Field> Claims<'a, F> {
 
         let sums = download::<F>(self.stream, (&sums).into())?;
         let mut rest = &sums[..];
-        let of_matrix = |claim @ &(matrix, points): &(Matrix<'_, _>, &[F::Challenge])| {
+        let of_matrix = |claim @ &(matrix, points): &Claim<'_, F>| {
             let log_rows = matrix.rows().ilog2() as usize - log_blowup;
             let shift = F::GENERATOR.exp_power_of_2(log_rows);
             let divisor = shift.mul_2exp_u64(log_rows as u64).inverse();

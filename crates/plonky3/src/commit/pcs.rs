@@ -144,7 +144,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         stream: &DeviceStream,
         stock: C,
     ) -> Challenger<M> {
-        Transcript::new(&stock).grinding_on(stream, &self.permutations)
+        Transcript::new(&stock).accelerated(stream, &self.permutations)
     }
 
     /// Checks that traces of these heights can be committed to and opened.

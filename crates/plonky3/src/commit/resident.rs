@@ -15,7 +15,9 @@ use crate::Plonky3Field;
 
 /// The host gathers shorter pieces of a row than this too slowly for the bus.
 const MIN_GROUP_BYTES: usize = 1024;
-const MAX_GROUPS: usize = 6;
+
+/// Each group costs the host another walk over the pages of the trace.
+const MAX_GROUPS: usize = 4;
 
 /// The host copies whole cache lines fastest.
 const LINE_BYTES: usize = 64;

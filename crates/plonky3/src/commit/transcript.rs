@@ -1,7 +1,6 @@
 //! The user's challenger, with a search that finds the smallest witness of a proof of work.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use p3_challenger::{
     CanObserve, CanSample, CanSampleBits, DuplexChallenger, FieldChallenger, GrindingChallenger,
@@ -12,6 +11,7 @@ use provium::prelude::*;
 use provium::{DeviceStream, Error, Poseidon2, ProofOfWork, Result};
 use rayon::prelude::*;
 
+use super::vectored::Vectored;
 use crate::Plonky3Field;
 
 /// The packed permutations that the host's threads share at a time, and the least for one thread.
@@ -40,10 +40,11 @@ where
 
 /// A challenger without its type, so that the provers are compiled once for each field. Other crates
 /// cannot name this, which seals [`Duplex`].
-pub trait Sponge<F>: Any + Send + Sync {
+pub trait Sponge<F: Plonky3Field>: Any + Send + Sync {
     fn boxed(&self) -> Box<dyn Sponge<F>>;
 
-    fn absorb(&mut self, elements: &[F]);
+    /// `vectored` must be the challenger's permutation.
+    fn absorb(&mut self, elements: &[F], vectored: Option<&Vectored<F>>);
 
     fn squeeze(&mut self) -> F;
 
@@ -69,8 +70,19 @@ where
         Box::new(self.clone())
     }
 
-    fn absorb(&mut self, elements: &[F]) {
-        self.observe_slice(elements);
+    fn absorb(&mut self, elements: &[F], vectored: Option<&Vectored<F>>) {
+        for &element in elements {
+            let Some(permutation) = vectored.filter(|_| self.input_buffer.len() == RATE - 1) else {
+                self.observe(element);
+                continue;
+            };
+            let state = &mut self.sponge_state;
+            state[..RATE - 1].copy_from_slice(&self.input_buffer);
+            (state[RATE - 1], state[RATE]) = (element, state[RATE] + F::from_usize(RATE));
+            permutation.permute(state);
+            self.input_buffer.clear();
+            state[..RATE].clone_into(&mut self.output_buffer);
+        }
     }
 
     fn squeeze(&mut self) -> F {
@@ -114,22 +126,33 @@ where
 /// A copy of a stock challenger that observes and samples as it does.
 pub(crate) struct Transcript<F: Plonky3Field> {
     sponge: Box<dyn Sponge<F>>,
-    /// Where to grind, if that is a card, and the permutations that it knows.
-    card: Option<(DeviceStream, Arc<[Poseidon2<F::Native>]>)>,
+    /// The card that grinds, and the challenger's permutation.
+    card: Option<(DeviceStream, Poseidon2<F::Native>)>,
+    vectored: Option<Vectored<F>>,
     /// The first error of a search, since `grind` cannot return it.
     error: Option<Error>,
 }
 
 impl<F: Plonky3Field> Transcript<F> {
-    /// Grinds on the host.
+    /// Leaves every permutation to the stock challenger.
     pub fn new(stock: &impl Duplex<F>) -> Self {
-        Self { sponge: stock.boxed(), card: None, error: None }
+        Self { sponge: stock.boxed(), card: None, vectored: None, error: None }
     }
 
-    /// Grinds on `stream` if that is a card's, and the challenger's permutation is one of `known`.
-    pub fn grinding_on(self, stream: &DeviceStream, known: &Arc<[Poseidon2<F::Native>]>) -> Self {
-        let is_card = stream.backend().as_cpu().is_none();
-        Self { card: is_card.then(|| (stream.clone(), known.clone())), ..self }
+    /// If the challenger's permutation is one of `known`, absorbs with vectors, and grinds on `stream`
+    /// if that is a card's.
+    pub fn accelerated(self, stream: &DeviceStream, known: &[Poseidon2<F::Native>]) -> Self {
+        let probe = F::GENERATOR.powers().collect_n(self.sponge.next_block().0.len());
+        let wanted = self.sponge.permuted(&probe);
+        let agrees = |permutation: &&Poseidon2<F::Native>| {
+            let mut found = probe.clone();
+            permutation.permute(F::as_native_mut(&mut found));
+            found == wanted
+        };
+        let ours = known.iter().filter(|ours| ours.width() == probe.len()).find(agrees);
+        let on_card = ours.filter(|_| stream.backend().as_cpu().is_none());
+        let card = on_card.map(|ours| (stream.clone(), ours.clone()));
+        Self { card, vectored: ours.and_then(Vectored::new), ..self }
     }
 
     /// Fails if a search has, since the witness that it gave is then wrong.
@@ -145,19 +168,10 @@ impl<F: Plonky3Field> Transcript<F> {
     fn search(&mut self, bits: usize) -> Result<F> {
         self.check()?;
         let bits = check_bits::<F>(bits)?;
-        if let Some((stream, known)) = &self.card {
+        if let Some((stream, permutation)) = &self.card {
             let (state, slot, sample) = self.sponge.next_block();
-            let (expected, state) = (self.sponge.permuted(&state), F::as_native(&state));
-            let agrees = |permutation: &&Poseidon2<F::Native>| {
-                let mut found = state.to_vec();
-                permutation.permute(&mut found);
-                found == F::as_native(&expected)
-            };
-            if let Some(ours) = known.iter().filter(|ours| ours.width() == state.len()).find(agrees)
-            {
-                let work = ProofOfWork { state, slot, sample, bits };
-                return stream.backend().grind(stream, ours, work).map(F::from_native);
-            }
+            let work = ProofOfWork { state: F::as_native(&state), slot, sample, bits };
+            return stream.backend().grind(stream, permutation, work).map(F::from_native);
         }
         let none = || Error::invalid(format!("grind: no element is a witness of {bits} bits"));
         self.sponge.search(bits).ok_or_else(none)
@@ -176,30 +190,30 @@ pub(super) fn check_bits<F: Plonky3Field>(bits: usize) -> Result<u32> {
 
 impl<F: Plonky3Field> Clone for Transcript<F> {
     fn clone(&self) -> Self {
-        Self { sponge: self.sponge.boxed(), card: self.card.clone(), error: self.error.clone() }
+        let (card, vectored) = (self.card.clone(), self.vectored.clone());
+        Self { sponge: self.sponge.boxed(), card, vectored, error: self.error.clone() }
     }
 }
 
 impl<F: Plonky3Field> CanObserve<F> for Transcript<F> {
     fn observe(&mut self, value: F) {
-        self.sponge.absorb(&[value]);
+        self.observe(&[value][..]);
     }
 
     fn observe_slice(&mut self, values: &[F]) {
-        self.sponge.absorb(values);
+        self.observe(values);
     }
 }
 
-/// The elements of a cap, one after another.
 impl<F: Plonky3Field> CanObserve<&[F]> for Transcript<F> {
-    fn observe(&mut self, cap: &[F]) {
-        self.sponge.absorb(cap);
+    fn observe(&mut self, elements: &[F]) {
+        self.sponge.absorb(elements, self.vectored.as_ref());
     }
 }
 
 impl<F: Plonky3Field, Digest: AsRef<[F]>> CanObserve<MerkleCap<F, Digest>> for Transcript<F> {
     fn observe(&mut self, cap: MerkleCap<F, Digest>) {
-        cap.roots().iter().for_each(|digest| self.sponge.absorb(digest.as_ref()));
+        cap.roots().iter().for_each(|digest| self.observe(digest.as_ref()));
     }
 }
 
