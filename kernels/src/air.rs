@@ -1,1 +1,81 @@
-//! The arguments of the kernels in `cuda/air`.
+//! The argument and the instructions of the kernels in `cuda/air`.
+
+/// The most warps of a block. Each runs one part of the program.
+pub const MAX_PARTS: usize = 4;
+
+/// The most loads that one instruction starts.
+pub const MAX_BATCH: usize = 8;
+
+/// The entries that a warp fetches at once. That many must follow the last instruction.
+pub const WINDOW: usize = 64;
+
+/// The bytes of a thread's rows of one value.
+pub const VECTOR_BYTES: usize = 16;
+
+/// The bytes of a warp's slot or spilled value.
+pub const SLOT_BYTES: usize = 32 * VECTOR_BYTES;
+
+/// The shared memory of a warp with this many slots, which must be one at least for each
+/// coordinate of the sum.
+pub const fn shared_bytes(slots: usize) -> usize {
+    slots * SLOT_BYTES + WINDOW * size_of::<Entry>()
+}
+
+/// An instruction as four words, or the weight that follows one.
+pub type Entry = [u32; 4];
+
+/// The bits of an entry's first word. `interpreter.cuh` says what each does.
+#[allow(missing_docs)]
+pub mod flag {
+    pub const GET: u32 = 1 << 0;
+    pub const BEFORE: u32 = 1 << 1;
+    pub const FACTOR: u32 = 1 << 4;
+    pub const AFTER: u32 = 1 << 5;
+    pub const KEEP: u32 = 1 << 8;
+    pub const WEIGHT: u32 = 1 << 9;
+    pub const LOAD: u32 = 1 << 10;
+    pub const SPILL: u32 = 1 << 11;
+    pub const STORE: u32 = 1 << 12;
+    pub const INVERT: u32 = 1 << 13;
+    pub const RAISE: u32 = 1 << 14;
+    pub const END: u32 = 1 << 15;
+
+    /// Multiples of `BEFORE` and `AFTER`.
+    pub const PLUS: u32 = 1;
+    pub const MINUS: u32 = 2;
+    pub const FROM: u32 = 4;
+
+    /// What a load reads.
+    pub const NEXT_ROW: u32 = 1 << 0;
+    pub const SPILLED: u32 = 1 << 1;
+    pub const SCATTERED: u32 = 1 << 2;
+}
+
+/// In place of a slot: the value in the entry's last two words.
+pub const IMMEDIATE: u8 = 0xff;
+
+/// The argument of `air_*`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Job {
+    /// The address of each part's entries.
+    pub parts: [u64; MAX_PARTS],
+    /// The address of the output.
+    pub output: u64,
+    /// The columns of the output.
+    pub columns: u32,
+    /// 1 if the first of them hold the sum.
+    pub has_sum: u32,
+    /// The base-2 logarithm of the rows in a cycle.
+    pub log_cycle: u32,
+    /// The base-2 logarithm of all the rows.
+    pub log_rows: u32,
+    /// 1 if the rows are bit-reversed.
+    pub is_reversed: u32,
+    /// The slots of a warp.
+    pub slots: u32,
+    /// The bytes from one warp's spilled values to the next one's.
+    pub spill_bytes: u64,
+}
+
+const _: () = assert!(size_of::<Job>() == 72);

@@ -1,0 +1,128 @@
+//! Orders a circuit's terms, and deals its outputs into parts.
+
+use super::circuit::{Circuit, Node, Sink, Term};
+use super::program::{MAX_PARTS, Sign};
+
+/// Shorter parts would spend too much on the terms that each of them needs, such as selectors.
+const MIN_PART_TASKS: usize = 1024;
+
+/// What is done with the accumulator.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action {
+    Add(Sign, Node),
+    Mul(Node),
+    Invert,
+    Raise,
+    Output(Sink),
+    /// Nothing: the part ends with its scale.
+    Hold,
+}
+
+/// One operation of the accumulator machine, before its values have slots.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Task {
+    /// The value to start from, unless the accumulator holds it.
+    pub start: Option<Node>,
+    pub action: Action,
+    /// The term that this computes.
+    pub result: Option<Node>,
+}
+
+impl Task {
+    /// The values that do not come through the accumulator.
+    pub fn reads(&self) -> [Option<Node>; 2] {
+        match self.action {
+            Action::Add(_, other) | Action::Mul(other) => [self.start, Some(other)],
+            _ => [self.start, None],
+        }
+    }
+}
+
+pub(super) struct Scheduler<'a> {
+    circuit: &'a Circuit,
+    /// The values that computing each term keeps alive, if nothing is shared: Sethi and Ullman's
+    /// number.
+    pressure: Vec<u8>,
+    is_computed: Vec<bool>,
+    accumulator: Option<Node>,
+    tasks: Vec<Task>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(circuit: &'a Circuit) -> Self {
+        let mut pressure: Vec<u8> = Vec::with_capacity(circuit.terms.len());
+        for term in &circuit.terms {
+            pressure.push(term.operands().map_or(0, |(a, b)| {
+                let (a, b) = (pressure[a.0 as usize], pressure[b.0 as usize]);
+                a.max(b).saturating_add((a == b).into())
+            }));
+        }
+        let is_computed = vec![false; pressure.len()];
+        Self { circuit, pressure, is_computed, accumulator: None, tasks: Vec::new() }
+    }
+
+    /// The tasks of runs of outputs that take about equally long.
+    pub fn parts(mut self) -> Vec<Vec<Task>> {
+        let mut outputs = &self.circuit.outputs[..];
+        let whole = self.part(outputs);
+        let count = (whole.len() / MIN_PART_TASKS).min(MAX_PARTS);
+        if count <= 1 {
+            return vec![whole];
+        }
+        let is_output = |task: &&Task| matches!(task.action, Action::Output(_));
+        let shares = whole.chunks(whole.len().div_ceil(count));
+        let lengths = shares.map(|share| share.iter().filter(is_output).count());
+        let part = |length| outputs.split_off(..length).map(|outputs| self.part(outputs));
+        lengths.filter(|&length| length > 0).filter_map(part).collect()
+    }
+
+    fn part(&mut self, outputs: &[(Node, Sink)]) -> Vec<Task> {
+        self.is_computed.fill(false);
+        self.accumulator = None;
+        let outputs = outputs.iter().map(|&(node, sink)| (node, Action::Output(sink)));
+        let mut pending = Vec::new();
+        for (node, action) in outputs.chain(self.circuit.scale.map(|scale| (scale, Action::Hold))) {
+            self.compute(node, &mut pending);
+            self.push(node, action, None);
+        }
+        std::mem::take(&mut self.tasks)
+    }
+
+    /// Goes depth first, the operand of higher pressure before the other.
+    fn compute(&mut self, root: Node, pending: &mut Vec<Node>) {
+        pending.extend(self.is_missing(root).then_some(root));
+        while let Some(&node) = pending.last() {
+            let term = self.circuit.term(node);
+            let (a, b) = term.operands().expect("leaves are never missing");
+            let pressure = |node: Node| self.pressure[node.0 as usize];
+            let order = if pressure(b) > pressure(a) { [b, a] } else { [a, b] };
+            if let Some(operand) = order.into_iter().find(|&operand| self.is_missing(operand)) {
+                pending.push(operand);
+                continue;
+            }
+            let is_swapped = self.accumulator != Some(a)
+                && (self.accumulator == Some(b) || matches!(self.circuit.term(a), Term::Scalar(_)));
+            let (start, other) = if is_swapped { (b, a) } else { (a, b) };
+            let action = match term {
+                Term::Add(..) => Action::Add(Sign::Plus, other),
+                Term::Sub(..) if is_swapped => Action::Add(Sign::From, other),
+                Term::Sub(..) => Action::Add(Sign::Minus, other),
+                Term::Mul(..) => Action::Mul(other),
+                Term::Inverse(_) => Action::Invert,
+                _ => Action::Raise,
+            };
+            self.push(start, action, Some(node));
+            self.is_computed[node.0 as usize] = true;
+            pending.pop();
+        }
+    }
+
+    fn is_missing(&self, node: Node) -> bool {
+        !self.is_computed[node.0 as usize] && self.circuit.term(node).operands().is_some()
+    }
+
+    fn push(&mut self, start: Node, action: Action, result: Option<Node>) {
+        let held = self.accumulator.replace(result.unwrap_or(start));
+        self.tasks.push(Task { start: (held != Some(start)).then_some(start), action, result });
+    }
+}
