@@ -1,7 +1,14 @@
-//! Runs the transforms of a Plonky3 prover on Provium.
+//! Plonky3 0.8 proofs on Provium, with the bytes that Plonky3's own provers give on one thread.
 //!
-//! Name [`Dft`] where the prover's configuration names `Radix2DitParallel`. The proofs are the same.
-//! With the feature `cuda` it uses a card if there is one, and otherwise the CPU.
+//! With the feature `cuda` they are made on a card if there is one, and otherwise on the CPU. There are
+//! three depths at which to use this crate:
+//!
+//! - **Whole proofs.** Name [`Pcs`] where the configuration names `TwoAdicFriPcs`, and import
+//!   [`prove`] or [`prove_batch`] from here. AIRs and verifiers stay as they are. [`Prover`] and
+//!   [`BatchProver`] are for many proofs, and tell a proof's memory beforehand.
+//! - **Commitments.** Keep Plonky3's prover, with [`Pcs`] or only [`Mmcs`].
+//! - **Transforms.** With another hash or the hiding scheme, name [`Dft`] where the configuration names
+//!   `Radix2DitParallel`.
 //!
 //! ```
 //! use p3_dft::{Radix2Dit, TwoAdicSubgroupDft};
@@ -24,5 +31,4 @@ mod prove;
 pub use dft::Dft;
 pub use field::Plonky3Field;
 pub use provium;
-#[allow(unused_imports)]
 pub use {commit::api::*, prove::api::*};
