@@ -1,4 +1,4 @@
-//! The demo: a real proof whose transforms ran on each backend.
+//! The demo: a real proof on each backend.
 
 use anyhow::{Result, ensure};
 
@@ -17,12 +17,16 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn gives_the_stock_proof(rig: &Rig) -> Result<()> {
+    let threads: &[_] = if rig.target == Target::Cpu { &["1", "7"] } else { &["7"] };
+    threads.iter().try_for_each(|threads| check_proof(rig, threads))
+}
+
+fn check_proof(rig: &Rig, threads: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (path, backend) = (folder.path().join("proof"), rig.target.to_string());
     let mut demo = rig.tool("demo");
     demo.args(["--backend", &backend, "--log-rows", "8", "--out"]).arg(&path);
-    // Several threads grind to any witness, and one thread to the smallest.
-    let (succeeded, output) = rig.output(demo.env("RAYON_NUM_THREADS", "1"))?;
+    let (succeeded, output) = rig.output(demo.env("RAYON_NUM_THREADS", threads))?;
     ensure!(succeeded && output.ends_with("\nverified\n"), "the demo failed:\n{output}");
     ensure!(output.starts_with(&format!("backend: {backend} ")), "another backend ran:\n{output}");
     let proof = std::fs::read(path)?;

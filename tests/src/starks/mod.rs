@@ -1,13 +1,44 @@
 //! Whole Plonky3 proofs.
 
+mod airs;
+mod bad_input;
+mod equality;
+#[cfg(feature = "cuda")]
+mod failures;
+mod memory;
+mod programs;
+mod provers;
+mod random;
+
+use anyhow::{Result, bail, ensure};
+use provium::ErrorKind;
+
 use crate::harness::Trial;
 
 /// The least work that launches the kernels.
 pub fn quick_trials() -> Vec<Trial> {
-    Vec::new()
+    equality::quick_trials()
 }
 
 /// The others.
 pub fn trials() -> Vec<Trial> {
-    Vec::new()
+    let modules = [
+        equality::trials,
+        bad_input::trials,
+        memory::trials,
+        programs::trials,
+        #[cfg(feature = "cuda")]
+        failures::trials,
+    ];
+    modules.into_iter().flat_map(|trials| trials()).collect()
+}
+
+/// Checks that `result` is an error of `kind` whose message has `words`.
+fn ensure_error<T>(result: provium::Result<T>, kind: ErrorKind, words: &str) -> Result<()> {
+    let Err(error) = result else { bail!("it succeeded where {words:?} was due") };
+    ensure!(
+        error.kind() == kind && error.to_string().contains(words),
+        "{error:?} is not {words:?}"
+    );
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Plonky3's prover for its Keccak AIR over KoalaBear, with Provium's DFT.
+//! Provium proves Plonky3's Keccak AIR over KoalaBear, and Plonky3's verifier judges the proof.
 
 use std::fs::File;
 use std::io::Write;
@@ -10,15 +10,15 @@ use p3_challenger::DuplexChallenger;
 use p3_commit::ExtensionMmcs;
 use p3_field::Field;
 use p3_field::extension::BinomialExtensionField;
-use p3_fri::{FriParameters, TwoAdicFriPcs};
+use p3_fri::FriParameters;
 use p3_keccak_air::{KeccakAir, NUM_KECCAK_COLS, NUM_ROUNDS};
 use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use p3_uni_stark::{StarkConfig, prove, verify};
+use p3_uni_stark::{StarkConfig, verify};
 use provium::Device;
 use provium::hal::Bytes;
-use provium_plonky3::Dft;
+use provium_plonky3::{Pcs, prove};
 
 use crate::stages::{self, timed};
 
@@ -33,33 +33,32 @@ type Packing = <KoalaBear as Field>::Packing;
 type Tree = MerkleTreeMmcs<Packing, Packing, Sponge, Compression, 2, 8>;
 type ChallengeTree = ExtensionMmcs<KoalaBear, Challenge, Tree>;
 type Challenger = DuplexChallenger<KoalaBear, Permutation, 16, 8>;
-type Pcs = TwoAdicFriPcs<KoalaBear, Dft<KoalaBear>, Tree, ChallengeTree>;
-type Config = StarkConfig<Pcs, Challenge, Challenger>;
+type Config = StarkConfig<Pcs<Tree>, Challenge, Challenger>;
 
-fn config(device: Device) -> Config {
+fn config(device: Device) -> Result<Config> {
     let permutation = default_koalabear_poseidon2_16();
     let tree =
         Tree::new(Sponge::new(permutation.clone()), Compression::new(permutation.clone()), 0);
     let fri = FriParameters::new_benchmark(ChallengeTree::new(tree.clone()));
-    Config::new(Pcs::new(Dft::new(device), tree, fri), Challenger::new(permutation))
+    Ok(Config::new(Pcs::new(device, tree, fri)?, Challenger::new(permutation)))
 }
 
 /// Proves and verifies a trace of 2^`log_rows` rows, and prints the time of each stage.
 pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
-    // The trace, and its extension to twice the rows.
-    let bytes = (3 * NUM_KECCAK_COLS * size_of::<KoalaBear>()) << log_rows;
+    // The trace, and on the CPU its extension to twice the rows.
+    let copies = if device.as_cpu().is_some() { 3 } else { 1 };
+    let bytes = (copies * NUM_KECCAK_COLS * size_of::<KoalaBear>()) << log_rows;
     let fits = Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
     ensure!(fits, "2^{log_rows} rows need {}, more than this machine has", Bytes(bytes));
     let unwritable = |path: &Path| format!("{} cannot be written", path.display());
     let create = |path| File::create(path).with_context(|| unwritable(path));
     let file = out.map(create).transpose()?;
 
-    let (config, air, permutations) = (config(device), KeccakAir {}, (1 << log_rows) / NUM_ROUNDS);
+    let (config, air, permutations) = (config(device)?, KeccakAir {}, (1 << log_rows) / NUM_ROUNDS);
     println!("trace: {permutations} Keccak permutations in 2^{log_rows} x {NUM_KECCAK_COLS} cells");
     let stages = stages::watch()?;
     let trace = timed("generate the trace", || air.generate_random_trace_rows(permutations, 0));
-    let proof = timed("prove", || prove(&config, &air, trace, &[]));
-    let proof = proof.map_err(|error| anyhow!("proving failed: {error:?}"))?;
+    let proof = timed("prove", || prove(&config, &air, &trace, &[]))?;
     stages.print();
     timed("verify", || verify(&config, &air, &proof, &[]))
         .map_err(|error| anyhow!("Plonky3's verifier refused the proof: {error:?}"))?;

@@ -10,11 +10,11 @@ use tracing::{Event, Metadata, Subscriber};
 
 /// The name of each span, and what the demo calls it.
 const SPANS: [(&str, &str); 5] = [
-    ("commit to trace data", "  commit to the trace"),
-    ("quotient_values", "  compute the quotient"),
-    ("commit to quotient poly chunks", "  commit to the quotient"),
-    ("open", "  open"),
-    ("ntt", "  (transforms, within those)"),
+    ("evaluate_air", "  read the constraints"),
+    ("plan_memory", "  compile and plan"),
+    ("commit_traces", "  commit to the trace"),
+    ("commit_quotients", "  commit to the quotient"),
+    ("open_commitments", "  open"),
 ];
 
 /// The time during which at least one span of a kind was open.
