@@ -1,7 +1,146 @@
-//! Whole Plonky3 proofs.
+//! Whole Plonky3 proofs: the demo's, from a borrowed trace in ordinary memory.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use p3_challenger::DuplexChallenger;
+use p3_commit::ExtensionMmcs;
+use p3_dft::Radix2DitParallel;
+use p3_field::Field;
+use p3_field::extension::BinomialExtensionField;
+use p3_fri::{FriParameters, TwoAdicFriPcs};
+use p3_keccak_air::{KeccakAir, NUM_ROUNDS};
+use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
+use p3_matrix::dense::RowMajorMatrix;
+use p3_merkle_tree::MerkleTreeMmcs;
+use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
+use p3_uni_stark::{Proof, StarkConfig};
+use provium::hal::Bytes;
+use provium::prelude::*;
+use provium::{BackendChoice, Config, Device, Matrix};
+use provium_plonky3::{Pcs, Plonky3Field, Prover, prove};
 
 use crate::cases::Case;
+use crate::results::Record;
+use crate::runner::{Runner, host_time};
+
+type Challenge = BinomialExtensionField<KoalaBear, 4>;
+type Permutation = Poseidon2KoalaBear<16>;
+type Packing = <KoalaBear as Field>::Packing;
+type Sponge = PaddingFreeSponge<Permutation, 16, 8, 8>;
+type Tree =
+    MerkleTreeMmcs<Packing, Packing, Sponge, TruncatedPermutation<Permutation, 2, 8, 16>, 2, 8>;
+type FriTree = ExtensionMmcs<KoalaBear, Challenge, Tree>;
+type With<P> = StarkConfig<P, Challenge, DuplexChallenger<KoalaBear, Permutation, 16, 8>>;
+type Stock = With<TwoAdicFriPcs<KoalaBear, Radix2DitParallel<KoalaBear>, Tree, FriTree>>;
+
+const AIR: &KeccakAir = &KeccakAir {};
 
 pub fn cases() -> Vec<Case> {
-    Vec::new()
+    vec![
+        Case::on_card("prove/keccak/16", |runner| on_card(runner, 16)),
+        Case::on_card("prove/keccak/18", |runner| on_card(runner, 18)),
+        Case::on_cpu("cpu/prove/keccak/16", 1.0 / 1.2, |runner| on_cpu(runner, 16)),
+    ]
+}
+
+fn config<P: Clone>(
+    pcs: impl FnOnce(Tree, FriParameters<FriTree>) -> Result<P>,
+) -> Result<With<P>> {
+    let permutation = default_koalabear_poseidon2_16();
+    let compression = TruncatedPermutation::new(permutation.clone());
+    let tree = Tree::new(Sponge::new(permutation.clone()), compression, 0);
+    let fri = FriParameters::new_benchmark(FriTree::new(tree.clone()));
+    Ok(StarkConfig::new(pcs(tree, fri)?, DuplexChallenger::new(permutation)))
+}
+
+/// One size of the proof.
+struct Job {
+    log_rows: usize,
+    trace: RowMajorMatrix<KoalaBear>,
+    ours: With<Pcs<Tree>>,
+    /// The calls for a median of proofs that take seconds, where Criterion would make ten.
+    repeats: usize,
+}
+
+impl Job {
+    fn new(runner: &Runner, device: &Device, log_rows: usize) -> Result<Self> {
+        let is_smoke = runner.sized_bytes(usize::MAX) < usize::MAX;
+        let (log_rows, repeats) = if is_smoke { (5, 1) } else { (log_rows, 3) };
+        let trace = AIR.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
+        let ours = config(|tree, fri| Ok(Pcs::new(device.clone(), tree, fri)?))?;
+        Ok(Self { log_rows, trace, ours, repeats })
+    }
+
+    /// One of our proofs, and its time.
+    fn prove(&self) -> Result<(Vec<u8>, Duration)> {
+        let start = Instant::now();
+        let proof = prove(&self.ours, AIR, &self.trace, &[])?;
+        let time = start.elapsed();
+        Ok((postcard::to_allocvec(&proof).map_err(anyhow::Error::msg)?, time))
+    }
+
+    /// In microseconds.
+    fn median(&self, call: &dyn Fn() -> Result<Duration>) -> Result<f64> {
+        let mut times = (0..self.repeats).map(|_| call()).collect::<Result<Vec<_>>>()?;
+        times.sort_unstable();
+        Ok(times[times.len() / 2].as_secs_f64() * 1e6)
+    }
+
+    /// Times Plonky3's parallel prover, and checks `proof` against it and its verifier.
+    fn record(&self, us: f64, proof: &[u8]) -> Result<Record> {
+        let stock: Stock =
+            config(|tree, fri| Ok(TwoAdicFriPcs::new(Radix2DitParallel::default(), tree, fri)))?;
+        let proof: Proof<Stock> = postcard::from_bytes(proof).map_err(anyhow::Error::msg)?;
+        p3_uni_stark::verify(&stock, AIR, &proof, &[]).map_err(|error| anyhow!("{error:?}"))?;
+        let peer = self.median(&|| {
+            // It consumes its trace, and extends it in place if there is room.
+            let trace = AIR.generate_random_trace_rows((1 << self.log_rows) / NUM_ROUNDS, 1);
+            let start = Instant::now();
+            let theirs = p3_uni_stark::prove(&stock, AIR, trace, &[]);
+            let time = start.elapsed();
+            // The rest follows a proof of work, which its threads race for.
+            let opened = theirs.map_err(|error| anyhow!("{error:?}"))?.opened_values;
+            ensure!(
+                opened.quotient_chunks == proof.opened_values.quotient_chunks,
+                "the proofs differ"
+            );
+            Ok(time)
+        })?;
+        Ok(Record { us, peers: [("plonky3".into(), peer)].into(), ..Record::default() })
+    }
+}
+
+fn on_card(runner: &mut Runner, log_rows: usize) -> Result<Record> {
+    // Other settings than any other case's give a new context, with no kernels, tables or memory.
+    let device = runner.card(&Config::new().max_memory(usize::MAX >> log_rows))?;
+    let job = Job::new(runner, &device, log_rows)?;
+    let (proof, cold) = job.prove()?;
+    let peak = Bytes(device.stats().peak);
+    let us = runner.measure("provium", &mut || {
+        let (again, time) = job.prove()?;
+        ensure!(again == proof, "the proof varies");
+        Ok(time)
+    })?;
+
+    let prover = Prover::new(&job.ours, AIR, job.log_rows, None)?;
+    let prepared = runner
+        .measure("prepared", &mut || host_time(|| prover.prove(&job.trace, &[]).map(drop)))?;
+    let cells = device.stream().upload(KoalaBear::as_native(&job.trace.values))?;
+    let trace = Matrix::row_major(&cells, 1 << job.log_rows, job.trace.width)?;
+    let resident =
+        runner.measure("resident", &mut || host_time(|| prover.prove(trace, &[]).map(drop)))?;
+    let note = format!(
+        "first proof {:.0} ms; peak {peak}; with a Prover {:.1} ms, and the trace resident {:.1} ms",
+        cold.as_secs_f64() * 1e3,
+        prepared / 1e3,
+        resident / 1e3,
+    );
+    Ok(Record { note: Some(note), ..job.record(us, &proof)? })
+}
+
+fn on_cpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
+    let job = Job::new(runner, &Device::open(BackendChoice::Cpu, &Config::new())?, log_rows)?;
+    let (proof, _) = job.prove()?;
+    job.record(job.median(&|| Ok(job.prove()?.1))?, &proof)
 }
