@@ -11,9 +11,9 @@ use crate::harness::Rig;
 /// Fails driver calls all through a proof. Each run gives an error or the right proof, and leaks
 /// nothing, and the same scheme then proves again unless the device is lost.
 pub fn sweep(rig: &Rig) -> Result<()> {
-    let (emulator, case) = (rig.emulator(), Case::<Narrow>::new(&[&[(3, 3), (1, 1)]]));
+    let (emulator, case) = (rig.emulator(), Case::<Narrow>::new(&[&[(3, 3)], &[(1, 512)]]));
     let (config, wanted) =
-        (Config::new().sharing(Sharing::Exclusive).staging_memory(4096), case.wanted()?);
+        (Config::new().sharing(Sharing::Exclusive).staging_memory(8192), case.wanted()?);
     let mut errors = 0;
     // Seeds differ in which calls they leave out.
     for index in (rig.seed() % 5..).step_by(5) {

@@ -59,6 +59,14 @@ impl CudaStream {
             copies.push((rows, target.region()));
             targets.push(target);
         }
+        // Whole matrices go faster as ordinary copies.
+        if copies.iter().all(|(rows, _)| rows.width == rows.stride) {
+            for (index, ((rows, _), mut target)) in copies.iter().zip(targets).enumerate() {
+                self.copy(rows.bytes, target.reborrow().into_bytes().slice(..rows.len())?)?;
+                queued(index, target)?;
+            }
+            return Ok(());
+        }
         let mut queued = |index: usize| queued(index, targets[index].reborrow());
         let Some((card, queue)) = self.live() else {
             return (0..copies.len()).try_for_each(queued);
