@@ -166,6 +166,11 @@ impl Program {
         self.spills
     }
 
+    /// The columns that a source needs: one more than the last that is read.
+    pub fn width(&self, source: usize) -> usize {
+        self.widths.get(source).copied().unwrap_or(0)
+    }
+
     /// The instructions that have a weight.
     pub fn folds(&self) -> usize {
         self.folds

@@ -1,25 +1,22 @@
-//! Interprets programs on the CPU. A worker takes a tile of rows through the whole program, and each
-//! instruction is a loop over the tile that the compiler turns into vector code.
+//! Interprets programs on the CPU. A worker takes a tile of rows through the whole program.
+
+mod tile;
 
 use std::array;
 
 use rayon::prelude::*;
 
-use super::lanes::{Features, Lanes, Vectorized, Work};
+use super::lanes::{Features, Lanes, MAX_WIDTH, Vectorized, Work};
 use super::{Cpu, CpuStream};
 use crate::hal::FieldKind;
 use crate::hal::air::{
-    Compute, Job, MAX_SLOTS, Operand, Operands, Place, Program, Row, Rows, SUM_BYTES, Sign, Step,
+    Cell, Compute, Job, Operand, Operands, Place, Program, Row, Rows, SUM_BYTES, Step,
 };
 use crate::{BabyBear, Goldilocks, KoalaBear, Layout, NttField, Order, Result};
-
-/// The rows of a tile.
-const TILE: usize = 64;
+use tile::{ROWS, Tile, transpose};
 
 /// The rows of a worker's task.
-const TASK: usize = 4 * TILE;
-
-type Tile<F> = [F; TILE];
+const TASK: usize = 4 * ROWS;
 
 impl Cpu {
     /// For `provium-plonky3`: runs a program.
@@ -56,13 +53,15 @@ impl Cpu {
 fn run<F: Vectorized>(cpu: &Cpu, job: Job<'_, F>) -> Result<()> {
     let (program, Operands { rows, sources, scalars, weights, output }) = job.into_parts();
     let mut machine = Machine { program, rows, sources: Vec::new(), scalars, weights };
-    for source in sources {
+    for (index, source) in sources.iter().enumerate() {
         let (row_stride, column_stride) = match source.matrix.layout() {
             Layout::RowMajor => (source.matrix.columns(), 1),
             Layout::ColumnMajor => (1, source.matrix.rows()),
         };
         let (cells, log_repeats) = (source.matrix.into_slice().into_host()?, source.log_repeats);
-        machine.sources.push(Source { cells, row_stride, column_stride, log_repeats });
+        let width = if column_stride == 1 { program.width(index) } else { 0 };
+        let transposed = width / MAX_WIDTH * MAX_WIDTH;
+        machine.sources.push(Source { cells, row_stride, column_stride, log_repeats, transposed });
     }
     // Each task gets its rows of every column.
     let (cycle, columns) = (1usize << rows.log_cycle, program.columns::<F>());
@@ -81,6 +80,8 @@ struct Source<'a, F> {
     row_stride: usize,
     column_stride: usize,
     log_repeats: u32,
+    /// The first columns of a row-major source, which are transposed once for each tile.
+    transposed: usize,
 }
 
 struct Machine<'a, F> {
@@ -96,61 +97,37 @@ struct Task<'a, F> {
     columns: Vec<&'a mut [F]>,
 }
 
+/// A worker's tiles.
+struct Scratch<F> {
+    slots: Vec<Tile<F>>,
+    spills: Vec<Tile<F>>,
+    sums: Vec<Tile<F>>,
+    /// The transposed columns of each source.
+    columns: Vec<Vec<Tile<F>>>,
+}
+
 impl<F: NttField> Work<F> for (&Machine<'_, F>, Vec<Task<'_, F>>) {
     type Output = ();
 
     fn run<L: Lanes<Field = F>>(self, lanes: L) {
         let (machine, tasks) = self;
-        let values = || vec![[F::zero(); TILE]; MAX_SLOTS + machine.program.spills()];
-        tasks.into_par_iter().for_each_init(values, |values, mut task| {
-            for offset in (0..task.columns.first().map_or(0, |column| column.len())).step_by(TILE) {
+        let tiles = |count| vec![Tile::splat(F::zero()); count];
+        let scratch = || Scratch {
+            slots: tiles(machine.program.slots()),
+            spills: tiles(machine.program.spills()),
+            sums: tiles(SUM_BYTES / size_of::<F>()),
+            columns: machine.sources.iter().map(|source| tiles(source.transposed)).collect(),
+        };
+        let least = tasks.len().div_ceil(8 * rayon::current_num_threads());
+        tasks.into_par_iter().with_min_len(least).for_each_init(scratch, |scratch, mut task| {
+            for offset in (0..task.columns.first().map_or(0, |column| column.len())).step_by(ROWS) {
                 lanes.features().enter(
                     #[inline(always)]
-                    || machine.run_tile(&mut task, offset, values),
+                    || machine.run_tile(lanes, &mut task, offset, scratch),
                 );
             }
         });
     }
-}
-
-#[inline(always)]
-fn combine<F: Copy>(tile: &mut Tile<F>, other: &Tile<F>, operation: impl Fn(F, F) -> F) {
-    for (value, &other) in tile.iter_mut().zip(other) {
-        *value = operation(*value, other);
-    }
-}
-
-#[inline(always)]
-fn add<F: NttField>(tile: &mut Tile<F>, sign: Sign, other: &Tile<F>) {
-    match sign {
-        Sign::Plus => combine(tile, other, |a, b| a + b),
-        Sign::Minus => combine(tile, other, |a, b| a - b),
-        Sign::From => combine(tile, other, |a, b| b - a),
-    }
-}
-
-/// Inverts all but the zeros, with one inversion.
-fn invert<F: NttField>(tile: &mut Tile<F>) {
-    let mut product = F::one();
-    let earlier = tile.map(|value| {
-        let with = if value.is_zero() { product } else { product * value };
-        std::mem::replace(&mut product, with)
-    });
-    let mut inverse = product.reciprocal().unwrap_or_default();
-    for (value, earlier) in tile.iter_mut().zip(earlier).rev().filter(|pair| !pair.0.is_zero()) {
-        (*value, inverse) = (inverse * earlier, inverse * *value);
-    }
-}
-
-#[inline(always)]
-fn raise<F: NttField>(tile: &mut Tile<F>, exponents: &Tile<u32>, bits: u32) {
-    let mut power = [F::one(); TILE];
-    for bit in (0..bits).rev() {
-        for ((power, &base), exponent) in power.iter_mut().zip(&*tile).zip(exponents) {
-            *power = *power * *power * if exponent >> bit & 1 == 1 { base } else { F::one() };
-        }
-    }
-    *tile = power;
 }
 
 impl<F: NttField> Machine<'_, F> {
@@ -167,67 +144,76 @@ impl<F: NttField> Machine<'_, F> {
         row & !mask | self.reorder((self.reorder(row & mask, bits) + 1) & mask, bits)
     }
 
-    /// `values` are the slots, followed by the spills.
     #[inline(always)]
-    fn run_tile(&self, task: &mut Task<'_, F>, offset: usize, values: &mut [Tile<F>]) {
-        let (len, degree) = (task.columns[0].len().min(TILE), SUM_BYTES / size_of::<F>());
+    fn run_tile<L: Lanes<Field = F>>(
+        &self,
+        lanes: L,
+        task: &mut Task<'_, F>,
+        offset: usize,
+        Scratch { slots, spills, sums, columns }: &mut Scratch<F>,
+    ) {
+        let len = task.columns[0].len().min(ROWS);
         let log_rows = self.rows.log_cycle + self.rows.log_cycles;
-        let local: Tile<u32> = array::from_fn(|i| (task.first_row + offset + i % len) as u32);
-        let rows = [local, local.map(|row| self.next(row))];
-        let starts = |source: &Source<'_, F>| {
+        let local: [u32; ROWS] = array::from_fn(|i| (task.first_row + offset + i % len) as u32);
+        let (rows, mut starts) = ([local, local.map(|row| self.next(row))], Vec::new());
+        for (source, columns) in self.sources.iter().zip(&mut *columns) {
             let start =
                 |row: u32| row.unbounded_shr(source.log_repeats) as usize * source.row_stride;
-            rows.map(|rows| rows.map(start))
-        };
-        let starts: Vec<_> = self.sources.iter().map(starts).collect();
+            let [local, next] = rows.map(|rows| rows.map(start));
+            transpose(lanes, source.cells, &local, columns);
+            starts.push([local, next]);
+        }
         let (totals, stores) = task.columns.split_at_mut(self.program.sum_columns::<F>());
         totals.iter_mut().for_each(|total| total[offset..][..len].fill(F::zero()));
 
         for part in self.program.parts() {
-            let (mut held, mut sums) = ([F::zero(); TILE], vec![[F::zero(); TILE]; degree]);
+            let mut held = Tile::splat(F::zero());
+            sums.fill(held);
             for step in part {
                 match *step {
-                    Step::Compute(ref step) => self.compute(step, &mut held, values, &mut sums),
-                    Step::Load(slot, Place::Cell(cell)) => {
-                        let source = &self.sources[usize::from(cell.source)];
-                        let column = &source.cells[cell.column as usize * source.column_stride..];
-                        let starts = &starts[usize::from(cell.source)];
-                        let starts = &starts[usize::from(cell.row == Row::Next)];
-                        for (value, &start) in values[usize::from(slot)].iter_mut().zip(starts) {
-                            *value = column[start];
+                    Step::Compute(ref step) => self.compute(lanes, step, &mut held, slots, sums),
+                    Step::Load(slot, Place::Cell(Cell { source, row, column })) => {
+                        let (index, column) = (usize::from(source), column as usize);
+                        let (source, slot) = (&self.sources[index], &mut slots[usize::from(slot)]);
+                        if row == Row::Local && column < source.transposed {
+                            *slot = columns[index][column];
+                            continue;
                         }
+                        let cells = &source.cells[column * source.column_stride..];
+                        let starts = &starts[index][usize::from(row == Row::Next)];
+                        slot.0.iter_mut().zip(starts).for_each(|(value, &at)| *value = cells[at]);
                     }
                     Step::Load(slot, Place::Spill(spill)) => {
-                        values[usize::from(slot)] = values[MAX_SLOTS + spill as usize];
+                        slots[usize::from(slot)] = spills[spill as usize];
                     }
-                    Step::Spill(slot, spill) => {
-                        values[MAX_SLOTS + spill as usize] = values[usize::from(slot)];
-                    }
-                    Step::Invert => invert(&mut held),
+                    Step::Spill(slot, spill) => spills[spill as usize] = slots[usize::from(slot)],
+                    Step::Invert => held.invert(),
                     Step::Raise => {
-                        raise(&mut held, &local.map(|row| self.reorder(row, log_rows)), log_rows);
+                        held.raise(&local.map(|row| self.reorder(row, log_rows)), log_rows)
                     }
                     Step::Store(column) => {
-                        stores[column as usize][offset..][..len].copy_from_slice(&held[..len]);
+                        stores[column as usize][offset..][..len].copy_from_slice(&held.0[..len]);
                     }
                 }
             }
-            for (total, sum) in totals.iter_mut().zip(&mut sums) {
-                combine(sum, &held, |a, b| a * b);
-                total[offset..][..len].iter_mut().zip(sum).for_each(|(total, sum)| *total += *sum);
+            for (total, sum) in totals.iter_mut().zip(&mut *sums) {
+                sum.multiply(lanes, &held);
+                total[offset..][..len].iter_mut().zip(sum.0).for_each(|(total, sum)| *total += sum);
             }
         }
     }
 
     #[inline(always)]
-    fn compute(
+    fn compute<L: Lanes<Field = F>>(
         &self,
+        lanes: L,
         step: &Compute,
         held: &mut Tile<F>,
         slots: &mut [Tile<F>],
         sums: &mut [Tile<F>],
     ) {
-        let scalar = [step.scalar.map_or(F::zero(), |index| self.scalars[index as usize]); TILE];
+        let scalar =
+            Tile::splat(step.scalar.map_or(F::zero(), |index| self.scalars[index as usize]));
         let value = |operand| match operand {
             Operand::Slot(slot) => &slots[usize::from(slot)],
             Operand::Scalar => &scalar,
@@ -236,13 +222,13 @@ impl<F: NttField> Machine<'_, F> {
             *held = *value(operand);
         }
         if let Some((sign, operand)) = step.before {
-            add(held, sign, value(operand));
+            held.add(sign, value(operand));
         }
         if let Some(operand) = step.factor {
-            combine(held, value(operand), |a, b| a * b);
+            held.multiply(lanes, value(operand));
         }
         if let Some((sign, operand)) = step.after {
-            add(held, sign, value(operand));
+            held.add(sign, value(operand));
         }
         if let Some(slot) = step.keep {
             slots[usize::from(slot)] = *held;
@@ -250,7 +236,7 @@ impl<F: NttField> Machine<'_, F> {
         if let Some(index) = step.weight {
             let weight = &self.weights[index as usize * sums.len()..];
             for (sum, &coordinate) in sums.iter_mut().zip(weight) {
-                combine(sum, held, |sum, value| sum + value * coordinate);
+                sum.add_multiple(lanes, held, coordinate);
             }
         }
     }
