@@ -83,10 +83,11 @@ impl Cuda {
         Self { limits, ..self.clone() }
     }
 
-    /// The multiprocessors to keep busy. Tests lower the number, to give threads longer runs.
-    pub(crate) fn multiprocessors(&self) -> u32 {
+    /// The blocks that keep the card busy, if each multiprocessor takes `each`. Tests lower the
+    /// number, which gives small inputs the tiles and runs of large ones.
+    pub(crate) fn busy_blocks(&self, each: u32) -> u32 {
         match self.limits.min_blocks {
-            0 => self.info().multiprocessors.max(1),
+            0 => self.info().multiprocessors.clamp(1, 1 << 16) * each,
             blocks => blocks,
         }
     }

@@ -20,7 +20,7 @@ const NARROW_RUN: usize = 32;
 const MAX_WIDE_RUN: usize = 16;
 
 /// The tiles that keep a multiprocessor busy. Wide values get shorter runs to make this many.
-const TILES_PER_MULTIPROCESSOR: usize = 16;
+const TILES_PER_MULTIPROCESSOR: u32 = 16;
 
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cuda {
     fn run_scan(&self, stream: &CudaStream, job: ScanJob<'_, T>) -> Result<()> {
@@ -95,10 +95,7 @@ impl Plan {
     pub fn new<T: Element, M: Monoid<T>>(cuda: &Cuda, mut len: usize) -> Result<(Self, Buffer<T>)> {
         let names = names::<T, M>()?;
         let is_wide = is_wide(size_of::<T>());
-        let busy_tiles = match cuda.limits.min_blocks {
-            0 => cuda.info().multiprocessors.max(1) as usize * TILES_PER_MULTIPROCESSOR,
-            blocks => blocks as usize,
-        };
+        let busy_tiles = cuda.busy_blocks(TILES_PER_MULTIPROCESSOR) as usize;
         // Each level's length and run, and the indices of its tiles and lanes in the scratch memory.
         let (mut shapes, mut used) = (Vec::new(), 0);
         loop {

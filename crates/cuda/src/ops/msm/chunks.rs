@@ -86,7 +86,7 @@ impl Terms<'_> {
         for end in leading.chain([len]) {
             while start < end {
                 let len = max_len.min(end - start);
-                let plan = Plan::new(self.group, len, self.multiples, cuda.multiprocessors());
+                let plan = Plan::new(self.group, len, self.multiples, cuda.busy_blocks(1));
                 chunks.push((start..start + len, plan));
                 start += len;
             }
@@ -144,7 +144,7 @@ impl Terms<'_> {
                     if self.infinity_flags.is_none() {
                         kernels.prepare(bound, &queue.stream, &table)?;
                     }
-                    kernels.sum(bound, &queue.stream, sum, cuda.multiprocessors())
+                    kernels.sum(bound, &queue.stream, sum, cuda.busy_blocks(1))
                 }
             })?;
             // Whoever waits for this chunk then does not wait for what is queued next.

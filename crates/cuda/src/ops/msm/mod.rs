@@ -105,7 +105,7 @@ fn fit_table<T>(
         if copies == 1 {
             return Ok((multiples, allocate(len)?));
         }
-        let plan = Plan::new(group, len.min(MAX_CHUNK), multiples, cuda.multiprocessors());
+        let plan = Plan::new(group, len.min(MAX_CHUNK), multiples, cuda.busy_blocks(1));
         let with_room = allocate(copies * len).and_then(|table| {
             // SAFETY: it is dropped unread.
             unsafe { Buffer::<u8>::uninit(cuda.allocator(), plan.scratch_bytes, "msm scratch") }?;

@@ -7,11 +7,11 @@ use provium_core::{Block, ErrorKind, Result};
 use provium_kernels::ntt::{Extension, Pass, Powers};
 use provium_kernels::permute::BitReverse;
 
-use super::Limits;
 use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
 use super::recent::Key;
 use super::twiddles::Twiddles;
 use crate::CudaStream;
+use crate::Limits;
 use crate::driver::{Bound, RawStream};
 use crate::kernels::{Grid, Kernel, KernelName, Start};
 use crate::ops::bit_reverse;

@@ -22,32 +22,6 @@ use twiddles::FieldTwiddles;
 use super::operands::{check_stream, with_input, with_output};
 use crate::{Cuda, CudaStream};
 
-/// For tests: the planner's thresholds. Lowering them takes small inputs down the paths of large ones.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The most stages in one pass.
-    pub max_log_points: u32,
-    /// The scratch that a group of columns may take. A single column takes what it needs.
-    pub group_bytes: usize,
-    /// The number of blocks below which tiles are made smaller. With 0 it follows the card.
-    pub min_blocks: u32,
-    /// The fewest terms that an MSM sums apart in order to hide the upload of the rest. Fewer cost
-    /// more in summing their buckets than they hide.
-    pub leading_terms: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_log_points: u32::MAX,
-            group_bytes: 256 << 20,
-            min_blocks: 0,
-            leading_terms: 1 << 18,
-        }
-    }
-}
-
 impl<F: NttField> NttBackend<F> for Cuda {
     fn run_ntt(&self, stream: &CudaStream, job: NttJob<'_, F>) -> Result<()> {
         check_stream("ntt", self, stream)?;
@@ -123,11 +97,7 @@ impl Cuda {
         let machine = Machine {
             tuning: Tuning::of(size_of::<F>()),
             shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),
-            min_blocks: if limits.min_blocks == 0 {
-                info.multiprocessors.clamp(1, 1 << 16)
-            } else {
-                limits.min_blocks
-            },
+            min_blocks: self.busy_blocks(1),
         };
         let shifted = !transform.shift.is_one();
         Ok(Schedule {

@@ -81,7 +81,7 @@ enum Walk {
 
 pub(super) struct Planner {
     pub machine: Machine,
-    /// See [`Limits`](super::Limits).
+    /// See [`Limits`](crate::Limits).
     pub max_log_points: u32,
 }
 

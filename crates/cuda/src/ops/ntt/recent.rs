@@ -7,10 +7,10 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use provium_core::Block;
 
-use super::Limits;
 use super::launch::Group;
 use super::plan::Request;
 use super::twiddles::Numbers;
+use crate::Limits;
 
 const CAPACITY: usize = 16;
 

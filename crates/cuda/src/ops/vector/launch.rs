@@ -83,10 +83,7 @@ impl Call<'_> {
 
     /// The blocks that keep the card busy, if each multiprocessor takes `each`.
     pub fn busy_blocks(&self, each: u32) -> usize {
-        match self.cuda().limits.min_blocks {
-            0 => (self.cuda().info().multiprocessors.max(1) * each) as usize,
-            blocks => blocks as usize,
-        }
+        self.cuda().busy_blocks(each) as usize
     }
 
     /// Queues what `work` launches, given the address on the card of each of `uses`. Every owner must
