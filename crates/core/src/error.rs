@@ -20,6 +20,9 @@ pub enum ErrorKind {
     DeviceInUse,
     /// The device failed. Every later call on the backend returns this error.
     DeviceLost,
+    /// The driver refused a call for another reason, which the message gives. The backend still
+    /// works, but the operation's output is undefined.
+    Driver,
 }
 
 /// The error of every Provium operation. Its message names the cause; match on [`Error::kind`].

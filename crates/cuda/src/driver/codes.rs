@@ -30,7 +30,7 @@ impl Failure {
 
     /// The kind of error, and what the code means and what to do about it.
     fn explain(self) -> (ErrorKind, String) {
-        use ErrorKind::{DeviceLost, OutOfMemory, Unavailable, Unsupported};
+        use ErrorKind::{DeviceLost, Driver, OutOfMemory, Unavailable, Unsupported};
         let versions = || {
             let driver = super::driver_version();
             let driver = driver.map_or("an unknown version".into(), |(x, y)| format!("{x}.{y}"));
@@ -82,16 +82,14 @@ impl Failure {
             700 | 716 | 717 => (DeviceLost, "a kernel used an illegal address"),
             702 => (DeviceLost, "a kernel ran into the display's time limit"),
             _ if self.is_sticky() => (DeviceLost, "a kernel faulted, or the context was destroyed"),
-            INVALID_VALUE => (Unsupported, "the driver refuses an argument"),
-            201 | 400 => (Unsupported, "the driver refuses a context or handle"),
+            INVALID_VALUE => (Driver, "the driver refuses an argument"),
+            201 | 400 => (Driver, "the driver refuses a context or handle"),
             217 | 711 => (Unsupported, "the devices cannot be peers"),
-            304 => (Unsupported, "the operating system refused; check the limit on locked memory"),
+            304 => (Driver, "the operating system refused; check the limit on locked memory"),
             701 => (Unsupported, "the card lacks the registers or shared memory for a kernel"),
             215 | 800 | 801 => (Unsupported, "this card or system does not support the call"),
-            UNKNOWN => (Unsupported, "the driver gives no cause; see the kernel's log"),
-            _ => {
-                (Unsupported, "Provium has no text for it; see CUresult in NVIDIA's driver manual")
-            }
+            UNKNOWN => (Driver, "the driver gives no cause; see the kernel's log"),
+            _ => (Driver, "Provium has no text for it; see CUresult in NVIDIA's driver manual"),
         };
         (kind, text.into())
     }
