@@ -81,7 +81,7 @@ fn two_roots(rig: &Rig) -> Result<()> {
     for turn in [0, 1, 0, 1] {
         let mut buffer = stream.upload(&coefficients)?;
         let data = MatrixMut::column_major(&mut buffer, 64, 1)?;
-        apply(&stream, Forward, None, data, &NttOptions::new().root(roots[turn]))?;
+        apply(&stream, Forward, None, data, &NttOptions::new().top_root(roots[turn]))?;
         ensure_same_words("the output", &stream.download(&buffer)?, &values[turn])?;
     }
     Ok(())

@@ -110,7 +110,7 @@ impl<F: NttField> Quotient<F> {
             Reduction::Circom { top_root } => {
                 let [a, b, c] = thirds(&mut values)?;
                 device.mul_into(stream, a, b, c)?;
-                let options = NttOptions::new().root(top_root);
+                let options = NttOptions::new().top_root(top_root);
                 let half_step = top_root.power(1 << (F::ADICITY - 1 - n.ilog2()));
                 interpolate(&mut values, 3, options)?;
                 evaluate(&mut values, 3, options.shift(half_step))?;

@@ -98,7 +98,7 @@ impl<F: NttField> Staging<F> {
 
 /// A buffer that wipes itself if an error drops it.
 fn pin<F: NttField>(len: usize) -> Result<Pinned<F>> {
-    HostBuffer::zeros_in(len, PinnedAllocator::with_capacity(len * size_of::<F>(), true)?)
+    HostBuffer::zeros_in(len, PinnedAllocator::wiped_with_capacity(len * size_of::<F>())?)
 }
 
 #[cfg(test)]

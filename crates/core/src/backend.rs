@@ -1,4 +1,5 @@
 use std::alloc::Layout;
+use std::fmt::Debug;
 
 use crate::hal::BackendId;
 use crate::{Block, Caches, Error, ErrorKind, MemoryStats, Result, Stream, StreamRole};
@@ -29,7 +30,7 @@ pub trait Allocator: Send + Sync {
 /// An open device: its memory, its streams and its caches. Clones are handles to the same one.
 ///
 /// What a backend can compute is said by further traits, such as [`NttBackend`](crate::NttBackend).
-pub trait Backend: Clone + Send + Sync + 'static {
+pub trait Backend: Clone + Debug + Send + Sync + 'static {
     /// The source of the backend's memory.
     type Allocator: Allocator;
     /// A queue of the backend's work.

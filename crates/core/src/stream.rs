@@ -75,7 +75,7 @@ impl<'a> CopyJob<'a> {
     }
 
     /// The source and the target.
-    pub fn into_operands(self) -> (Slice<'a, u8>, SliceMut<'a, u8>) {
+    pub fn into_parts(self) -> (Slice<'a, u8>, SliceMut<'a, u8>) {
         (self.source, self.target)
     }
 }
@@ -88,7 +88,7 @@ impl<'a> CopyJob<'a> {
 /// plain Rust slice by the time it returns.
 ///
 /// Every method returns [`DeviceLost`](crate::ErrorKind::DeviceLost) once the device has failed.
-pub trait Stream: Clone + Send + Sync + 'static {
+pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     /// The backend that runs the work.
     type Backend: Backend<Stream = Self>;
 

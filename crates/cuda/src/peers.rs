@@ -71,7 +71,7 @@ impl CudaStream {
     }
 
     fn run_peer_copy(&self, job: CopyJob<'_>) -> Result<()> {
-        let (source, mut target) = job.into_operands();
+        let (source, mut target) = job.into_parts();
         let (from, to, bytes) = (source.region(), target.region(), source.len());
         let _span = tracing::debug_span!("copy_from_peer", bytes).entered();
         to.check_owner("copy_from_peer", &self.context().lineage)?;

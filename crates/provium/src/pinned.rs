@@ -23,16 +23,28 @@ use crate::{MemoryStats, Result};
 pub struct PinnedAllocator(HostPool);
 
 impl PinnedAllocator {
-    /// A pool of its own with exactly `bytes`, rounded up to 256 KiB, pinned now. With
-    /// `wipe_on_free`, memory is overwritten with zeros when it is freed.
+    /// A pool of its own with exactly `bytes`, rounded up to 256 KiB, pinned now.
     ///
     /// # Errors
     ///
     /// That much cannot be pinned.
-    pub fn with_capacity(bytes: usize, wipe_on_free: bool) -> Result<Self> {
+    pub fn with_capacity(bytes: usize) -> Result<Self> {
+        Self::own_pool(bytes, PoolConfig::default())
+    }
+
+    /// The same, but memory is overwritten with zeros when it is freed.
+    ///
+    /// # Errors
+    ///
+    /// That much cannot be pinned.
+    pub fn wiped_with_capacity(bytes: usize) -> Result<Self> {
         let mut config = PoolConfig::default();
+        config.wipe = true;
+        Self::own_pool(bytes, config)
+    }
+
+    fn own_pool(bytes: usize, mut config: PoolConfig) -> Result<Self> {
         config.maximum = bytes.checked_next_multiple_of(config.block_size).unwrap_or(bytes);
-        config.wipe = wipe_on_free;
         let pool = Pool::new(slabs(), config)?;
         pool.reserve(bytes, 0)?;
         HostPool::new(pool).map(Self)

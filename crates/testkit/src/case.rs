@@ -145,7 +145,7 @@ impl Case {
             .input_order(self.input_order)
             .output_order(self.output_order)
             .shift(self.shift())
-            .root(self.top_root())
+            .top_root(self.top_root())
     }
 
     /// Transforms `elements` on `stream` and returns the output.

@@ -57,7 +57,7 @@ pub fn allocate_and_free(runner: &mut Runner) -> Result<Record> {
 /// The creation of a pinned pool. Its release is not timed.
 pub fn pin(runner: &mut Runner) -> Result<Record> {
     let (stream, bytes) = (runner.card(&Config::new())?.stream(), runner.sized_bytes(GIB));
-    let pool = PinnedAllocator::with_capacity(bytes, false)?;
+    let pool = PinnedAllocator::with_capacity(bytes)?;
     ensure!(pool.stats().reserved == bytes, "the pool has {} bytes", pool.stats().reserved);
     let mut pinned = HostBuffer::<u32, _>::zeros_in(1000, pool)?;
     stream.copy(&stream.upload(&[7u32; 1000])?, &mut pinned)?;
@@ -66,8 +66,7 @@ pub fn pin(runner: &mut Runner) -> Result<Record> {
 
     let us = runner.measure("provium", &mut || {
         let mut pool = None;
-        let time =
-            host_time(|| PinnedAllocator::with_capacity(bytes, false).map(|new| pool = Some(new)));
+        let time = host_time(|| PinnedAllocator::with_capacity(bytes).map(|new| pool = Some(new)));
         drop(black_box(pool));
         time
     })?;

@@ -119,7 +119,7 @@ fn wiping(rig: &Rig) -> Result<()> {
 
 /// Not on the emulator, which reports the leak.
 fn forgetting(rig: &Rig) -> Result<()> {
-    let (device, pool) = (rig.open(&private())?, PinnedAllocator::with_capacity(MIB, false)?);
+    let (device, pool) = (rig.open(&private())?, PinnedAllocator::with_capacity(MIB)?);
     let mut host = HostBuffer::<u8, _>::zeros_in(MIB / 2, pool.clone())?;
     device.stream().copy(&device.stream().upload(&vec![1; MIB / 2])?, &mut host)?;
     std::mem::forget(host);

@@ -68,14 +68,13 @@ fn copies<A: HostAllocator>(rig: &Rig) -> Result<()> {
 }
 
 fn own_pool(_: &Rig) -> Result<()> {
-    let pool = PinnedAllocator::with_capacity(MIB, false)?;
+    let pool = PinnedAllocator::with_capacity(MIB)?;
     let full = HostBuffer::<u8, _>::zeros_in(MIB, pool.clone())?;
     ensure_error(HostBuffer::<u8, _>::zeros_in(1, pool.clone()), ErrorKind::OutOfMemory, &[])?;
     drop(full);
     pool.trim()?;
     ensure!(pool.stats().reserved == MIB && HostBuffer::<u8, _>::zeros_in(1, pool).is_ok());
-    ensure_error(PinnedAllocator::with_capacity(1 << 56, false), ErrorKind::OutOfMemory, &[])
-        .map(drop)
+    ensure_error(PinnedAllocator::with_capacity(1 << 56), ErrorKind::OutOfMemory, &[]).map(drop)
 }
 
 fn pool_sizes(rig: &Rig) -> Result<()> {

@@ -49,7 +49,7 @@ fn run_in<F: NttField>(device: &Device, case: &Case) -> Result<()> {
         .input_order(order(case.input_order.as_deref())?)
         .output_order(order(case.output_order.as_deref())?)
         .shift(case.shift.as_deref().map_or(Ok(F::one()), parse)?)
-        .root(case.root.as_deref().map_or(Ok(F::TOP_ROOT), parse)?);
+        .top_root(case.root.as_deref().map_or(Ok(F::TOP_ROOT), parse)?);
     let &Case { rows, columns, .. } = case;
     let sizes = || {
         let output_rows = rows.checked_mul(1usize.checked_shl(log_blowup)?)?;

@@ -169,7 +169,7 @@ impl<F: NttField> NttBackend<F> for Cpu {
         ntt::run(&state.tables, self.simd, &transform, input, output.into_host()?)
     }
 
-    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
         let state = self.state();
         if !state.is_dry {
             ntt::prepare(&state.tables, transform);

@@ -22,7 +22,7 @@ impl Stream for CpuStream {
 
     fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
         let state = self.0.state();
-        let (source, target) = job.into_operands();
+        let (source, target) = job.into_parts();
         source.region().check_owner("copy", &state.lineage)?;
         target.region().check_owner("copy", &state.lineage)?;
         if !state.is_dry {

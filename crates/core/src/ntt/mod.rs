@@ -30,7 +30,7 @@ pub trait NttBackend<F: NttField>: Backend {
 
     /// Does now the set-up that `transform` would do on first use. This is what a backend may
     /// implement; call [`prepare_ntt`](Self::prepare_ntt) instead.
-    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
         let _ = transform;
         Ok(())
     }
@@ -41,7 +41,7 @@ pub trait NttBackend<F: NttField>: Backend {
         let _span = tracing::debug_span!("prepare_ntt", field = F::NAME).entered();
         for operation in [Operation::Forward, Operation::Inverse] {
             if let Some(transform) = Transform::check(operation, matrix, matrix, options)? {
-                self.prepare_transform(&Checked(transform))?;
+                self.run_prepare_ntt(&Checked(transform))?;
             }
         }
         Ok(())

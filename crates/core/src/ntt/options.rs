@@ -49,7 +49,7 @@ impl<F: NttField> NttOptions<F> {
 
     /// Sets the top root, whose order must be exactly 2^[`NttField::ADICITY`]. The root of each
     /// length follows from it by squaring.
-    pub fn root(self, root: F) -> Self {
+    pub fn top_root(self, root: F) -> Self {
         Self { root, ..self }
     }
 }

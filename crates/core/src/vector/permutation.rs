@@ -36,7 +36,7 @@ pub trait PermutationBackend<F: NttField>: Backend {
     /// `cosets[c]`·ωⁱ. Its output is the label of the next cell with the same id, reading row by row
     /// and wrapping round. Id 0 is an unused cell, and keeps its own label.
     ///
-    /// As for [`NttOptions::root`](crate::NttOptions::root), ω follows by squaring from `top_root`,
+    /// As for [`NttOptions::top_root`](crate::NttOptions::top_root), ω follows by squaring from `top_root`,
     /// which is usually [`NttField::TOP_ROOT`].
     ///
     /// # Errors

@@ -220,8 +220,8 @@ impl<F: NttField> NttBackend<F> for Device {
         forward!("ntt", self, stream, backend => backend.run_ntt(stream, job))
     }
 
-    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
-        each!(AnyBackend, &self.backend, backend => backend.prepare_transform(transform))
+    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
+        each!(AnyBackend, &self.backend, backend => backend.run_prepare_ntt(transform))
     }
 }
 

@@ -139,7 +139,7 @@ pub(super) fn shapes<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<
 pub(super) fn options<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
     let mut operands = Operands::<F, _>::new(suite.backend.stream())?;
     let roots = [F::zero(), F::one(), -F::one(), F::TOP_ROOT.power(2), F::COSET_SHIFT];
-    let bad_roots = roots.map(|root| (NttOptions::new().root(root), "does not have order"));
+    let bad_roots = roots.map(|root| (NttOptions::new().top_root(root), "does not have order"));
     let zeros = crate::edge_values::<F>().into_iter().filter(|edge| edge.is_zero());
     let bad_shifts = zeros.map(|zero| (NttOptions::new().shift(zero), "shift is zero"));
     for (options, cause) in bad_shifts.chain(bad_roots) {

@@ -45,7 +45,7 @@ impl<F: NttField> NttBackend<F> for Cuda {
         })
     }
 
-    fn prepare_transform(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
         if transform.is_identity() {
             return Ok(());
         }
