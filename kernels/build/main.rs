@@ -17,7 +17,7 @@ fn main() {
         "PROVIUM_KERNEL_CACHE",
         nvcc::LAST_RESORT_VARIABLE,
     ];
-    for variable in ours.iter().chain(&nvcc::TOOLKIT_VARIABLES) {
+    for variable in ours.iter().chain(&nvcc::TOOLKIT_VARIABLES).chain(&nvcc::FLAG_VARIABLES) {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     if let Err(cause) = build() {

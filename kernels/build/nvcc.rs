@@ -21,6 +21,9 @@ const OLDEST_ARCH: u32 = 80;
 pub const TOOLKIT_VARIABLES: [&str; 4] =
     ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
 
+/// Variables through which nvcc takes further flags.
+pub const FLAG_VARIABLES: [&str; 3] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"];
+
 /// Tried after `PATH` and the usual folders.
 pub const LAST_RESORT_VARIABLE: &str = "CUDA_TOOLKIT_ROOT_DIR";
 
@@ -155,6 +158,11 @@ impl Nvcc {
         );
 
         let mut key = Sha256::new_with_prefix(format!("{}{flags:?}", self.banner));
+        for (name, value) in
+            FLAG_VARIABLES.iter().flat_map(|name| Some(name).zip(env::var_os(name)))
+        {
+            key.update(format!("{name}={value:?}"));
+        }
         hash_with_includes(root, source, &mut key, &mut BTreeSet::new())?;
         let key: String = key.finalize()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
         let name = source.with_extension("").to_string_lossy().replace(['/', '\\'], "_");
