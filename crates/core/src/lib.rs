@@ -48,14 +48,22 @@ pub use field::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Monty31, 
 pub use memory::{
     Block, Buffer, Element, HostAllocator, HostBuffer, Layout, Matrix, MatrixMut, Slice, SliceMut,
 };
+pub use merkle::{
+    MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Poseidon2,
+    Poseidon2Backend, Poseidon2Field, Poseidon2Hash, ProofOfWork,
+};
+pub use msm::{
+    BaseSlice, Bases, Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmBackend, MsmCurve, MsmOptions,
+    PendingMsm,
+};
 pub use ntt::{NttBackend, NttOptions, Order};
 pub use pool::{LiveBlock, MemoryStats};
 pub use scan::{Monoid, Prefix, Product, ScanBackend, Sum};
 pub use septic::{Septic, SepticPoint};
+pub use sparse::{SparseBackend, SparseMatrix};
 pub use stream::{Stream, StreamRole};
 pub use transpose::TransposeBackend;
-#[allow(unused_imports)]
-pub use {air::api::*, fri::api::*, merkle::api::*, msm::api::*, sparse::api::*, vector::api::*};
+pub use vector::{Operand, PermutationBackend, SortBackend, VectorBackend};
 
 /// The parts from which a backend is built. Programs that only use a backend need none of them.
 pub mod hal {
@@ -64,17 +72,33 @@ pub mod hal {
     pub use crate::event::Signal;
     pub use crate::field::FieldKind;
     pub use crate::memory::{Access, BackendId, Moment, Region, Release, Space, Timeline};
+    pub use crate::merkle::{
+        Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Run,
+        cell_strides, tree_depth,
+    };
+    pub use crate::msm::{MsmJob, Multiples, Windows, fit_chunk};
     pub use crate::ntt::{Checked, NttJob, Operation, Transform};
     pub use crate::pool::{
         HostPool, HostSlabs, ImaginarySlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource,
     };
     pub use crate::scan::ScanJob;
+    pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
     pub use crate::stream::{CopyJob, check_stream};
     pub use crate::transpose::TransposeJob;
-    #[allow(unused_imports)]
-    pub use crate::{
-        air::hal::*, fri::hal::*, merkle::hal::*, msm::hal::*, sparse::hal::*, vector::hal::*,
+    pub use crate::vector::{
+        Cells, Formula, Join, PermutationJob, Reduction, SortJob, Term, VectorJob, VectorTask,
     };
+
+    // These serve Provium's own adapters, and are no stable interface.
+    #[doc(hidden)]
+    pub mod air {
+        pub use crate::air::*;
+    }
+
+    #[doc(hidden)]
+    pub mod fri {
+        pub use crate::fri::*;
+    }
 
     #[doc(hidden)]
     pub mod global_trace {

@@ -28,7 +28,10 @@ mod dft;
 mod field;
 mod prove;
 
+pub use commit::{Duplex, Mmcs, MmcsData, Pcs, Poseidon2Mmcs, ProverData, RoundConstants};
 pub use dft::Dft;
 pub use field::Plonky3Field;
+pub use prove::{
+    BatchProver, DeviceConfig, Prover, Trace, prove, prove_batch, prove_with_preprocessed,
+};
 pub use provium;
-pub use {commit::api::*, prove::api::*};

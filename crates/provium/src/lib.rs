@@ -35,13 +35,10 @@ pub use system::{devices, driver_version, is_device_open};
 
 /// The traits, without their names, so that their methods can be called.
 pub mod prelude {
-    #[allow(unused_imports)]
-    pub use crate::device::{
-        air::prelude::*, fri::prelude::*, merkle::prelude::*, msm::prelude::*, sparse::prelude::*,
-        vector::prelude::*,
-    };
     pub use provium_core::{
-        Allocator as _, Backend as _, NttBackend as _, NttField as _, ScanBackend as _,
-        Stream as _, TransposeBackend as _,
+        Allocator as _, Backend as _, MerkleBackend as _, MsmBackend as _, NttBackend as _,
+        NttField as _, PermutationBackend as _, Poseidon2Backend as _, ScanBackend as _,
+        SortBackend as _, SparseBackend as _, Stream as _, TransposeBackend as _,
+        VectorBackend as _,
     };
 }

@@ -11,13 +11,6 @@ mod job;
 mod program;
 mod schedule;
 
-pub mod api {}
-
-pub mod hal {
-    #[doc(hidden)]
-    pub mod air {
-        pub use crate::air::circuit::*;
-        pub use crate::air::job::*;
-        pub use crate::air::program::*;
-    }
-}
+pub use circuit::*;
+pub use job::*;
+pub use program::*;

@@ -1,7 +1,6 @@
 //! The CPU backend: the reference that every other backend must equal.
 
 mod air;
-mod fri;
 mod lanes;
 mod merkle;
 mod msm;

@@ -7,18 +7,13 @@ mod opening;
 mod poseidon2;
 mod tree;
 
-pub mod api {
-    pub use super::builder::MerkleBuilder;
-    pub use super::hash::{MerkleHash, Poseidon2Hash};
-    pub use super::opening::{MerkleOpening, MerkleQuery};
-    pub use super::poseidon2::{Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
-    pub use super::tree::{MerkleBackend, MerkleTree};
-}
-
-pub mod hal {
-    pub use super::job::{
-        Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Run,
-        cell_strides,
-    };
-    pub use super::tree::tree_depth;
-}
+pub use builder::MerkleBuilder;
+pub use hash::{MerkleHash, Poseidon2Hash};
+pub use job::{
+    Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Run,
+    cell_strides,
+};
+pub use opening::{MerkleOpening, MerkleQuery};
+pub use poseidon2::{Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
+pub use tree::tree_depth;
+pub use tree::{MerkleBackend, MerkleTree};

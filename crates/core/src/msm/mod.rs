@@ -9,20 +9,12 @@ use ark_ec::short_weierstrass::{Affine, Projective};
 
 use crate::hal::{BackendId, check_stream};
 use crate::{Backend, Error, ErrorKind, Result, Slice};
-use api::{BaseSlice, Bases, MsmCurve, PendingMsm};
 
-pub mod api {
-    pub use super::bases::{BaseSlice, Bases};
-    pub use super::curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve};
-    pub use super::pending::PendingMsm;
-    pub use super::{MsmBackend, MsmOptions};
-}
-
-pub mod hal {
-    pub use super::bases::Multiples;
-    pub use super::windows::Windows;
-    pub use super::{MsmJob, fit_chunk};
-}
+pub use bases::Multiples;
+pub use bases::{BaseSlice, Bases};
+pub use curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve};
+pub use pending::PendingMsm;
+pub use windows::Windows;
 
 /// How [`MsmBackend::upload_bases`] prepares the bases. The default keeps them as they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,20 +3,11 @@
 mod encode;
 mod matrix;
 
-use matrix::{SparseMatrix, SparseParts};
-
 use crate::hal::{BackendId, check_stream};
 use crate::{Backend, Error, NttField, Result, Slice, SliceMut};
 
-pub mod api {
-    pub use super::SparseBackend;
-    pub use super::matrix::SparseMatrix;
-}
-
-pub mod hal {
-    pub use super::SparseJob;
-    pub use super::matrix::{SparseParts, SparseRun, SparseTerm};
-}
+pub use matrix::SparseMatrix;
+pub use matrix::{SparseParts, SparseRun, SparseTerm};
 
 /// A backend that multiplies vectors over `F` by a resident sparse matrix.
 ///

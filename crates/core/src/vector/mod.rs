@@ -6,15 +6,10 @@ mod operand;
 mod permutation;
 mod sort;
 
-pub mod api {
-    pub use super::backend::VectorBackend;
-    pub use super::operand::Operand;
-    pub use super::permutation::PermutationBackend;
-    pub use super::sort::SortBackend;
-}
-
-pub mod hal {
-    pub use super::job::{Formula, Join, Reduction, Term, VectorJob, VectorTask};
-    pub use super::permutation::{Cells, PermutationJob};
-    pub use super::sort::SortJob;
-}
+pub use backend::VectorBackend;
+pub use job::{Formula, Join, Reduction, Term, VectorJob, VectorTask};
+pub use operand::Operand;
+pub use permutation::PermutationBackend;
+pub use permutation::{Cells, PermutationJob};
+pub use sort::SortBackend;
+pub use sort::SortJob;

@@ -15,15 +15,12 @@ mod scheme;
 mod transcript;
 mod vectored;
 
-pub(crate) use api::*;
 pub(crate) use data::Evaluations;
 pub(crate) use input::Input;
 pub(crate) use pcs::{Challenge, Challenger, OpeningProof};
 
-pub mod api {
-    pub use super::data::ProverData;
-    pub use super::hashing::{Poseidon2Mmcs, RoundConstants};
-    pub use super::mmcs::{Mmcs, MmcsData};
-    pub use super::pcs::Pcs;
-    pub use super::transcript::Duplex;
-}
+pub use data::ProverData;
+pub use hashing::{Poseidon2Mmcs, RoundConstants};
+pub use mmcs::{Mmcs, MmcsData};
+pub use pcs::Pcs;
+pub use transcript::Duplex;

@@ -14,9 +14,7 @@ mod table;
 mod trace;
 mod uni;
 
-pub mod api {
-    pub use super::batch::{BatchProver, prove_batch};
-    pub use super::config::DeviceConfig;
-    pub use super::trace::Trace;
-    pub use super::uni::{Prover, prove, prove_with_preprocessed};
-}
+pub use batch::{BatchProver, prove_batch};
+pub use config::DeviceConfig;
+pub use trace::Trace;
+pub use uni::{Prover, prove, prove_with_preprocessed};

@@ -4,8 +4,6 @@ use super::{Device, DeviceStream};
 use crate::hal::air::{Job, NAME};
 use crate::{NttField, Result};
 
-pub mod prelude {}
-
 impl Device {
     /// For `provium-plonky3`: queues a program.
     ///

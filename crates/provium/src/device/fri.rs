@@ -4,8 +4,6 @@ use super::{AnyStream, DeviceStream};
 use crate::hal::fri::Job;
 use crate::{Error, Poseidon2Field, Result};
 
-pub mod prelude {}
-
 impl DeviceStream {
     /// For `provium-plonky3`, which leaves this work to Plonky3 on the CPU: queues a step on a device.
     #[doc(hidden)]

@@ -4,10 +4,6 @@ use super::{Device, DeviceStream};
 use crate::hal::{MerkleJob, Poseidon2Job};
 use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result};
 
-pub mod prelude {
-    pub use provium_core::{MerkleBackend as _, Poseidon2Backend as _};
-}
-
 impl<F: Poseidon2Field> Poseidon2Backend<F> for Device {
     fn run_poseidon2(&self, stream: &DeviceStream, job: Poseidon2Job<'_, F>) -> Result<()> {
         forward!("poseidon2", self, stream, backend => backend.run_poseidon2(stream, job))

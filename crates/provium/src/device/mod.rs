@@ -56,12 +56,12 @@ macro_rules! forward {
     }};
 }
 
-pub(crate) mod air;
-pub(crate) mod fri;
-pub(crate) mod merkle;
-pub(crate) mod msm;
-pub(crate) mod sparse;
-pub(crate) mod vector;
+mod air;
+mod fri;
+mod merkle;
+mod msm;
+mod sparse;
+mod vector;
 
 /// The backend that was chosen at run time.
 #[derive(Clone, Debug)]

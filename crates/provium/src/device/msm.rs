@@ -5,10 +5,6 @@ use crate::ark_ec::short_weierstrass::Affine;
 use crate::hal::MsmJob;
 use crate::{Bases, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result, Slice};
 
-pub mod prelude {
-    pub use crate::MsmBackend as _;
-}
-
 impl<C: MsmCurve> MsmBackend<C> for Device {
     fn run_msm(&self, stream: &DeviceStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
         forward!("msm", self, stream, backend => backend.run_msm(stream, job))

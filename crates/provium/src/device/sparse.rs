@@ -4,10 +4,6 @@ use super::{Device, DeviceStream};
 use crate::hal::SparseJob;
 use crate::{NttField, Result, SparseBackend};
 
-pub mod prelude {
-    pub use crate::SparseBackend as _;
-}
-
 impl<F: NttField> SparseBackend<F> for Device {
     fn run_sparse(&self, stream: &DeviceStream, job: SparseJob<'_, F>) -> Result<()> {
         forward!("multiply_sparse", self, stream, backend => backend.run_sparse(stream, job))

@@ -4,10 +4,6 @@ use super::{Device, DeviceStream};
 use crate::hal::{PermutationJob, SortJob, VectorJob};
 use crate::{NttField, PermutationBackend, Result, SortBackend, VectorBackend};
 
-pub mod prelude {
-    pub use crate::{PermutationBackend as _, SortBackend as _, VectorBackend as _};
-}
-
 impl<F: NttField> VectorBackend<F> for Device {
     fn run_vector(&self, stream: &DeviceStream, job: VectorJob<'_, F>) -> Result<()> {
         forward!(job.name(), self, stream, backend => backend.run_vector(stream, job))
