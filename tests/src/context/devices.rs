@@ -6,8 +6,8 @@ use provium::{AllocatorKind, BabyBear, Config, Device, ErrorKind, MatrixMut, Pee
 use provium_emulator::{Card, Config as Machine};
 use provium_testkit::ensure_same_words;
 
-use super::{Sample, ensure_error, private};
-use crate::harness::{Rig, Target, Trial};
+use super::{Sample, private};
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, targets, body: fn(&Rig) -> Result<()>| {

@@ -8,8 +8,8 @@ use provium::{
 };
 use provium_emulator::{Config as Machine, Failure};
 
-use super::{Sample, ensure_error};
-use crate::harness::{Rig, Target, Trial};
+use super::Sample;
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, body: fn(&Rig) -> Result<()>| {

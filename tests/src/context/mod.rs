@@ -16,9 +16,9 @@ mod spans;
 #[cfg(feature = "cuda")]
 mod streams;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use provium::prelude::*;
-use provium::{BabyBear, Config, Cpu, Device, ErrorKind, MatrixMut, NttOptions, Sharing};
+use provium::{BabyBear, Config, Cpu, Device, MatrixMut, NttOptions, Sharing};
 use provium_testkit::{ensure_same_words, random_elements};
 
 use crate::harness::Trial;
@@ -82,17 +82,4 @@ impl Sample {
     fn check(&self, device: &Device) -> Result<()> {
         ensure_same_words("the transform", &self.compute(device)?, &self.output)
     }
-}
-
-/// Checks that `result` is an error of `kind` whose message has each of `words`.
-fn ensure_error<T>(
-    result: provium::Result<T>,
-    kind: ErrorKind,
-    words: &[&str],
-) -> Result<provium::Error> {
-    let Err(error) = result else { bail!("it succeeded where {kind:?} was due") };
-    let message = error.to_string();
-    ensure!(error.kind() == kind, "{error:?} is not {kind:?}");
-    ensure!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
-    Ok(error)
 }

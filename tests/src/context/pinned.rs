@@ -7,8 +7,8 @@ use provium::prelude::*;
 use provium::{ErrorKind, HostAllocator, HostBuffer, PinnedAllocator};
 use provium_testkit::ensure_same_words;
 
-use super::{MIB, ensure_error, private};
-use crate::harness::{Rig, Target, Trial};
+use super::{MIB, private};
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, targets, body: fn(&Rig) -> Result<()>| {

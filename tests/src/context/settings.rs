@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use provium::prelude::*;
 use provium::{AllocatorKind, BabyBear, BackendChoice, Config, Device, ErrorKind, Matrix, Sharing};
 
-use super::{MIB, Sample, ensure_error, private};
-use crate::harness::{Rig, Target, Trial};
+use super::{MIB, Sample, private};
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, targets, body: fn(&Rig) -> Result<()>| {

@@ -5,6 +5,7 @@
 //! | `PROVIUM_REQUIRE_GPU=1` | A missing card is a failure |
 //! | `PROVIUM_TEST_SEED=N` | Other random cases, and other schedules on the emulator |
 
+mod errors;
 mod panics;
 mod rig;
 mod target;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use libtest_mimic::{Arguments, Completion};
 
+pub use errors::ensure_error;
 pub use panics::ensure_panics;
 pub use rig::Rig;
 pub use target::Target;

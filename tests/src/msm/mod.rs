@@ -7,7 +7,7 @@ use provium::prelude::*;
 use provium::{Bn254Fr, Bn254G1, Config, Device, ErrorKind, MsmCurve, MsmOptions, Sharing};
 use provium_testkit::{Check, KnownBases, Suite, random_elements};
 
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 /// An array of what the generic function gives for each of the four groups.
 macro_rules! for_each_group {
@@ -98,11 +98,7 @@ fn memory_cap(rig: &Rig) -> Result<()> {
     while let Ok(block) = stream.zeros::<u8>(4096) {
         hoard.push(block);
     }
-    let error = device.msm(&stream, &bases, &scalars).err();
-    ensure!(
-        error.as_ref().is_some_and(|error| error.kind() == ErrorKind::OutOfMemory),
-        "{error:?}"
-    );
+    ensure_error(device.msm(&stream, &bases, &scalars), ErrorKind::OutOfMemory, &["msm"])?;
     drop((hoard, bases));
     let sum = device.msm(&stream, &known.points[..600], &scalars[..600])?;
     ensure!(sum == known.sum(0, &scalars[..600]), "a wrong sum after the failure");

@@ -10,7 +10,7 @@ mod programs;
 mod provers;
 mod random;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use provium::ErrorKind;
 
 use crate::harness::Trial;
@@ -35,10 +35,5 @@ pub fn trials() -> Vec<Trial> {
 
 /// Checks that `result` is an error of `kind` whose message has `words`.
 fn ensure_error<T>(result: provium::Result<T>, kind: ErrorKind, words: &str) -> Result<()> {
-    let Err(error) = result else { bail!("it succeeded where {words:?} was due") };
-    ensure!(
-        error.kind() == kind && error.to_string().contains(words),
-        "{error:?} is not {words:?}"
-    );
-    Ok(())
+    crate::harness::ensure_error(result, kind, &[words]).map(drop)
 }

@@ -99,6 +99,18 @@ pub(crate) fn reduced<F: NttField>(value: F) -> F {
     F::one() * value
 }
 
+/// Says what is wrong with `root`, unless it generates the largest two-adic subgroup.
+pub(crate) fn check_top_root<F: NttField>(root: F) -> Result<(), String> {
+    let (adicity, field) = (F::ADICITY, F::NAME);
+    if root == F::TOP_ROOT || root.power(1 << (adicity - 1)) == -F::one() {
+        return Ok(());
+    }
+    Err(format!(
+        "the root {root} does not have order 2^{adicity}; pass a generator of the largest two-adic \
+         subgroup of {field}, whatever the length"
+    ))
+}
+
 /// Derives the traits that follow from a small field's `+`, `-`, `*`, `new` and `value`.
 macro_rules! derive_field_traits {
     ([$($generics:tt)*] $field:ty) => {

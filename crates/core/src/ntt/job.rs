@@ -1,4 +1,5 @@
 use super::options::{NttOptions, Order};
+use crate::field::check_top_root;
 use crate::field::reduced;
 use crate::hal::{BackendId, Region};
 use crate::{Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
@@ -77,11 +78,8 @@ impl<F: NttField> Transform<F> {
         if shift.is_zero() {
             return invalid("the coset shift is zero".into());
         }
-        if root != F::TOP_ROOT && root.power(1 << (adicity - 1)) != -F::one() {
-            return invalid(format!(
-                "the root {root} does not have order 2^{adicity}; pass a generator of the largest \
-                 two-adic subgroup of {field}, whatever the length"
-            ));
+        if let Err(cause) = check_top_root(root) {
+            return invalid(cause);
         }
 
         let (from, to) = (input.shape, output.shape);

@@ -1,3 +1,4 @@
+use crate::field::check_top_root;
 use crate::hal::{BackendId, check_stream};
 use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
 
@@ -102,12 +103,7 @@ impl<'a, F: NttField> PermutationJob<'a, F> {
         if cosets.len() != columns {
             return Err(format!("there are {} cosets for {columns} columns", cosets.len()));
         }
-        if top_root.power(1 << (adicity - 1)) != -F::one() {
-            return Err(format!(
-                "the root {top_root} does not have order 2^{adicity}; pass a generator of the \
-                 largest two-adic subgroup of {field}, whatever the length"
-            ));
-        }
+        check_top_root(top_root)?;
         if output.is_empty() {
             return Ok(None);
         }
