@@ -21,7 +21,7 @@ use clap::{Args, Parser};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Provium's development commands")]
 enum Task {
-    /// Proves and verifies with Plonky3 on Provium's transforms
+    /// Proves Keccak, and has Plonky3 verify the proof
     #[command(
         override_usage = "cargo xtask demo [--backend auto|cpu|cuda|emulated] [--log-rows N] [--out FILE]"
     )]

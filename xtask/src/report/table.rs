@@ -15,6 +15,7 @@ const GROUPS: &[&str] = &[
     "lde/",
     "small/",
     "vector/",
+    "sparse/",
     "global-trace/",
     "transpose/",
     "l2/",
