@@ -8,6 +8,7 @@ use super::results::{Record, Results, microseconds, sweep_point};
 const GROUPS: &[&str] = &[
     "prove/",
     "groth16/",
+    "pcs/",
     "merkle/",
     "msm/",
     "ntt/",

@@ -1,8 +1,6 @@
 //! The checks that a backend must pass.
 
-mod air;
 mod bad_input;
-mod fri;
 mod merkle;
 mod msm;
 mod scans;

@@ -20,7 +20,7 @@ use launch::launch;
 
 /// A level with no more blocks than this for each multiprocessor is limited by the latency of one
 /// permutation. Its launch goes on to make the levels above it.
-const FUSED_BLOCKS: usize = 2;
+const FUSED_BLOCKS: u32 = 2;
 
 impl<F: Poseidon2Field> Poseidon2Backend<F> for Cuda {
     fn run_poseidon2(&self, stream: &CudaStream, job: Poseidon2Job<'_, F>) -> Result<()> {
@@ -172,11 +172,7 @@ fn compress<F: Poseidon2Field>(
     step: Compress<'_, Poseidon2Hash<F>>,
 ) -> Result<()> {
     let Compress { hash, nodes, leaves, depth, top, injected } = step;
-    let multiprocessors = stream.backend().info().multiprocessors as usize;
-    let busy = match stream.backend().limits.min_blocks {
-        0 => FUSED_BLOCKS * multiprocessors,
-        blocks => blocks as usize,
-    };
+    let busy = stream.backend().busy_blocks(FUSED_BLOCKS) as usize;
     let (name, rounds) = (name::<F>("compress", hash.nodes().width()), rounds(hash.nodes()));
     let mut level = 1;
     while level <= top {

@@ -1,1 +1,0 @@
-//! Openings and FRI.
