@@ -5,5 +5,5 @@ use std::process::ExitCode;
 use provium_tests::harness::{self, Target};
 
 fn main() -> ExitCode {
-    harness::run(provium_tests::trials(), Target::EMULATED, env!("CARGO_BIN_EXE_tool"))
+    harness::run(provium_tests::trials(), Target::EMULATED)
 }

@@ -10,7 +10,6 @@ mod context;
 #[cfg(feature = "cuda")]
 mod coverage;
 mod demo;
-pub mod emulation;
 mod field_vectors;
 mod global_trace;
 mod groth16;
@@ -21,11 +20,11 @@ mod msm;
 mod plonky3;
 mod quick;
 mod scans;
-pub mod starks;
+mod starks;
 mod start_up;
 #[cfg(feature = "cuda")]
 mod toolkit;
-pub mod vectors;
+mod vectors;
 
 /// Compiles and runs the manual's examples.
 #[cfg(doctest)]
@@ -40,7 +39,7 @@ pub mod vectors;
 mod manual {}
 
 use harness::Trial;
-use sha2::{Digest, Sha256};
+use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
 
 /// Every trial, in the order in which they start.
 pub fn trials() -> Vec<Trial> {
@@ -77,32 +76,4 @@ pub fn trials() -> Vec<Trial> {
         coverage::at_the_end,
     ];
     modules.into_iter().flat_map(|trials| trials()).collect()
-}
-
-/// An array of what the generic function gives for each of the five fields.
-macro_rules! for_each_field {
-    ($($function:ident)::+ ($($argument:expr),*)) => {
-        [
-            $($function)::+::<provium::BabyBear>,
-            $($function)::+::<provium::KoalaBear>,
-            $($function)::+::<provium::Goldilocks>,
-            $($function)::+::<provium::Bn254Fr>,
-            $($function)::+::<provium::Bls12_381Fr>,
-        ]
-        .map(|function| function($($argument),*))
-    };
-}
-use for_each_field;
-
-/// The SHA-256 of `bytes`, in hexadecimal.
-pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// The SHA-256 of the canonical values of `elements`, little-endian and as wide as an element.
-pub fn sha256_of_values<F: provium::NttField>(elements: &[F]) -> String {
-    let bytes = |element: &F| {
-        element.to_limbs().into_iter().flat_map(u64::to_le_bytes).take(size_of::<F>())
-    };
-    sha256(&elements.iter().flat_map(bytes).collect::<Vec<_>>())
 }

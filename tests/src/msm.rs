@@ -7,21 +7,8 @@ use provium::prelude::*;
 use provium::{Bn254Fr, Bn254G1, Config, Device, ErrorKind, MsmCurve, MsmOptions, Sharing};
 use provium_testkit::{Check, KnownBases, Suite, random_elements};
 
+use crate::for_each_group;
 use crate::harness::{Rig, Target, Trial, ensure_error};
-
-/// An array of what the generic function gives for each of the four groups.
-macro_rules! for_each_group {
-    ($($function:ident)::+ ($($argument:expr),*)) => {
-        [
-            $($function)::+::<provium::Bn254G1>,
-            $($function)::+::<provium::Bn254G2>,
-            $($function)::+::<provium::Bls12_381G1>,
-            $($function)::+::<provium::Bls12_381G2>,
-        ]
-        .map(|function| function($($argument),*))
-    };
-}
-pub(crate) use for_each_group;
 
 /// The least work that launches the kernels.
 pub fn quick_trials() -> Vec<Trial> {

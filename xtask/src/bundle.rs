@@ -45,17 +45,12 @@ pub fn run(options: &Options) -> Result<()> {
     if wants(&[Part::Test, Part::Sanitize, Part::Demo, Part::Vectors]) {
         let profile = if options.release { Profile::Release } else { Profile::Test };
         let mut build = cargo::workspace("build", profile, Backends::CpuAndCuda)?;
-        let with_suites = wants(&[Part::Test, Part::Sanitize]);
-        // Cargo builds a package's programs along with its integration tests.
-        let built = cargo::build(build.args(if with_suites {
-            ["--test", "suites"]
-        } else {
-            ["--bin", "tool"]
-        }))?;
-        programs.push(("tool", built.program("tool")?));
-        if with_suites {
-            programs.push(("suites", built.program("suites")?));
-        }
+        // The suites can act as the tool.
+        let (kind, name) = match wants(&[Part::Test, Part::Sanitize]) {
+            true => ("--test", "suites"),
+            false => ("--bin", "tool"),
+        };
+        programs.push((name, cargo::build(build.args([kind, name]))?.program(name)?));
     }
     if wants(&[Part::Bench]) {
         programs.push(("bench", bench::build(&options.target_cpu, Backends::CpuAndCuda)?));

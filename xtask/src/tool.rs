@@ -1,4 +1,4 @@
-//! `demo` and `vectors`, which the tests' program `tool` does.
+//! `demo` and `vectors`, which the program `tool` does.
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};

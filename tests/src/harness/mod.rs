@@ -11,7 +11,6 @@ mod rig;
 mod target;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -23,7 +22,7 @@ pub use panics::ensure_panics;
 pub use rig::Rig;
 pub use target::Target;
 
-use crate::emulation::Emulation;
+use provium_tool::Emulation;
 use rig::Shared;
 
 type Body = Arc<dyn Fn(&Rig) -> Result<()> + Send + Sync>;
@@ -84,18 +83,24 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
     Err(anyhow!(Skipped(reason.into())))
 }
 
-/// Runs `trials` on those of their targets that are among `targets`, as the command line says. `tool`
-/// is where Cargo built that program.
-pub fn run(trials: Vec<Trial>, targets: &[Target], tool: &str) -> ExitCode {
-    try_run(trials, targets, tool).unwrap_or_else(|error| {
+/// Runs `trials` on those of their targets that are among `targets`, as the command line says.
+///
+/// After the argument `--tool` the program is the tool instead, so that a bundle holds the kernels once
+/// for both.
+pub fn run(trials: Vec<Trial>, targets: &[Target]) -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == "--tool") {
+        return provium_tool::main(arguments);
+    }
+    try_run(trials, targets).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })
 }
 
-fn try_run(trials: Vec<Trial>, targets: &[Target], tool: &str) -> Result<ExitCode> {
+fn try_run(trials: Vec<Trial>, targets: &[Target]) -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
-    let shared = Arc::new(Shared::new(seed()?, locate(tool)));
+    let shared = Arc::new(Shared::new(seed()?, std::env::current_exe()?));
     let (mut together, mut alone, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     let obstacles: Vec<_> =
         targets.iter().map(|target| target.obstacle()).collect::<Result<_>>()?;
@@ -174,10 +179,4 @@ fn seed() -> Result<u64> {
             seed.parse().with_context(|| format!("PROVIUM_TEST_SEED is {seed:?}, not a number"))
         }
     }
-}
-
-/// A bundle has the tool beside the harness.
-fn locate(tool: &str) -> PathBuf {
-    let beside = std::env::current_exe().map(|harness| harness.with_file_name("tool"));
-    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| Path::new(tool).into())
 }

@@ -8,12 +8,13 @@ use provium::{BackendChoice, Config, Cpu, Device};
 use provium_testkit::{Budget, Reference, Suite};
 
 use super::Target;
-use crate::emulation::Emulation;
+use provium_tool::Emulation;
 
 /// What the trials of one run have in common.
 #[derive(Debug)]
 pub(super) struct Shared {
     pub seed: u64,
+    /// This program, which is also the tool.
     tool: PathBuf,
     /// Keeps the card open between trials, since opening it takes longer than most of them.
     card: Mutex<Option<Device>>,
@@ -99,7 +100,7 @@ impl Rig {
     /// A command that runs `tool`'s `subcommand`, without the caller's choice of a backend.
     pub fn tool(&self, subcommand: &str) -> Command {
         let mut command = Command::new(&self.shared.tool);
-        command.arg(subcommand).env_remove("PROVIUM_BACKEND");
+        command.args(["--tool", subcommand]).env_remove("PROVIUM_BACKEND");
         command
     }
 

@@ -36,11 +36,7 @@ impl Cuda {
         if program.spills() > 0 {
             // Only as many as run at once, since each needs memory.
             let each = (self.info().shared_memory_per_block / shared_bytes).max(1);
-            let filling = each * self.info().multiprocessors.max(1) as usize;
-            blocks = blocks.min(match self.limits.min_blocks {
-                0 => filling,
-                blocks => blocks as usize,
-            });
+            blocks = blocks.min(self.busy_blocks(each as u32) as usize);
         }
         let spill_bytes = program.spills() * SLOT_BYTES;
         // SAFETY: only the kernel touches it, and a program loads only what it has spilled.

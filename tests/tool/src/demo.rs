@@ -1,7 +1,6 @@
 //! Provium proves Plonky3's Keccak AIR over KoalaBear, and Plonky3's verifier judges the proof.
 
 use std::fs::File;
-use std::io::Write;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -51,7 +50,10 @@ pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
     let fits = Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
     ensure!(fits, "2^{log_rows} rows need {}, more than this machine has", Bytes(bytes));
     let unwritable = |path: &Path| format!("{} cannot be written", path.display());
-    let create = |path| File::create(path).with_context(|| unwritable(path));
+    // An earlier proof stays until the new one is made.
+    let create = |path| {
+        File::options().append(true).create(true).open(path).with_context(|| unwritable(path))
+    };
     let file = out.map(create).transpose()?;
 
     let (config, air, permutations) = (config(device)?, KeccakAir {}, (1 << log_rows) / NUM_ROUNDS);
@@ -64,8 +66,8 @@ pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
         .map_err(|error| anyhow!("Plonky3's verifier refused the proof: {error:?}"))?;
 
     let bytes = postcard::to_allocvec(&proof).map_err(|error| anyhow!("postcard: {error}"))?;
-    if let Some((mut file, path)) = file.zip(out) {
-        file.write_all(&bytes).with_context(|| unwritable(path))?;
+    if let Some((_held_open, path)) = file.zip(out) {
+        std::fs::write(path, &bytes).with_context(|| unwritable(path))?;
     }
     println!("proof: {} bytes", bytes.len());
     Ok(())

@@ -1,16 +1,15 @@
-//! The program behind `cargo xtask demo` and `cargo xtask vectors`.
+//! The arguments, and the backend that they name.
 
-mod demo;
-mod stages;
-
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 use provium::{Backend as _, BackendChoice, Config, Device};
-use provium_tests::emulation::Emulation;
-use provium_tests::vectors::{self, Unknown};
+
+use crate::vectors::{self, Unknown};
+use crate::{Emulation, demo};
 
 #[derive(Parser)]
 #[command(about = "Provium's demo and vector runner")]
@@ -32,7 +31,7 @@ enum Backend {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Proves Keccak permutations with Plonky3 on Provium's transforms, and verifies the proof
+    /// Proves Keccak permutations, and has Plonky3 verify the proof
     Demo {
         /// The trace has 2^N rows, 24 for each permutation [default: 12, or 6 on the emulator]
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(demo::LOG_ROWS))]
@@ -54,8 +53,9 @@ enum Command {
 /// The last line of the output, and whether it means success.
 type Verdict = (String, bool);
 
-fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
+/// Runs the tool with `arguments`, which follow the program's name.
+pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    match run(&Arguments::parse_from(["tool".into()].into_iter().chain(arguments))) {
         Ok((line, is_success)) => {
             println!("{line}");
             if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -4,11 +4,19 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::{files, run_cases};
 use crate::harness::{Rig, Target, Trial};
 
-const MSM: &[u8] = include_bytes!("../../vectors/msm.json");
-const NTT: &[u8] = include_bytes!("../../vectors/ntt.json");
+const NTT: &[&[u8]] = &[include_bytes!("../vectors/ntt.json")];
+const MSM: &[&[u8]] = &[include_bytes!("../vectors/msm.json")];
+const PERMUTATION: &[&[u8]] = &[include_bytes!("../vectors/permutation.json")];
+const GLOBAL_TRACE: &[&[u8]] = &[
+    include_bytes!("../vectors/global/global-0.json"),
+    include_bytes!("../vectors/global/global-1.json"),
+    include_bytes!("../vectors/global/global-2.json"),
+    include_bytes!("../vectors/global/global-17.json"),
+    include_bytes!("../vectors/global/global-33.json"),
+    include_bytes!("../vectors/global/global-1000.json"),
+];
 
 /// A file with one case that passes.
 pub const ONE_CASE: &str = r#"{"cases": [
@@ -18,27 +26,21 @@ pub const ONE_CASE: &str = r#"{"cases": [
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    const TARGETS: &[Target] = &[Target::Cuda, Target::Emulated];
+    let trial = |name, targets, files: &'static [&[u8]]| {
+        Trial::new(format!("vectors/{name}"), targets, move |rig| {
+            let device = rig.device()?;
+            files.iter().try_for_each(|file| provium_tool::vectors::check_file(&device, file))
+        })
+    };
     vec![
-        Trial::new("vectors/ntt", Target::SIMD_LEVELS, ntt),
-        Trial::new("vectors/ntt", TARGETS, ntt),
-        Trial::new("vectors/msm", Target::BACKENDS, |rig| run_file(rig, MSM)),
-        super::global_trace::trial(),
-        super::permutation::trial(),
+        trial("ntt", Target::SIMD_LEVELS, NTT),
+        trial("ntt", Target::DRIVERS, NTT),
+        trial("msm", Target::BACKENDS, MSM),
+        trial("permutation", Target::BACKENDS, PERMUTATION),
+        trial("global-trace", Target::BACKENDS, GLOBAL_TRACE),
         Trial::new("vectors/odd-files", &[Target::Host], odd_files),
         Trial::new("vectors/folders", &[Target::Host], folders),
     ]
-}
-
-fn ntt(rig: &Rig) -> Result<()> {
-    run_file(rig, NTT)
-}
-
-pub fn run_file(rig: &Rig, file: &[u8]) -> Result<()> {
-    let mut lines = Vec::new();
-    let tally = run_cases(&rig.device()?, &files::parse(file)?, &mut |line| lines.push(line));
-    ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
-    Ok(())
 }
 
 fn odd_files(rig: &Rig) -> Result<()> {

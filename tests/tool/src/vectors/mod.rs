@@ -8,7 +8,6 @@ mod global_trace;
 mod msm;
 mod ntt;
 mod permutation;
-mod trials;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -16,8 +15,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use provium::Device;
 use serde_json::Value;
-
-pub(crate) use trials::{ONE_CASE, trials};
 
 /// Runs one case, and fails unless the result is the expected one.
 type Runner = fn(&Device, &Value) -> Result<()>;
@@ -92,6 +89,14 @@ pub fn run(
         }
     }
     total
+}
+
+/// Runs the cases of a file that is in memory, and fails with a line for each that does.
+pub fn check_file(device: &Device, file: &[u8]) -> Result<()> {
+    let mut lines = Vec::new();
+    let tally = run_cases(device, &files::parse(file)?, &mut |line| lines.push(line));
+    anyhow::ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
+    Ok(())
 }
 
 fn run_cases(device: &Device, cases: &[Value], report: &mut dyn FnMut(String)) -> Tally {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::elements::{List, parse};
-use crate::msm::for_each_group;
+use crate::for_each_group;
 
 #[derive(Deserialize)]
 struct Case {

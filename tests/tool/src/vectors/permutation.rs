@@ -7,11 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::elements::{Expected, parse};
-use super::trials::run_file;
 use crate::for_each_field;
-use crate::harness::{Target, Trial};
-
-const FILE: &[u8] = include_bytes!("../../vectors/permutation.json");
 
 #[derive(Deserialize)]
 struct Case {
@@ -23,10 +19,6 @@ struct Case {
     root: Option<String>,
     #[serde(flatten)]
     expected: Expected,
-}
-
-pub fn trial() -> Trial {
-    Trial::new("vectors/permutation", Target::BACKENDS, |rig| run_file(rig, FILE))
 }
 
 pub fn run(device: &Device, case: &Value) -> Result<()> {

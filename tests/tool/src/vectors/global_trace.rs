@@ -7,18 +7,7 @@ use provium_testkit::SplitMix64;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{files, run_cases};
-use crate::harness::{Rig, Target, Trial};
 use crate::sha256_of_values;
-
-const FILES: [&[u8]; 6] = [
-    include_bytes!("../../vectors/global/global-0.json"),
-    include_bytes!("../../vectors/global/global-1.json"),
-    include_bytes!("../../vectors/global/global-2.json"),
-    include_bytes!("../../vectors/global/global-17.json"),
-    include_bytes!("../../vectors/global/global-33.json"),
-    include_bytes!("../../vectors/global/global-1000.json"),
-];
 
 #[derive(Deserialize)]
 struct Case {
@@ -45,16 +34,6 @@ struct Generator {
 struct Point {
     x: [u32; 7],
     y: [u32; 7],
-}
-
-pub fn trial() -> Trial {
-    Trial::new("vectors/global", Target::BACKENDS, |rig: &Rig| {
-        let cases = FILES.into_iter().map(files::parse).collect::<Result<Vec<_>>>()?.concat();
-        let mut lines = Vec::new();
-        let tally = run_cases(&rig.device()?, &cases, &mut |line| lines.push(line));
-        ensure!(tally.is_success(), "{tally}:\n{}", lines.join("\n"));
-        Ok(())
-    })
 }
 
 pub fn run(device: &Device, case: &Value) -> Result<()> {

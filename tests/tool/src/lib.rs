@@ -1,0 +1,13 @@
+//! The demo and the runner of vector files, with the parts that the suites share with them.
+
+mod command;
+mod demo;
+mod each;
+mod emulation;
+mod hashes;
+mod stages;
+pub mod vectors;
+
+pub use command::main;
+pub use emulation::Emulation;
+pub use hashes::{sha256, sha256_of_values};
