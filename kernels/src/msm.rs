@@ -24,9 +24,6 @@ pub const POINT_THREADS: u32 = 128;
 /// The fewest entries in a run.
 pub const MIN_RUN: u32 = 4;
 
-/// The spills that one thread of `fold` sums.
-pub const FOLD_RADIX: u32 = 4;
-
 /// The shared memory of a block that counts or lays out `slots` slots.
 pub const fn count_shared_bytes(slots: u32) -> u32 {
     4 * (32 + slots)

@@ -19,7 +19,7 @@ impl Default for Limits {
             max_log_points: u32::MAX,
             group_bytes: 256 << 20,
             min_blocks: 0,
-            leading_terms: 1 << 18,
+            leading_terms: 1 << 20,
         }
     }
 }

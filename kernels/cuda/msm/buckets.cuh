@@ -57,32 +57,32 @@ INLINE void accumulate(const Sum& sum) {
     }
 }
 
-// points[target] += the `count` points that lie `stride` apart in `others`, from `first` on.
+// points[target] += the `count` points of `others` from `first` on.
 template <class F>
-INLINE void add_points(u64 points, u32 target, u64 others, u32 first, u32 stride, u32 count) {
+INLINE void add_points(u64 points, u32 target, u64 others, u32 first, u32 count) {
     auto total = get<Xyzz<F>>(points, target);
 #pragma unroll 1
-    for (u32 i = 0; i < count; i++) total.add(get<Xyzz<F>>(others, first + i * stride));
+    for (u32 i = 0; i < count; i++) total.add(get<Xyzz<F>>(others, first + i));
     put(points, target, total.canonical());
 }
 
-// A thread for each run. A bucket's spills are summed as a tree: launches with the steps 1,
-// FOLD_RADIX, FOLD_RADIX^2 and so on leave their sum in the first, which step 0 adds to the bucket.
+// A bucket and its spills are its parts 0, 1, 2 and so on, which are summed as a tree: launches
+// with the steps 1, 2, 4 and so on add each odd multiple of the step to the part a step before it.
+// A thread looks at every step-th run, and so exactly one finds itself between those two parts.
 template <class F>
 INLINE void fold(const Sum& sum) {
     follow_previous_kernel();
     const Runs runs(sum);
-    const u32 run = thread_index();
+    const u64 run = u64{thread_index()} * sum.step;
     if (run * runs.length >= runs.entries) return;
     const u32 bucket = get<Entry>(sum.by_bucket, run * runs.length).bucket;
-    const u32 first = start_of(sum.bucket_ends, bucket) / runs.length + 1;
+    const u32 home = start_of(sum.bucket_ends, bucket) / runs.length;
     const u32 last = (get<u32>(sum.bucket_ends, bucket) - 1) / runs.length;
-    if (run < first || ((run - first) & (sum.step * FOLD_RADIX - 1)) != 0) return;
-    const bool is_last = sum.step == 0;
-    const u32 count = is_last ? 1 : min((last - run) / sum.step, FOLD_RADIX - 1);
-    if (count == 0) return;
-    add_points<F>(is_last ? sum.buckets : sum.spills, is_last ? bucket : run, sum.spills,
-                  run + sum.step, sum.step, count);
+    const u32 part = (u32(run) - home + sum.step - 1) & ~(sum.step - 1);
+    if ((part & sum.step) == 0 || home + part > last) return;
+    const bool is_first = part == sum.step;
+    add_points<F>(is_first ? sum.buckets : sum.spills, is_first ? bucket : home + part - sum.step,
+                  sum.spills, home + part, 1);
 }
 
 // Where a group of buckets keeps its sums: that of them all, then one for each bit of the index.
@@ -99,7 +99,7 @@ INLINE void merge(const Sum& sum) {
     const u32 pair = thread_index() / (sum.step + 1), which = thread_index() % (sum.step + 1);
     if (pair >= sum.sets << (sum.width - 2 - sum.step)) return;
     const u32 target = (2 * pair << sum.step) + place_in_group(which);
-    add_points<F>(sum.buckets, target, sum.buckets, target + (1 << sum.step), 0, 1);
+    add_points<F>(sum.buckets, target, sum.buckets, target + (1 << sum.step), 1);
 }
 
 // A thread for each bit of each set. Bucket b counts b + 1 times, so the lowest bit takes the
@@ -110,7 +110,7 @@ INLINE void collect(const Sum& sum) {
     const u32 set = thread_index() / sum.width, bit = thread_index() % sum.width;
     if (set >= sum.sets || bit == sum.width - 1) return;
     const u32 first = (set << (sum.width - 1)) + (bit == 0 ? 0 : place_in_group(bit + 1));
-    add_points<F>(sum.bits, thread_index(), sum.buckets, first, 1, bit == 0 ? 2 : 1);
+    add_points<F>(sum.bits, thread_index(), sum.buckets, first, bit == 0 ? 2 : 1);
 }
 
 }  // namespace provium::msm

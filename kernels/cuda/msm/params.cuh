@@ -12,7 +12,6 @@ constexpr u32 TILE = SORT_THREADS * ENTRIES_PER_THREAD;
 constexpr u32 MAX_SLOTS = 4096;
 constexpr u32 POINT_THREADS = 128;
 constexpr u32 MIN_RUN = 4;
-constexpr u32 FOLD_RADIX = 4;
 constexpr int MAX_COPIES = 16;
 
 // A digit that is not zero: the point of the table to add to a bucket, or to subtract from it.

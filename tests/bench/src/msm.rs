@@ -87,7 +87,12 @@ fn on_card<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Res
     };
     let (plain, ..) = time("provium without multiples", MsmOptions::new())?;
     let (us, bytes, ms) = time("provium", MsmOptions::new().precompute(usize::MAX))?;
-    let note = format!("table of {bytes} made in {ms} ms; {} µs without", microseconds(plain));
+    let mut note = format!("table of {bytes} made in {ms} ms; {} µs without", microseconds(plain));
+    if kind == Scalars::OnHost {
+        let upload = || stream.upload(&scalars).and_then(|_| stream.synchronize());
+        let us = runner.measure("upload", &mut || host_time(upload))?;
+        note += &format!("; the upload alone takes {} µs", microseconds(us));
+    }
     Ok(Record { us, elements: Some(len), note: Some(note), ..Record::default() })
 }
 

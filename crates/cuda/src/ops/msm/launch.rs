@@ -2,8 +2,8 @@
 
 use provium_core::Result;
 use provium_kernels::msm::{
-    ENTRIES_PER_THREAD, FOLD_RADIX, POINT_THREADS, SORT_THREADS, Sum, TILE, Table,
-    count_shared_bytes, scatter_shared_bytes,
+    ENTRIES_PER_THREAD, POINT_THREADS, SORT_THREADS, Sum, TILE, Table, count_shared_bytes,
+    scatter_shared_bytes,
 };
 
 use super::plan::Group;
@@ -102,9 +102,8 @@ impl Kernels {
             launch(kernel, Grid { blocks, threads: SORT_THREADS, shared_bytes }, 0)?;
         }
         launch(self.accumulate, point_grid(sum.runs), 0)?;
-        let strides = std::iter::successors(Some(1), |stride| FOLD_RADIX.checked_mul(*stride));
-        for step in strides.take_while(|stride| stride + 1 < sum.runs).chain([0]) {
-            launch(self.fold, point_grid(sum.runs), step)?;
+        for step in (0..u32::BITS).map(|log| 1 << log).take_while(|&step| step < sum.runs) {
+            launch(self.fold, point_grid(sum.runs.div_ceil(step)), step)?;
         }
         for step in 0..sum.width - 1 {
             let pairs = sum.sets << (sum.width - 2 - step);
