@@ -86,7 +86,9 @@ fn head() -> String {
 fn package(toolkit: Toolkit<'_>) -> Result<PathBuf> {
     println!("Packaging");
     let mut package = toolkit.cargo("package");
-    check(package.current_dir(root()).args(["--quiet", "--workspace", "--allow-dirty"]))?;
+    // Cargo cannot package the suites, since it looks for the unpublished tool in the registry.
+    package.args(["--quiet", "--workspace", "--exclude", "provium-tests", "--allow-dirty"]);
+    check(package.current_dir(root()))?;
     let unpacked = folder().join("crates");
     if unpacked.exists() {
         fs::remove_dir_all(&unpacked)?;
