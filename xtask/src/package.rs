@@ -85,6 +85,7 @@ fn head() -> String {
 /// Packages and verifies every crate, and gives the folder in which the libraries lie unpacked.
 fn package(toolkit: Toolkit<'_>) -> Result<PathBuf> {
     println!("Packaging");
+    forget_earlier_packages()?;
     let mut package = toolkit.cargo("package");
     // Cargo cannot package the suites, since it looks for the unpublished tool in the registry.
     package.args(["--quiet", "--workspace", "--exclude", "provium-tests", "--allow-dirty"]);
@@ -100,6 +101,29 @@ fn package(toolkit: Toolkit<'_>) -> Result<PathBuf> {
         check(Command::new("tar").arg("-xzmf").arg(folder().join(archive)).current_dir(&unpacked))?;
     }
     Ok(unpacked)
+}
+
+/// Cargo verifies a crate against the others through a local registry, and takes it that one version
+/// there never changes. So it would keep what it unpacked and built in an earlier run.
+fn forget_earlier_packages() -> Result<()> {
+    let starting = |start: &'static str, parent: PathBuf| {
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+        let wanted =
+            entries.filter(move |entry| entry.file_name().to_string_lossy().starts_with(start));
+        wanted.map(|entry| entry.path())
+    };
+    let home = PathBuf::from(env::var_os("CARGO_HOME").context("CARGO_HOME is not set")?);
+    // The folders of a registry without a host start with a dash.
+    let registries = ["src", "cache"]
+        .into_iter()
+        .flat_map(|kind| starting("-", home.join("registry").join(kind)));
+    let parents = registries.chain([folder().join("target/debug/.fingerprint")]);
+    for path in parents.flat_map(|parent| starting("provium", parent)) {
+        let removal =
+            if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        removal.with_context(|| format!("{} cannot be removed", path.display()))?;
+    }
+    Ok(())
 }
 
 /// Writes a copy of `tests/compat` that takes each library from `source`, and gives its manifest.
