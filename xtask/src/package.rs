@@ -179,7 +179,8 @@ fn check_errors(manifest: &Path) -> Result<()> {
 fn document(manifest: &Path) -> Result<()> {
     println!("Documenting without a toolkit");
     let mut doc = Toolkit::Missing.cargo("doc");
-    doc.args(["--quiet", "--no-deps", "--features", "cuda", "--manifest-path"]).arg(manifest);
+    doc.args(["--quiet", "--no-deps", "--package=compat", "--features", "compat/cuda"]);
+    doc.arg("--manifest-path").arg(manifest);
     doc.args(LIBRARIES.map(|name| format!("--package={name}")));
     check(doc.env("DOCS_RS", "1").env("RUSTDOCFLAGS", "-D warnings"))
 }
