@@ -7,8 +7,9 @@ use crate::for_each_field;
 use crate::harness::{Target, Trial};
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |targets, Check { name, run }: Check<Device>| {
-        Trial::new(name, targets, move |rig| run(&rig.suite()?))
+    let trial = |targets, check: Check<Device>| {
+        let name = check.name.clone();
+        Trial::new(name, targets, move |rig| check.run(&rig.suite()?))
     };
     let streams = Suite::stream_checks().into_iter().map(|check| trial(Target::BACKENDS, check));
     let transforms = for_each_field!(Suite::ntt_checks()).into_iter().flatten();

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use provium::prelude::*;
-use provium::{BabyBear, ErrorKind, Layout, MatrixMut, NttOptions, Order};
+use provium::{BabyBear, ErrorKind, MatrixLayout, MatrixMut, NttOptions, Order};
 use rayon::prelude::*;
 
 use crate::harness::{Rig, Target, Trial, skip};
@@ -15,18 +15,21 @@ pub fn trials() -> Vec<Trial> {
         let name = format!("large/indices-pass-32-bits/{name}");
         Trial::new(name, &[Target::Cuda], move |rig| constants_stay_constant(rig, layout))
     };
-    vec![trial("column-major", Layout::ColumnMajor), trial("row-major", Layout::RowMajor)]
+    vec![
+        trial("column-major", MatrixLayout::ColumnMajor),
+        trial("row-major", MatrixLayout::RowMajor),
+    ]
 }
 
 /// Every column is the polynomial 1, so every value is 1.
-fn constants_stay_constant(rig: &Rig, layout: Layout) -> Result<()> {
+fn constants_stay_constant(rig: &Rig, layout: MatrixLayout) -> Result<()> {
     let (device, one) = (rig.device()?, BabyBear::new(1));
     let stream = device.new_stream()?;
     let mut matrix = match stream.zeros::<BabyBear>(ROWS * COLUMNS) {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => return skip(error.to_string()),
         matrix => matrix?,
     };
-    let stride = if layout == Layout::RowMajor { 1 } else { ROWS };
+    let stride = if layout == MatrixLayout::RowMajor { 1 } else { ROWS };
     let resident_one = stream.upload(&[one])?;
     for column in 0..COLUMNS {
         stream.copy(&resident_one, matrix.slice_mut(column * stride..=column * stride)?)?;

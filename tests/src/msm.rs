@@ -25,9 +25,10 @@ pub fn trials() -> Vec<Trial> {
         Target::EmulatedFullTiles,
     ];
     let checks = for_each_group!(Suite::msm_checks()).into_iter().flatten();
-    let check = |Check { name, run }: Check<Device>| {
+    let check = |check: Check<Device>| {
+        let name = check.name.clone();
         let targets = if name.contains("bn254-g1") { TARGETS } else { Target::BACKENDS };
-        Trial::new(name, targets, move |rig| run(&rig.suite()?))
+        Trial::new(name, targets, move |rig| check.run(&rig.suite()?))
     };
     let own = [
         Trial::new("msm/arkworks", Target::BACKENDS, arkworks),

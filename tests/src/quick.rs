@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use provium::hal::Operation;
-use provium::{Layout, NttField, Order};
+use provium::{MatrixLayout, NttField, Order};
 use provium_testkit::{Case, Operand, Shift};
 
 use crate::for_each_field;
@@ -24,7 +24,8 @@ fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {
     let max_log_rows = if size_of::<F>() > 8 { 12 } else { MAX_LOG_ROWS };
     for log_rows in 0..=max_log_rows {
         let columns = if log_rows < 10 { 3 } else { 1 };
-        let layout = if log_rows % 2 == 0 { Layout::ColumnMajor } else { Layout::RowMajor };
+        let layout =
+            if log_rows % 2 == 0 { MatrixLayout::ColumnMajor } else { MatrixLayout::RowMajor };
         let case = |operation| Case { layout, ..Case::new(operation, log_rows, columns) };
         let (reversed, shift) = (Order::BitReversed, Shift::Generator);
         suite.compare::<F>(&Case { output_order: reversed, ..case(Operation::Forward) })?;
@@ -35,7 +36,7 @@ fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {
     for (log_rows, columns) in [(12, 1), (10, 3), (10, 4), (4, 67), (4, 64)] {
         for offset in [0, 1] {
             suite.compare::<F>(&Case {
-                layout: Layout::RowMajor,
+                layout: MatrixLayout::RowMajor,
                 output: Operand { offset, ..Operand::RESIDENT },
                 ..Case::new(Operation::BitReverse, log_rows, columns)
             })?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use provium::prelude::*;
-use provium::{Device, ErrorKind, Layout, Monoid, NttField, Prefix, Product, Sum};
+use provium::{Device, ErrorKind, MatrixLayout, Monoid, NttField, Prefix, Product, Sum};
 use provium_testkit::{Check, Suite, ensure_same_words, random_elements};
 
 use crate::for_each_field;
@@ -18,16 +18,18 @@ pub fn trials() -> Vec<Trial> {
     scans.extend(Suite::septic_scan_checks());
     let transposes = for_each_field!(Suite::transpose_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("scan/own-operation", Target::DRIVERS, own_operation)];
-    for Check { name, run } in scans {
+    for check in scans {
+        let name = check.name.clone();
         trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
             let suite = rig.suite()?;
-            run(&suite)?;
+            check.run(&suite)?;
             with_long_runs(&suite.backend)
-                .map_or(Ok(()), |backend| run(&Suite { backend, ..suite }))
+                .map_or(Ok(()), |backend| check.run(&suite.with_backend(backend)))
         }));
     }
-    trials.extend(transposes.map(|Check { name, run }: Check<Device>| {
-        Trial::new(name, Target::BACKENDS, move |rig| run(&rig.suite()?))
+    trials.extend(transposes.map(|check: Check<Device>| {
+        let name = check.name.clone();
+        Trial::new(name, Target::BACKENDS, move |rig| check.run(&rig.suite()?))
     }));
     trials
 }
@@ -36,7 +38,7 @@ pub fn trials() -> Vec<Trial> {
 pub fn with_long_runs(device: &Device) -> Option<Device> {
     #[cfg(feature = "cuda")]
     if let Some(cuda) = device.as_cuda() {
-        let limits = provium::cuda::Limits { min_blocks: 1, ..Default::default() };
+        let limits = provium::cuda::__private::Limits { min_blocks: 1, ..Default::default() };
         return Some(cuda.with_limits(limits).into());
     }
     let _ = device;
@@ -48,7 +50,7 @@ fn quick_trial<F: NttField>() -> Trial {
         let run = |device: Device| -> Result<Vec<F>> {
             let (stream, input) = (device.stream(), random_elements::<F>(1, 2 * 70 * 9));
             let mut data = stream.zeros(input.len())?;
-            device.transpose_batch(&stream, &input, &mut data, 70, 9, Layout::RowMajor)?;
+            device.transpose_batch(&stream, &input, &mut data, 70, 9, MatrixLayout::RowMajor)?;
             device.scan(&stream, &mut data, Product, Prefix::Exclusive)?;
             device.scan(&stream, &mut data, Sum, Prefix::Inclusive)?;
             Ok(stream.download(&data)?)

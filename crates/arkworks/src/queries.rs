@@ -2,7 +2,7 @@
 
 use ark_ec::short_weierstrass::Affine;
 use ark_groth16::ProvingKey;
-use provium::hal::Multiples;
+use provium::__private::Multiples;
 use provium::prelude::*;
 use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result};
 use rayon::prelude::*;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use provium::hal::Bytes;
+use provium::__private::Bytes;
 use provium::{Backend, Device, DeviceInfo, Simd};
 
 /// Having no card is no failure. A default backend that cannot be opened is one.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use provium::{Backend, BackendChoice, Config, Device, MsmOptions};
+use provium::{Backend, Device, MsmOptions};
 use provium_arkworks::circom::{self, KeyFile, WitnessFile};
 use provium_arkworks::{Curve, CurveKind, Prover};
 
@@ -55,7 +55,7 @@ fn prove<E: Curve>(
     key: KeyFile,
     witness: WitnessFile,
 ) -> Result<[String; 2]> {
-    let (choice, bar, mut start) = (BackendChoice::from_env()?, progress_bar()?, Instant::now());
+    let (bar, mut start) = (progress_bar()?, Instant::now());
     let mut report = |stage: &str| {
         let time = std::mem::replace(&mut start, Instant::now()).elapsed();
         if arguments.verbose {
@@ -63,7 +63,7 @@ fn prove<E: Curve>(
         }
     };
     let (key, witness, device) = thread::scope(|scope| {
-        let device = scope.spawn(|| Device::open(choice, &Config::new()));
+        let device = scope.spawn(Device::new);
         let witness = scope.spawn(|| witness.read::<E>());
         let key = key.read::<E>(|done, total| bar.set_position(100 * done / total));
         anyhow::Ok((key?, joined(witness)?, joined(device)?))

@@ -1,8 +1,8 @@
 use std::alloc::Layout;
 use std::fmt::Debug;
 
-use crate::hal::BackendId;
-use crate::{Block, Caches, Error, ErrorKind, MemoryStats, Result, Stream, StreamRole};
+use crate::hal::{BackendId, Block};
+use crate::{Caches, Error, ErrorKind, MemoryStats, Result, Stream, StreamRole};
 
 /// Hands out a backend's memory as untyped blocks. Most code uses [`Stream::upload`] and
 /// [`Stream::zeros`] instead.

@@ -40,13 +40,13 @@ mod vector;
 pub use allocator_api2;
 pub use ark_ec;
 pub use backend::{Allocator, Backend};
-pub use context::{AllocatorKind, Caches, Config, DeviceInfo, Peers, Sharing, parse_bytes};
-pub use cpu::{Cpu, CpuAllocator, CpuStream, Simd};
+pub use context::{AllocatorKind, Caches, Config, DeviceInfo, Peers, Sharing};
+pub use cpu::{Cpu, CpuStream, Simd};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Completion, Event};
 pub use field::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Monty31, NttField};
 pub use memory::{
-    Block, Buffer, Element, HostAllocator, HostBuffer, Layout, Matrix, MatrixMut, Slice, SliceMut,
+    Buffer, Element, HostAllocator, HostBuffer, Matrix, MatrixLayout, MatrixMut, Slice, SliceMut,
 };
 pub use merkle::{
     MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Poseidon2,
@@ -57,6 +57,7 @@ pub use msm::{
     PendingMsm,
 };
 pub use ntt::{NttBackend, NttOptions, Order};
+pub use num_traits;
 pub use pool::{LiveBlock, MemoryStats};
 pub use scan::{Monoid, Prefix, Product, ScanBackend, Sum};
 pub use septic::{Septic, SepticPoint};
@@ -66,41 +67,48 @@ pub use transpose::TransposeBackend;
 pub use vector::{Operand, PermutationBackend, SortBackend, VectorBackend};
 
 /// The parts from which a backend is built. Programs that only use a backend need none of them.
+///
+/// A backend implements the `run_*` method of each capability trait, which receives a checked job.
+/// The work that a job can ask for never grows: a new operation comes with a new trait, or with a new
+/// method that has a default. So a backend may match on these enums exhaustively.
 pub mod hal {
-    pub use crate::context::{Opened, Registry, Settings};
-    pub use crate::error::Bytes;
     pub use crate::event::Signal;
     pub use crate::field::FieldKind;
-    pub use crate::memory::{Access, BackendId, Moment, Region, Release, Space, Timeline};
+    pub use crate::memory::{Access, BackendId, Block, Moment, Region, Release, Space, Timeline};
     pub use crate::merkle::{
         Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Run,
-        cell_strides, tree_depth,
     };
-    pub use crate::msm::{MsmJob, Multiples, Windows, fit_chunk};
-    pub use crate::ntt::{Checked, NttJob, Operation, Transform};
-    pub use crate::pool::{
-        HostPool, HostSlabs, ImaginarySlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource,
-    };
+    pub use crate::msm::MsmJob;
+    pub use crate::ntt::{CheckedTransform, NttJob, Operation, Transform};
+    pub use crate::pool::{HostSlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource};
     pub use crate::scan::ScanJob;
     pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
-    pub use crate::stream::{CopyJob, check_stream};
+    pub use crate::stream::CopyJob;
     pub use crate::transpose::TransposeJob;
     pub use crate::vector::{
         Cells, Formula, Join, PermutationJob, Reduction, SortJob, Term, VectorJob, VectorTask,
     };
+}
 
-    // These serve Provium's own adapters, and are no stable interface.
-    #[doc(hidden)]
+/// For Provium's own crates, which require each other's exact version. None of this is a stable
+/// interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::context::{Opened, Registry, Settings};
+    pub use crate::error::Bytes;
+    pub use crate::merkle::{cell_strides, tree_depth};
+    pub use crate::msm::{Multiples, Windows, fit_chunk};
+    pub use crate::pool::{HostPool, ImaginarySlabs};
+    pub use crate::stream::check_stream;
+
     pub mod air {
         pub use crate::air::*;
     }
 
-    #[doc(hidden)]
     pub mod fri {
         pub use crate::fri::*;
     }
 
-    #[doc(hidden)]
     pub mod global_trace {
         pub use crate::global_trace::*;
     }

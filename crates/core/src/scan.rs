@@ -1,6 +1,7 @@
 //! Scans: the capability trait, the operations that come with it, and its checks.
 
-use crate::hal::{BackendId, check_stream};
+use crate::__private::check_stream;
+use crate::hal::BackendId;
 use crate::{Backend, Element, Error, NttField, Result, SepticPoint, Slice, SliceMut};
 
 /// An associative operation on `T`, with an identity. It need not commute.
@@ -138,18 +139,17 @@ pub struct ScanJob<'a, T: Element> {
 }
 
 impl<'a, T: Element> ScanJob<'a, T> {
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The kind of prefix, the input unless the scan is in place, and the output.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(Prefix, Option<Slice<'a, T>>, SliceMut<'a, T>)> {
         self.input.map_or(Ok(()), |input| input.region().check_owner("scan", backends))?;
-        self.output.region().check_owner("scan", backends)
-    }
-
-    /// The kind of prefix, the input unless the scan is in place, and the output.
-    pub fn into_parts(self) -> (Prefix, Option<Slice<'a, T>>, SliceMut<'a, T>) {
-        (self.prefix, self.input, self.output)
+        self.output.region().check_owner("scan", backends)?;
+        Ok((self.prefix, self.input, self.output))
     }
 }

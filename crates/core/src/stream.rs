@@ -1,3 +1,4 @@
+use crate::hal::BackendId;
 use crate::memory::zeroed_vec;
 use crate::{Backend, Buffer, Element, Error, Event, Result, Slice, SliceMut};
 
@@ -63,6 +64,7 @@ impl<'a> CopyJob<'a> {
     /// # Errors
     ///
     /// The lengths differ.
+    #[doc(hidden)]
     pub fn new<T: Element>(source: Slice<'a, T>, target: SliceMut<'a, T>) -> Result<Option<Self>> {
         if source.len() != target.len() {
             let (from, to) = (source.len(), target.len());
@@ -75,8 +77,14 @@ impl<'a> CopyJob<'a> {
     }
 
     /// The source and the target.
-    pub fn into_parts(self) -> (Slice<'a, u8>, SliceMut<'a, u8>) {
-        (self.source, self.target)
+    ///
+    /// # Errors
+    ///
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<(Slice<'a, u8>, SliceMut<'a, u8>)> {
+        self.source.region().check_owner("copy", backends)?;
+        self.target.region().check_owner("copy", backends)?;
+        Ok((self.source, self.target))
     }
 }
 

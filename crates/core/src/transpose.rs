@@ -1,7 +1,8 @@
 //! Transposes: the capability trait and its checks.
 
-use crate::hal::{BackendId, check_stream};
-use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
+use crate::__private::check_stream;
+use crate::hal::BackendId;
+use crate::{Backend, Error, Matrix, MatrixLayout, MatrixMut, NttField, Result, Slice, SliceMut};
 
 /// A backend that moves matrices over `F` between row-major and column-major layout.
 ///
@@ -55,7 +56,7 @@ pub trait TransposeBackend<F: NttField>: Backend {
         output: impl Into<SliceMut<'a, F>>,
         rows: usize,
         columns: usize,
-        layout: Layout,
+        layout: MatrixLayout,
     ) -> Result<()> {
         let (input, output) = (input.into(), output.into());
         let (len, output_len) = (input.len(), output.len());
@@ -76,7 +77,8 @@ pub trait TransposeBackend<F: NttField>: Backend {
         if len == 0 {
             return Ok(());
         }
-        let sides = if layout == Layout::RowMajor { (rows, columns) } else { (columns, rows) };
+        let sides =
+            if layout == MatrixLayout::RowMajor { (rows, columns) } else { (columns, rows) };
         self.run_transpose(stream, TransposeJob { sides, input, output })
     }
 }
@@ -90,18 +92,17 @@ pub struct TransposeJob<'a, F: NttField> {
 }
 
 impl<'a, F: NttField> TransposeJob<'a, F> {
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The rows and columns of each matrix, the input and the output.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(usize, usize, Slice<'a, F>, SliceMut<'a, F>)> {
         self.input.region().check_owner("transpose", backends)?;
-        self.output.region().check_owner("transpose", backends)
-    }
-
-    /// The rows and columns of each matrix, the input and the output.
-    pub fn into_parts(self) -> ((usize, usize), Slice<'a, F>, SliceMut<'a, F>) {
-        (self.sides, self.input, self.output)
+        self.output.region().check_owner("transpose", backends)?;
+        Ok((self.sides.0, self.sides.1, self.input, self.output))
     }
 }

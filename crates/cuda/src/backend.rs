@@ -1,10 +1,12 @@
 use std::sync::Arc;
 
-use provium_core::hal::{BackendId, Opened, Registry};
+use provium_core::__private::{Opened, Registry, Settings};
+use provium_core::hal::BackendId;
 use provium_core::{Backend, Caches, Config, DeviceInfo, Result, StreamRole};
 
+use crate::CudaStream;
 use crate::context::Context;
-use crate::{CudaAllocator, CudaStream, Limits};
+use crate::limits::Limits;
 
 static REGISTRY: Registry<Context> = Registry::new();
 
@@ -18,7 +20,7 @@ pub fn is_device_open(index: usize) -> bool {
 pub struct Cuda {
     // Dropped first: cached buffers keep the context open.
     caches: Arc<Caches>,
-    allocator: CudaAllocator,
+    context: Arc<Context>,
     pub(crate) limits: Limits,
 }
 
@@ -39,7 +41,7 @@ impl Cuda {
     /// There is no driver, device or kernel for it, a setting is invalid, the device is in use, or the
     /// minimum memory cannot be had. A failed open leaves nothing behind.
     pub fn open(config: &Config) -> Result<Self> {
-        let settings = config.resolve()?;
+        let settings = Settings::resolve(config)?;
         let _span =
             tracing::debug_span!("open", backend = "cuda", device = settings.device).entered();
         let opened = match &settings.dry_run {
@@ -54,7 +56,7 @@ impl Cuda {
     }
 
     fn from_opened(Opened { state, caches }: Opened<Context>, limits: Limits) -> Self {
-        Self { caches, allocator: CudaAllocator(state), limits }
+        Self { caches, context: state, limits }
     }
 
     /// The card's properties.
@@ -72,7 +74,7 @@ impl Cuda {
         use provium_core::Allocator;
         match &self.context().card {
             Some(card) => card.link.bind("asking for free memory")?.free_memory(),
-            None => Ok(self.info().memory.saturating_sub(self.allocator.stats().reserved)),
+            None => Ok(self.info().memory.saturating_sub(self.stats().reserved)),
         }
     }
 
@@ -93,7 +95,7 @@ impl Cuda {
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.allocator.0
+        &self.context
     }
 }
 
@@ -107,7 +109,7 @@ impl std::fmt::Debug for Cuda {
 }
 
 impl Backend for Cuda {
-    type Allocator = CudaAllocator;
+    type Allocator = Self;
     type Stream = CudaStream;
 
     fn name(&self) -> &'static str {
@@ -118,8 +120,8 @@ impl Backend for Cuda {
         self.context().id()
     }
 
-    fn allocator(&self) -> &CudaAllocator {
-        &self.allocator
+    fn allocator(&self) -> &Self {
+        self
     }
 
     fn caches(&self) -> &Caches {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use provium_core::hal::{BackendId, HostPool, ImaginarySlabs, Pool, Settings};
+use provium_core::__private::{HostPool, ImaginarySlabs, Settings};
+use provium_core::hal::{BackendId, Pool};
 use provium_core::{AllocatorKind, DeviceInfo, Error, ErrorKind, Result};
 
 use crate::driver::{self, Link};

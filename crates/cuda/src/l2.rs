@@ -128,6 +128,7 @@ impl Cuda {
     /// # Errors
     ///
     /// The device failed.
+    #[doc(hidden)]
     pub fn persisting_l2(&self) -> Result<usize> {
         let card = self.context().card.as_ref().filter(|_| Persistence::is_possible(self.info()));
         card.map_or(Ok(0), |card| card.link.bind("reading the L2 limit")?.check(limit()))
@@ -142,6 +143,7 @@ impl CudaStream {
     /// # Errors
     ///
     /// The device failed.
+    #[doc(hidden)]
     pub fn l2_window(&self) -> Result<Option<L2Window>> {
         let Some((_, queue)) =
             self.live().filter(|_| Persistence::is_possible(&self.context().info))

@@ -21,8 +21,14 @@ mod peers;
 mod stream;
 
 pub use backend::{Cuda, is_device_open};
-pub use driver::{devices, driver_version, install_driver};
-pub use l2::L2Window;
-pub use limits::Limits;
-pub use memory::{CudaAllocator, PinnedSlabs};
+pub use driver::{devices, driver_version};
 pub use stream::CudaStream;
+
+/// For Provium's own crates and tests. None of this is a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::driver::install_driver;
+    pub use crate::l2::L2Window;
+    pub use crate::limits::Limits;
+    pub use crate::memory::PinnedSlabs;
+}

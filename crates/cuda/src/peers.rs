@@ -67,11 +67,17 @@ impl CudaStream {
         source: impl Into<Slice<'a, T>>,
         target: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        CopyJob::new(source.into(), target.into())?.map_or(Ok(()), |job| self.run_peer_copy(job))
+        let source = source.into();
+        let mut owners = self.context().lineage.clone();
+        if let Space::Device(id) = source.region().space() {
+            owners.push(id);
+        }
+        let Some(job) = CopyJob::new(source, target.into())? else { return Ok(()) };
+        let (source, target) = job.into_parts(&owners)?;
+        self.run_peer_copy(source, target)
     }
 
-    fn run_peer_copy(&self, job: CopyJob<'_>) -> Result<()> {
-        let (source, mut target) = job.into_parts();
+    fn run_peer_copy(&self, source: Slice<'_, u8>, mut target: SliceMut<'_, u8>) -> Result<()> {
         let (from, to, bytes) = (source.region(), target.region(), source.len());
         let _span = tracing::debug_span!("copy_from_peer", bytes).entered();
         to.check_owner("copy_from_peer", &self.context().lineage)?;

@@ -9,8 +9,9 @@ const VARIABLE: &str = "PROVIUM_BACKEND";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BackendChoice {
-    /// CUDA, or the CPU if CUDA is [unavailable](crate::ErrorKind::Unavailable). Any other failure
-    /// to open the card is an error, and the CPU never takes over later.
+    /// What the environment variable `PROVIUM_BACKEND` says. If that is unset or `auto`: CUDA, or the
+    /// CPU if CUDA is [unavailable](crate::ErrorKind::Unavailable). Any other failure to open the card
+    /// is an error, and the CPU never takes over later.
     #[default]
     Auto,
     /// The CPU.
@@ -20,12 +21,8 @@ pub enum BackendChoice {
 }
 
 impl BackendChoice {
-    /// The choice in the environment variable `PROVIUM_BACKEND`, or `Auto` if it is unset or empty.
-    ///
-    /// # Errors
-    ///
-    /// It holds something other than `auto`, `cpu` or `cuda`, in any letter case.
-    pub fn from_env() -> Result<Self> {
+    /// The choice in the environment, or `Auto` if the variable is unset or empty.
+    pub(crate) fn from_env() -> Result<Self> {
         let value = std::env::var_os(VARIABLE).unwrap_or_default();
         match value.to_string_lossy().trim() {
             "" => Ok(Self::Auto),

@@ -2,8 +2,9 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use crate::__private::HostPool;
 use crate::allocator_api2::alloc::{AllocError, Allocator};
-use crate::hal::{HostPool, Pool, PoolConfig, SlabSource};
+use crate::hal::{Pool, PoolConfig, SlabSource};
 use crate::{MemoryStats, Result};
 
 /// Pinned host memory for `allocator-api2`'s vectors and boxes, and for
@@ -74,7 +75,7 @@ impl Default for PinnedAllocator {
 
 fn slabs() -> Arc<dyn SlabSource> {
     #[cfg(feature = "cuda")]
-    return Arc::new(provium_cuda::PinnedSlabs::new());
+    return Arc::new(provium_cuda::__private::PinnedSlabs::new());
     #[cfg(not(feature = "cuda"))]
     Arc::new(crate::hal::HostSlabs::new())
 }

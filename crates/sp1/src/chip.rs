@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use provium::hal::global_trace::{Chip, Columns, RoundConstants};
+use provium::__private::global_trace::{Chip, Columns, RoundConstants};
 use provium::{KoalaBear, Septic, SepticPoint};
 
 use crate::round_constants::{FULL, PARTIAL};

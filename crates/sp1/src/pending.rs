@@ -1,6 +1,6 @@
 use std::pin::Pin;
 
-use provium::hal::global_trace::{Chip, Summary};
+use provium::__private::global_trace::{Chip, Summary};
 use provium::{
     Backend, Buffer, Device, DeviceStream, Error, Event, KoalaBear, Result, SepticPoint, Stream,
 };

@@ -1,5 +1,5 @@
+use provium::__private::global_trace::{Chip, Job};
 use provium::hal::Space;
-use provium::hal::global_trace::{Chip, Job};
 use provium::{
     Backend, Buffer, DeviceStream, Error, KoalaBear, Matrix, Result, SepticPoint, Slice, Stream,
 };

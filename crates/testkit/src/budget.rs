@@ -1,6 +1,7 @@
 /// How much work a [`Suite`](crate::Suite) may do. Sizes are the bytes of a transform's output, so
 /// that wide fields get fewer elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Budget {
     /// The sweep takes every length up to 2^this.
     pub sweep_log_rows: u32,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use provium_core::allocator_api2::alloc::Global;
 use provium_core::hal::Operation;
 use provium_core::{
-    Buffer, HostBuffer, Layout, Matrix, MatrixMut, NttBackend, NttField, NttOptions, Order,
+    Buffer, HostBuffer, Matrix, MatrixLayout, MatrixMut, NttBackend, NttField, NttOptions, Order,
     SliceMut, Stream,
 };
 
@@ -15,6 +15,7 @@ const TAIL: usize = 5;
 
 /// The coset shift of a [`Case`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Shift {
     /// No shift.
     One,
@@ -28,6 +29,7 @@ pub enum Shift {
 
 /// The kind of memory that holds an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Memory {
     /// A buffer of the backend.
     Buffer,
@@ -63,7 +65,7 @@ pub struct Case {
     /// The number of columns.
     pub columns: usize,
     /// The layout of input and output.
-    pub layout: Layout,
+    pub layout: MatrixLayout,
     /// The order of the input's rows.
     pub input_order: Order,
     /// The order of the output's rows.
@@ -90,7 +92,7 @@ impl Case {
             log_rows,
             log_blowup: extends.into(),
             columns,
-            layout: Layout::ColumnMajor,
+            layout: MatrixLayout::ColumnMajor,
             input_order: Order::Natural,
             output_order: Order::Natural,
             shift: Shift::One,

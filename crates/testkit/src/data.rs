@@ -63,6 +63,7 @@ pub fn edge_values<F: NttField>() -> Vec<F> {
 
 /// What the input of a [`Case`](crate::Case) holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Data {
     /// [`random_elements`] from this seed.
     Random(u64),

@@ -1,27 +1,35 @@
-//! The suite that any Provium backend must pass, and its parts: a scalar [`oracle`], seeded data and
-//! proptest [`strategies`].
+//! The [`Suite`] that any Provium backend must pass, and proptest [`strategies`] for further cases.
+//!
+//! A later version may add checks, which can fail a backend that was wrong all along.
 //!
 //! ```
 //! use provium_core::{BabyBear, Cpu};
 //! use provium_testkit::{Budget, Reference, Suite};
 //!
 //! let suite = Suite::new(Cpu::new()?, Reference::Oracle, Budget::TINY);
-//! for check in Suite::stream_checks().into_iter().chain(Suite::ntt_checks::<BabyBear>()) {
-//!     (check.run)(&suite)?;
-//! }
+//! suite.run(Suite::stream_checks())?;
+//! suite.run(Suite::ntt_checks::<BabyBear>())?;
 //! # anyhow::Ok(())
 //! ```
 
 mod budget;
 mod case;
 mod data;
+#[doc(hidden)]
 pub mod oracle;
 mod points;
 pub mod strategies;
 mod suite;
 
 pub use budget::Budget;
-pub use case::{Case, Memory, Operand, Shift, apply};
-pub use data::{Data, SplitMix64, edge_values, ensure_same_words, random_elements};
-pub use points::KnownBases;
-pub use suite::{Check, Reference, Suite, block_on, ensure_invalid};
+pub use case::{Case, Memory, Operand, Shift};
+pub use data::Data;
+pub use suite::{Check, Reference, Suite};
+// For Provium's own tests and benchmarks. Like the oracle, these are no stable interface.
+#[doc(hidden)]
+pub use {
+    case::apply,
+    data::{SplitMix64, edge_values, ensure_same_words, random_elements},
+    points::KnownBases,
+    suite::{block_on, ensure_invalid},
+};

@@ -1,15 +1,15 @@
 //! Transforms in plain scalar arithmetic. They share no code with any backend.
 
 use provium_core::hal::Operation;
-use provium_core::{Layout, NttField, Order};
+use provium_core::{MatrixLayout, NttField, Order};
 
 use crate::Case;
 
 /// The output of `case` for the input `elements`, word for word.
 pub fn transform<F: NttField>(case: &Case, elements: &[F]) -> Vec<F> {
     let index = |rows: usize, row: usize, column: usize| match case.layout {
-        Layout::RowMajor => row * case.columns + column,
-        Layout::ColumnMajor => column * rows + row,
+        MatrixLayout::RowMajor => row * case.columns + column,
+        MatrixLayout::ColumnMajor => column * rows + row,
     };
     let mut output = vec![F::zero(); case.output_len()];
     for column in 0..case.columns {

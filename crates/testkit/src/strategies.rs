@@ -5,18 +5,21 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 use provium_core::hal::Operation;
-use provium_core::{Layout, NttField, Order};
+use provium_core::{MatrixLayout, NttField, Order};
 
 use crate::{Case, Data, Memory, Operand, Shift, SplitMix64, edge_values};
 
 /// Every operation.
+#[doc(hidden)]
 pub const OPERATIONS: [Operation; 4] =
     [Operation::Forward, Operation::Inverse, Operation::Extend, Operation::BitReverse];
 
 /// Both layouts.
-pub const LAYOUTS: [Layout; 2] = [Layout::ColumnMajor, Layout::RowMajor];
+#[doc(hidden)]
+pub const LAYOUTS: [MatrixLayout; 2] = [MatrixLayout::ColumnMajor, MatrixLayout::RowMajor];
 
 /// Both orders.
+#[doc(hidden)]
 pub const ORDERS: [Order; 2] = [Order::Natural, Order::BitReversed];
 
 /// Runs `check` on `cases` values of `strategy`. The same `seed` gives the same values, and nothing

@@ -4,7 +4,7 @@
 //! output once, calls [`Runner::measure`] and returns a [`Record`].
 
 use anyhow::Result;
-use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, Layout, NttField};
+use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, MatrixLayout, NttField};
 
 use crate::results::Record;
 use crate::runner::Runner;
@@ -84,7 +84,7 @@ pub fn all() -> Vec<Case> {
         .flatten(),
     );
     cases.extend(
-        [("column-major", Layout::ColumnMajor), ("row-major", Layout::RowMajor)]
+        [("column-major", MatrixLayout::ColumnMajor), ("row-major", MatrixLayout::RowMajor)]
             .into_iter()
             .flat_map(sweeps),
     );
@@ -163,7 +163,7 @@ fn configured<F: NttField>(name: String, work: Work, config: Config) -> Case {
 }
 
 /// Every length, and several widths, at about 2^27 elements.
-fn sweeps((name, layout): (&'static str, Layout)) -> impl Iterator<Item = Case> {
+fn sweeps((name, layout): (&'static str, MatrixLayout)) -> impl Iterator<Item = Case> {
     let lengths =
         (1..=27).map(|log_rows| ("length", log_rows as usize, log_rows, 1 << (27 - log_rows)));
     let widths = [3, 4, 17, 100, 2633].map(|columns: usize| {

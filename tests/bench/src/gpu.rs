@@ -1,7 +1,7 @@
 //! Transforms of data that is resident on the card.
 
 use anyhow::{Context, Result};
-use provium::{Backend, Buffer, Config, Cpu, Device, DeviceStream, Layout, NttField, Stream};
+use provium::{Backend, Buffer, Config, Cpu, Device, DeviceStream, MatrixLayout, NttField, Stream};
 use provium_testkit::{ensure_same_words, random_elements};
 use rayon::prelude::*;
 
@@ -90,7 +90,7 @@ fn check<F: NttField>(
     let mut columns = vec![work.columns - 1, work.columns / 2, 0];
     columns.dedup();
     columns.truncate(if work.rows() * size_of::<F>() > 8 << 20 { 1 } else { 3 });
-    let is_strided = work.layout == Layout::RowMajor && work.columns > 1;
+    let is_strided = work.layout == MatrixLayout::RowMajor && work.columns > 1;
     let (rows, stride) = (work.output_rows(), if is_strided { work.columns } else { 1 });
     let part_rows = (PART_BYTES / size_of::<F>() / stride).clamp(1, rows);
     let mut part = vec![F::zero(); (part_rows - 1) * stride + 1];

@@ -12,7 +12,7 @@ use ark_poly::GeneralEvaluationDomain;
 use ark_relations::gr1cs::Matrix;
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
-use provium::hal::Bytes;
+use provium::__private::Bytes;
 use provium::prelude::*;
 use provium::{Bn254G1, Config, MsmOptions};
 use provium_arkworks::Prover;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use ark_ec::VariableBaseMSM;
 use ark_ec::short_weierstrass::Projective;
-use provium::hal::Bytes;
+use provium::__private::Bytes;
 use provium::prelude::*;
 use provium::{
     Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, Config, Cpu, Device, MsmCurve, MsmOptions, NttField,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use libloading::Library;
 use provium::hal::Operation;
-use provium::{Layout, NttField, Order};
+use provium::{MatrixLayout, NttField, Order};
 use provium_testkit::ensure_same_words;
 
 use crate::gpu::Pattern;
@@ -79,7 +79,7 @@ fn check(status: Status) -> Result<()> {
 pub fn measure<F: NttField>(runner: &mut Runner, work: Work) -> Result<Option<f64>> {
     let Some(folder) = &runner.peers else { return Ok(None) };
     // With one launch for each column, it would take minutes over many short ones.
-    let is_offered = work.layout == Layout::ColumnMajor && work.columns <= 1024;
+    let is_offered = work.layout == MatrixLayout::ColumnMajor && work.columns <= 1024;
     if !is_offered || !["babybear", "goldilocks", "bn254"].contains(&F::NAME) {
         return Ok(None);
     }

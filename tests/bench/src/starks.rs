@@ -15,7 +15,7 @@ use p3_matrix::dense::RowMajorMatrix;
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
 use p3_uni_stark::{Proof, StarkConfig};
-use provium::hal::Bytes;
+use provium::__private::Bytes;
 use provium::prelude::*;
 use provium::{BackendChoice, Config, Device, Matrix};
 use provium_plonky3::{Pcs, Plonky3Field, Prover, prove};

@@ -2,7 +2,7 @@
 
 use provium::hal::Operation;
 use provium::{
-    DeviceStream, Layout, Matrix, MatrixMut, NttField, NttOptions, Order, Slice, SliceMut,
+    DeviceStream, Matrix, MatrixLayout, MatrixMut, NttField, NttOptions, Order, Slice, SliceMut,
 };
 use provium_testkit::apply;
 
@@ -12,7 +12,7 @@ pub struct Work {
     pub operation: Operation,
     pub log_rows: u32,
     pub columns: usize,
-    pub layout: Layout,
+    pub layout: MatrixLayout,
     pub input_order: Order,
     pub output_order: Order,
 }
@@ -24,7 +24,7 @@ impl Work {
             operation: Operation::Forward,
             log_rows,
             columns,
-            layout: Layout::ColumnMajor,
+            layout: MatrixLayout::ColumnMajor,
             input_order: Order::Natural,
             output_order: Order::BitReversed,
         }
@@ -47,7 +47,7 @@ impl Work {
     }
 
     pub fn row_major(self) -> Self {
-        Self { layout: Layout::RowMajor, ..self }
+        Self { layout: MatrixLayout::RowMajor, ..self }
     }
 
     /// With natural output.
@@ -83,8 +83,8 @@ impl Work {
     /// The position of an element in a matrix of `rows` rows.
     pub fn index(self, rows: usize, row: usize, column: usize) -> usize {
         match self.layout {
-            Layout::RowMajor => row * self.columns + column,
-            Layout::ColumnMajor => column * rows + row,
+            MatrixLayout::RowMajor => row * self.columns + column,
+            MatrixLayout::ColumnMajor => column * rows + row,
         }
     }
 

@@ -8,7 +8,7 @@ use p3_fri::FriParameters;
 use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use provium::hal::fri::{Job, Scalar, Strip};
+use provium::__private::fri::{Job, Scalar, Strip};
 use provium::prelude::*;
 use provium::{Config, ErrorKind, Matrix, Sharing};
 use provium_plonky3::{Mmcs, Pcs};

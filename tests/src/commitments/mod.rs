@@ -34,12 +34,13 @@ pub fn trials() -> Vec<Trial> {
         Suite::merkle_checks::<KoalaBear>(),
         Suite::merkle_checks::<Goldilocks>(),
     ];
-    let of_check = |Check { name, run }: Check<Device>| {
+    let of_check = |check: Check<Device>| {
+        let name = check.name.clone();
         // With full tiles, the lower levels of a small tree get a launch each.
         const TREES: &[Target] =
             &[Target::Cpu, Target::Cuda, Target::Emulated, Target::EmulatedFullTiles];
         let targets = if name.ends_with("/trees") { TREES } else { Target::BACKENDS };
-        Trial::new(format!("commitments/{name}"), targets, move |rig| run(&rig.suite()?))
+        Trial::new(format!("commitments/{name}"), targets, move |rig| check.run(&rig.suite()?))
     };
     let mut trials: Vec<_> = checks.into_iter().flatten().map(of_check).collect();
     trials.extend(

@@ -10,7 +10,7 @@ use p3_fri::{FriParameters, TwoAdicFriPcs};
 use p3_matrix::Matrix as _;
 use p3_matrix::dense::RowMajorMatrix;
 use provium::prelude::*;
-use provium::{Config, Device, Layout, Matrix, Sharing, Slice};
+use provium::{Config, Device, Matrix, MatrixLayout, Sharing, Slice};
 use provium_plonky3::{Pcs, Plonky3Field};
 use provium_testkit::SplitMix64;
 
@@ -208,8 +208,8 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
         let mut stored = Vec::new();
         for (place, (_, matrix)) in (turn..).zip(&case.commitments[0]) {
             let (cells, layout) = match place % 2 {
-                0 => (matrix.values.clone(), Layout::RowMajor),
-                _ => (matrix.transpose().values, Layout::ColumnMajor),
+                0 => (matrix.values.clone(), MatrixLayout::RowMajor),
+                _ => (matrix.transpose().values, MatrixLayout::ColumnMajor),
             };
             let resident = (place % 4 > 1).then(|| stream.upload(Val::<S>::as_native(&cells)));
             stored.push((cells, resident.transpose()?, matrix.dimensions(), layout));

@@ -1,7 +1,7 @@
 //! Uploads of groups of columns.
 
 use anyhow::{Context, Result};
-use provium::hal::fri::{Job, Strip};
+use provium::__private::fri::{Job, Strip};
 use provium::prelude::*;
 use provium::{Config, KoalaBear, Matrix, Sharing, SliceMut};
 use provium_testkit::{ensure_same_words, random_elements};

@@ -85,7 +85,7 @@ fn extend(device: &Device, log_rows: u32, columns: usize) -> provium::Result<()>
 #[cfg(feature = "cuda")]
 fn described(_: &Rig) -> Result<()> {
     let open =
-        |card| Device::open(provium::BackendChoice::Cuda, &provium::Config::new().dry_run(card));
+        |card| Device::open(provium::BackendChoice::Cuda, &provium::Config::new().dry_run_of(card));
     let mut card = provium::DeviceInfo::h100();
     let device = open(card.clone())?;
     extend(&device, 24, 64)?;
@@ -107,7 +107,7 @@ fn described(_: &Rig) -> Result<()> {
 
 #[cfg(feature = "cuda")]
 fn described_equals_real(rig: &Rig) -> Result<()> {
-    let dry = rig.open(&private().dry_run(provium::devices()?.swap_remove(0)))?;
+    let dry = rig.open(&private().dry_run_of(provium::devices()?.swap_remove(0)))?;
     extend(&dry, 15, 1)?;
     if rig.target.is_emulated() {
         ensure!(rig.emulator().counters().launches == 0 && rig.emulator().leaks().is_empty());
@@ -121,11 +121,11 @@ fn described_equals_real(rig: &Rig) -> Result<()> {
 /// In place, tables and scratch together stay under 64 MiB at every length.
 #[cfg(feature = "cuda")]
 fn little_memory<F: provium::NttField>() -> Result<()> {
-    use provium::{BackendChoice, Config, DeviceInfo, Layout, Order};
+    use provium::{BackendChoice, Config, DeviceInfo, MatrixLayout, Order};
     for log_rows in 0..=27 {
-        for layout in [Layout::RowMajor, Layout::ColumnMajor] {
+        for layout in [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor] {
             let device =
-                Device::open(BackendChoice::Cuda, &Config::new().dry_run(DeviceInfo::h100()))?;
+                Device::open(BackendChoice::Cuda, &Config::new().dry_run_of(DeviceInfo::h100()))?;
             let (stream, rows, columns) = (device.stream(), 1 << log_rows, 3 << (27 - log_rows));
             let mut data = stream.zeros::<F>(rows * columns)?;
             let before = device.stats().peak;

@@ -20,7 +20,11 @@ pub fn trials() -> Vec<Trial> {
         trial("sweep-with-peers", |rig| {
             sweep(
                 rig,
-                &Config::new().peers(Peers::All).pinned_memory(1, 1).l2_persistence(true),
+                &Config::new()
+                    .peers(Peers::All)
+                    .pinned_memory(1)
+                    .small_pinned_memory(1)
+                    .l2_persistence(true),
                 true,
             )
         }),

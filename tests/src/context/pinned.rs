@@ -78,7 +78,7 @@ fn own_pool(_: &Rig) -> Result<()> {
 }
 
 fn pool_sizes(rig: &Rig) -> Result<()> {
-    let device = rig.open(&private().pinned_memory(4 * MIB, MIB))?;
+    let device = rig.open(&private().pinned_memory(4 * MIB).small_pinned_memory(MIB))?;
     PinnedAllocator::default().trim()?;
     let stats = PinnedAllocator::default().stats();
     ensure!((stats.reserved, stats.largest_free_run) == (5 * MIB, 4 * MIB), "{stats:?}");
@@ -122,7 +122,7 @@ fn asynchronous(rig: &Rig) -> Result<()> {
 fn dropped_source(rig: &Rig) -> Result<()> {
     use provium::hal::SlabSource;
     let _keeps_the_context = rig.open(&private())?;
-    let source = provium::cuda::PinnedSlabs::new();
+    let source = provium::cuda::__private::PinnedSlabs::new();
     ensure!(source.acquire(MIB)?.is_some() && rig.emulator().leaks().registrations == 1);
     drop(source);
     ensure!(rig.emulator().leaks().registrations == 0, "the slab is still registered");

@@ -228,7 +228,7 @@ fn cap_from_the_environment(rig: &Rig) -> Result<()> {
 /// Handles to one context share their streams, and may differ in how they compute.
 #[cfg(feature = "cuda")]
 fn called_handle(rig: &Rig) -> Result<()> {
-    use provium::{MatrixMut, cuda::Limits};
+    use provium::{MatrixMut, cuda::__private::Limits};
     let plain = rig.open(&private())?;
     let limits = Limits { max_log_points: 3, ..Limits::default() };
     let lowered = Device::from(plain.as_cuda().expect("the target is a card").with_limits(limits));

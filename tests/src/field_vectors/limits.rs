@@ -57,7 +57,7 @@ fn out_of_memory(rig: &Rig) -> Result<()> {
 fn too_many(rig: &Rig) -> Result<()> {
     let mut card = provium::DeviceInfo::h100();
     card.memory = 1 << 40;
-    let device = rig.open(&Config::new().dry_run(card))?;
+    let device = rig.open(&Config::new().dry_run_of(card))?;
     let stream = &device.stream();
     let (mut ids, mut output) = (stream.zeros(1 << 32)?, stream.zeros::<KoalaBear>(1 << 32)?);
     ensure_invalid(device.sort(stream, &mut ids), "more than 2^32 - 1")?;

@@ -8,7 +8,7 @@ mod plonk;
 use anyhow::{Result, ensure};
 use provium::prelude::*;
 use provium::{Bn254Fr, Cpu, Device, Matrix, MatrixMut, NttField};
-use provium_testkit::{Check, SplitMix64, Suite, ensure_same_words, random_elements};
+use provium_testkit::{SplitMix64, Suite, ensure_same_words, random_elements};
 
 use crate::for_each_field;
 use crate::harness::{Rig, Target, Trial};
@@ -23,14 +23,15 @@ pub fn trials() -> Vec<Trial> {
     let vectors = for_each_field!(Suite::vector_checks()).into_iter().flatten();
     let permutations = for_each_field!(Suite::permutation_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("vector/plonk-example", Target::BACKENDS, example)];
-    for Check { name, run } in vectors.chain(permutations).chain(Suite::sort_checks()) {
+    for check in vectors.chain(permutations).chain(Suite::sort_checks()) {
+        let name = check.name.clone();
         // These go by the size of the card, so short vectors are also run as if it were tiny.
         let is_planned = ["invert", "powers", "reductions"].iter().any(|end| name.ends_with(end));
         trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
             let suite = rig.suite()?;
-            run(&suite)?;
+            check.run(&suite)?;
             let small = with_long_runs(&suite.backend).filter(|_| is_planned);
-            small.map_or(Ok(()), |backend| run(&Suite { backend, ..suite }))
+            small.map_or(Ok(()), |backend| check.run(&suite.with_backend(backend)))
         }));
     }
     trials.extend(limits::trials());

@@ -12,8 +12,9 @@ pub fn quick_trials() -> Vec<Trial> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |Check { name, run }: Check<Device>| {
-        Trial::new(name, Target::BACKENDS, move |rig| run(&rig.suite()?))
+    let trial = |check: Check<Device>| {
+        let name = check.name.clone();
+        Trial::new(name, Target::BACKENDS, move |rig| check.run(&rig.suite()?))
     };
     for_each_field!(Suite::sparse_checks()).into_iter().flatten().map(trial).collect()
 }

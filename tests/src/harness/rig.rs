@@ -80,10 +80,14 @@ impl Rig {
             Target::Cuda => Budget::LARGE,
             Target::Emulated | Target::EmulatedFullTiles => Budget::SMALL,
             Target::CudaLowered | Target::EmulatedLowered => {
-                Budget { sweep_log_rows: 12, sweep_bytes: 128 << 10, ..Budget::SMALL }
+                let mut budget = Budget::SMALL;
+                (budget.sweep_log_rows, budget.sweep_bytes) = (12, 128 << 10);
+                budget
             }
         };
-        Ok(Suite { backend, reference, budget, seed: self.seed() })
+        let mut suite = Suite::new(backend, reference, budget);
+        suite.seed = self.seed();
+        Ok(suite)
     }
 
     /// The emulator's controls. It may be reset to other cards while no backend is open, which also
@@ -117,7 +121,7 @@ impl Rig {
 fn with_limits(device: Device, target: Target) -> Device {
     #[cfg(feature = "cuda")]
     if let Some(cuda) = device.as_cuda() {
-        use provium::cuda::Limits;
+        use provium::cuda::__private::Limits;
         let limits = match target {
             Target::EmulatedFullTiles => Limits { min_blocks: 1, ..Limits::default() },
             _ => Limits {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
-use provium::{Device, Layout, Matrix, MatrixMut, NttField};
+use provium::{Device, Matrix, MatrixLayout, MatrixMut, NttField};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover};
 use provium_testkit::SplitMix64;
 use rayon::prelude::*;
@@ -205,14 +205,14 @@ fn resident_traces(rig: &Rig) -> Result<()> {
     let data = koalabear::prover_data(&config, &batch)?;
     let batch_prover = BatchProver::new(&config, &airs, &log_rows, data)?;
     let hosts: Vec<_> = batch.iter().map(|member| &member.trace).chain([&claim.trace]).collect();
-    for layout in [Layout::RowMajor, Layout::ColumnMajor] {
+    for layout in [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor] {
         let mut buffers = Vec::new();
         for host in &hosts {
             let (cells, width) = (F::as_native(&host.values), host.width);
             let (rows, mut buffer) = (cells.len() / width, stream.zeros(cells.len() + 1)?);
             match layout {
-                Layout::RowMajor => stream.copy(cells, buffer.slice_mut(1..)?)?,
-                Layout::ColumnMajor => {
+                MatrixLayout::RowMajor => stream.copy(cells, buffer.slice_mut(1..)?)?,
+                MatrixLayout::ColumnMajor => {
                     let columns = MatrixMut::column_major(buffer.slice_mut(1..)?, rows, width)?;
                     device.transpose(&stream, Matrix::row_major(cells, rows, width)?, columns)?;
                 }

@@ -71,7 +71,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
     prover.prove(&traces, &public_values)?;
     ensure_foretold(&device, &foretold, &before)?;
 
-    let described = rig.open(&private().dry_run(provium::devices()?.swap_remove(0)))?;
+    let described = rig.open(&private().dry_run_of(provium::devices()?.swap_remove(0)))?;
     let config = koalabear::config(&described, settings)?;
     let prover =
         BatchProver::new(&config, &airs, &log_rows, koalabear::prover_data(&config, &batch)?)?;

@@ -1,7 +1,7 @@
 //! The interpreters on their own: operands that no prover gives them.
 
 use anyhow::{Result, ensure};
-use provium::hal::air::{
+use provium::__private::air::{
     Cell, Circuit, Job, Node, Operands, Program, Row, Rows, Sink, Source, Term,
 };
 use provium::prelude::*;

@@ -69,7 +69,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<Verdict> {
     match arguments.backend {
-        Backend::Auto => run_on(BackendChoice::from_env()?, arguments),
+        Backend::Auto => run_on(BackendChoice::Auto, arguments),
         Backend::Cpu => run_on(BackendChoice::Cpu, arguments),
         Backend::Cuda => run_on(BackendChoice::Cuda, arguments),
         Backend::Emulated => {

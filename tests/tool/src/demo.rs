@@ -15,8 +15,8 @@ use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_1
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
 use p3_uni_stark::{StarkConfig, verify};
+use provium::__private::Bytes;
 use provium::Device;
-use provium::hal::Bytes;
 use provium_plonky3::{Pcs, prove};
 
 use crate::stages::{self, timed};

@@ -19,7 +19,7 @@ impl Emulation {
         static INSTALL: std::sync::Once = std::sync::Once::new();
         // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
         INSTALL.call_once(|| unsafe {
-            provium::cuda::install_driver(provium_emulator::resolve);
+            provium::cuda::__private::install_driver(provium_emulator::resolve);
         });
         Ok(Self { emulator: Emulator::new(Config::default().seed(seed)) })
     }

@@ -2,7 +2,7 @@
 
 use super::program::{Program, SUM_BYTES};
 use crate::hal::{BackendId, FieldKind, Region, Space};
-use crate::{Error, Layout, Matrix, NttField, Order, Result, SliceMut};
+use crate::{Error, Matrix, MatrixLayout, NttField, Order, Result, SliceMut};
 
 /// The name in messages.
 pub const NAME: &str = "constraints";
@@ -113,7 +113,8 @@ impl<'a, F: NttField> Job<'a, F> {
     pub fn check_resident(&self) -> Result<()> {
         let is_resident =
             |at: Region<'_>| at.bytes() == 0 || matches!(at.space(), Space::Device(_));
-        let is_columns = |source: &Source<'_, F>| source.matrix.layout() == Layout::ColumnMajor;
+        let is_columns =
+            |source: &Source<'_, F>| source.matrix.layout() == MatrixLayout::ColumnMajor;
         if self.regions().all(is_resident) && self.operands.sources.iter().all(is_columns) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
@@ -7,61 +7,65 @@ use parking_lot::Mutex;
 
 type Stored = Arc<dyn Any + Send + Sync>;
 
-/// What a prover keeps between proofs: one value of set-up data, and strategies by key.
+/// What a prover keeps between proofs: set-up data by type, and strategies by type and key.
 ///
-/// Asking for another type than was stored is a miss. Values may hold buffers. They should not hold
-/// a backend or a stream, which would keep the caches alive until they are reset.
+/// Asking for another type than was stored is a miss, so libraries that share a backend do not evict
+/// each other's values. Values may hold buffers. They should not hold a backend or a stream, which
+/// would keep the caches alive until they are reset.
 ///
 /// No lock is held while a caller's code runs, so rayon workers may use the caches freely.
 #[derive(Default)]
 pub struct Caches {
-    setup: Mutex<Option<Stored>>,
-    strategies: Mutex<HashMap<u64, Stored>>,
+    setup: Mutex<HashMap<TypeId, Stored>>,
+    strategies: Mutex<HashMap<(TypeId, u64), Stored>>,
 }
 
 impl Caches {
-    /// The set-up data, if it is a `T`.
+    /// The set-up data of type `T`.
     pub fn setup<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
-        self.setup.lock().clone()?.downcast().ok()
+        self.setup.lock().get(&TypeId::of::<T>())?.clone().downcast().ok()
     }
 
-    /// Replaces the set-up data.
+    /// Replaces the set-up data of type `T`.
     pub fn set_setup<T: Send + Sync + 'static>(&self, setup: T) {
-        let old = self.setup.lock().replace(Arc::new(setup));
+        let old = self.setup.lock().insert(TypeId::of::<T>(), Arc::new(setup));
         drop(old);
     }
 
     /// Changes the set-up data in place and returns what `change` returns. The data is out of the
     /// cache meanwhile, so other threads miss it, and a value that one of them sets wins.
     ///
-    /// Returns `None`, and calls nothing, if the data is not a `T` or a reader still holds it.
+    /// Returns `None`, and calls nothing, if there is no `T` or a reader still holds it.
     pub fn update_setup<T: Send + Sync + 'static, R>(
         &self,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        let exclusive =
-            |stored: &mut Stored| Arc::get_mut(stored).is_some_and(|data| data.is::<T>());
-        let mut stored = self.setup.lock().take_if(exclusive)?;
+        let key = TypeId::of::<T>();
+        let mut stored = {
+            let mut setup = self.setup.lock();
+            Arc::get_mut(setup.get_mut(&key)?)?;
+            setup.remove(&key)?
+        };
         let result = Arc::get_mut(&mut stored).and_then(|data| data.downcast_mut()).map(change);
-        self.setup.lock().get_or_insert_with(|| stored.clone());
+        self.setup.lock().entry(key).or_insert_with(|| stored.clone());
         result
     }
 
-    /// Drops the set-up data.
-    pub fn reset_setup(&self) {
-        let old = self.setup.lock().take();
+    /// Drops the set-up data of type `T`.
+    pub fn reset_setup<T: Send + Sync + 'static>(&self) {
+        let old = self.setup.lock().remove(&TypeId::of::<T>());
         drop(old);
     }
 
-    /// The strategy chosen for `key`, if it is an `S`.
+    /// The strategy of type `S` that was chosen for `key`.
     pub fn strategy<S: Clone + Send + Sync + 'static>(&self, key: u64) -> Option<S> {
-        let stored = self.strategies.lock().get(&key)?.clone();
+        let stored = self.strategies.lock().get(&(TypeId::of::<S>(), key))?.clone();
         stored.downcast_ref().cloned()
     }
 
     /// Keeps `strategy` under `key`.
     pub fn set_strategy<S: Clone + Send + Sync + 'static>(&self, key: u64, strategy: S) {
-        let old = self.strategies.lock().insert(key, Arc::new(strategy));
+        let old = self.strategies.lock().insert((TypeId::of::<S>(), key), Arc::new(strategy));
         drop(old);
     }
 
@@ -98,7 +102,10 @@ mod tests {
 
         let held = caches.setup::<Vec<u32>>().unwrap();
         assert_eq!(caches.update_setup(|list: &mut Vec<u32>| list.clear()), None);
-        caches.reset_setup();
+        caches.set_setup("another library's");
+        assert_eq!(caches.setup::<Vec<u32>>().as_ref(), Some(&held));
+        caches.reset_setup::<Vec<u32>>();
+        assert!(caches.setup::<&str>().is_some());
         assert_eq!((&held[..], caches.setup::<Vec<u32>>()), (&[1, 2][..], None));
     }
 

@@ -113,10 +113,16 @@ impl Config {
         self
     }
 
-    /// Pins `bytes` in the default pinned pool when opening, and `small_bytes` more for small
-    /// allocations, and keeps them while the backend is open. The pool also grows on demand.
-    pub fn pinned_memory(mut self, bytes: usize, small_bytes: usize) -> Self {
-        (self.0.pinned_memory, self.0.small_pinned_memory) = (bytes, small_bytes);
+    /// Pins `bytes` in the default pinned pool when opening, and keeps them while the backend is open.
+    /// The pool also grows on demand.
+    pub fn pinned_memory(mut self, bytes: usize) -> Self {
+        self.0.pinned_memory = bytes;
+        self
+    }
+
+    /// Pins `bytes` more than [`pinned_memory`](Self::pinned_memory), for allocations below 256 KiB.
+    pub fn small_pinned_memory(mut self, bytes: usize) -> Self {
+        self.0.small_pinned_memory = bytes;
         self
     }
 
@@ -128,7 +134,8 @@ impl Config {
     }
 
     /// Splits the tables of root powers: the fine one covers the low `bits` of an exponent, up to
-    /// 24, and the coarse one the rest. By default the split follows the field and the length.
+    /// 24, and the coarse one the rest. By default the split follows the field and the length. It
+    /// is a hint: results do not depend on it.
     pub fn root_fine_bits(mut self, bits: u32) -> Self {
         self.0.root_fine_bits = Some(bits);
         self
@@ -153,7 +160,7 @@ impl Config {
     }
 
     /// Opens a [dry run](crate::Backend::dry_run) of `card` instead of a device. It needs no GPU.
-    pub fn dry_run(mut self, card: DeviceInfo) -> Self {
+    pub fn dry_run_of(mut self, card: DeviceInfo) -> Self {
         self.0.dry_run = Some(card);
         self
     }

@@ -1,5 +1,5 @@
 /// The properties of a card. One from a listing, or a preset with its fields changed, also describes
-/// a card to [`Config::dry_run`](crate::Config::dry_run).
+/// a card to [`Config::dry_run_of`](crate::Config::dry_run_of).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {

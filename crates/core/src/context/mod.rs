@@ -12,4 +12,3 @@ pub use config::{AllocatorKind, Config, Peers, Sharing};
 pub use info::DeviceInfo;
 pub use registry::{Opened, Registry};
 pub use settings::Settings;
-pub use size::parse_bytes;

@@ -123,7 +123,7 @@ mod tests {
 
     fn open(registry: &Registry<u8>, config: Config, value: u8) -> Result<Opened<u8>, ErrorKind> {
         registry
-            .open("test", &config.resolve().unwrap(), || Ok(value))
+            .open("test", &Settings::resolve(&config).unwrap(), || Ok(value))
             .map_err(|error| error.kind())
     }
 
@@ -145,8 +145,8 @@ mod tests {
     fn a_claim_excludes_others_while_it_lives() {
         let registry = Registry::new();
         let exclusive = Config::new().sharing(Sharing::Exclusive);
-        let failed =
-            registry.open("test", &exclusive.resolve().unwrap(), || Err(Error::invalid("no")));
+        let failed = registry
+            .open("test", &Settings::resolve(&exclusive).unwrap(), || Err(Error::invalid("no")));
         assert!(failed.is_err() && !registry.is_open(0));
 
         let state = open(&registry, exclusive.clone(), 1).unwrap().state;

@@ -3,7 +3,8 @@
 use super::config::{AllocatorKind, Config, Peers, Sharing};
 use super::info::DeviceInfo;
 use super::size::parse_bytes;
-use crate::hal::{Bytes, PoolConfig};
+use crate::__private::Bytes;
+use crate::hal::PoolConfig;
 use crate::{Error, Result};
 
 /// The environment variable that caps a backend's memory.
@@ -89,19 +90,19 @@ impl Settings {
             Minimum::AllFreeLess(_) => PoolConfig { maximum: minimum, ..self.pool },
         }
     }
-}
 
-impl Config {
-    /// For backends: checks the settings and applies the environment's cap.
+    /// Checks the settings and applies the environment's cap.
     ///
     /// # Errors
     ///
     /// A setting is out of range or contradicts another, or the cap cannot be read.
-    pub fn resolve(&self) -> Result<Settings> {
+    pub fn resolve(config: &Config) -> Result<Self> {
         let cap = std::env::var_os(MAX_MEMORY_VARIABLE).unwrap_or_default();
-        self.resolve_with(&cap.to_string_lossy())
+        config.resolve_with(&cap.to_string_lossy())
     }
+}
 
+impl Config {
     fn resolve_with(&self, cap: &str) -> Result<Settings> {
         let mut settings = self.0.clone();
         settings.is_plain = *self == Self::new().device(settings.device);

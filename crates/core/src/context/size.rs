@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// # Errors
 ///
 /// The text is not such a size, or the size overflows.
-pub fn parse_bytes(text: &str) -> Result<usize> {
+pub(super) fn parse_bytes(text: &str) -> Result<usize> {
     let invalid = |why: &str| {
         Error::invalid(format!("{text:?} is not a size: {why}; write it like 8GiB, 8 GB or 512m"))
     };

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::{Cpu, CpuStream};
+use crate::__private::cell_strides;
 use crate::hal::{
     Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step,
-    cell_strides,
 };
 use crate::{
-    Layout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend, Poseidon2Field,
-    Poseidon2Hash, Result,
+    MatrixLayout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
+    Poseidon2Field, Poseidon2Hash, Result,
 };
 
 const MAX_WIDTH: usize = 24;
@@ -33,7 +33,7 @@ impl<F: Poseidon2Field> Poseidon2Backend<F> for Cpu {
 impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cpu {
     fn run_merkle(&self, _stream: &CpuStream, job: MerkleJob<'_, Poseidon2Hash<F>>) -> Result<()> {
         let state = self.state();
-        match job.into_step(&state.lineage)? {
+        match job.into_parts(&state.lineage)? {
             _ if state.is_dry => Ok(()),
             MerkleStep::Absorb(step) => absorb(step),
             MerkleStep::Compress(step) => compress(step),
@@ -45,7 +45,7 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cpu {
 fn permute<F: Poseidon2Field>(permutation: &Poseidon2<F>, states: MatrixMut<'_, F>) -> Result<()> {
     let (rows, width, layout) = (states.rows(), states.columns(), states.layout());
     let cells = states.into_slice().into_host()?;
-    if layout == Layout::RowMajor {
+    if layout == MatrixLayout::RowMajor {
         cells.par_chunks_mut(width).with_min_len(TASK).for_each(|row| permutation.permute(row));
         return Ok(());
     }

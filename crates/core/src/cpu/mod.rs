@@ -18,12 +18,10 @@ use std::sync::Arc;
 pub use simd::Simd;
 pub use stream::CpuStream;
 
-use crate::hal::{
-    BackendId, Checked, HostSlabs, ImaginarySlabs, NttJob, Opened, Pool, Registry, Settings,
-    SlabSource,
-};
+use crate::__private::{ImaginarySlabs, Opened, Registry, Settings};
+use crate::hal::{BackendId, Block, CheckedTransform, HostSlabs, NttJob, Pool, SlabSource};
 use crate::{
-    Allocator, Backend, Block, Caches, Config, Error, ErrorKind, MemoryStats, NttBackend, NttField,
+    Allocator, Backend, Caches, Config, Error, ErrorKind, MemoryStats, NttBackend, NttField,
     Result, Slice, StreamRole,
 };
 
@@ -56,7 +54,7 @@ impl State {
 /// the call returns.
 #[derive(Clone, Debug)]
 pub struct Cpu {
-    allocator: CpuAllocator,
+    state: Arc<State>,
     caches: Arc<Caches>,
     simd: Simd,
 }
@@ -78,7 +76,7 @@ impl Cpu {
     /// A setting is invalid, the minimum memory cannot be had, or the backend is in use.
     pub fn open(config: &Config) -> Result<Self> {
         let _span = tracing::debug_span!("open", backend = "cpu").entered();
-        let settings = config.clone().device(0).resolve()?;
+        let settings = Settings::resolve(&config.clone().device(0))?;
         let opened = match settings.dry_run {
             Some(_) => Opened::unlisted(State::new(&settings)?, Caches::default()),
             None => REGISTRY.open("the CPU backend", &settings, || State::new(&settings))?,
@@ -87,7 +85,7 @@ impl Cpu {
     }
 
     fn from_opened(Opened { state, caches }: Opened<State>, simd: Simd) -> Self {
-        Self { allocator: CpuAllocator(state), caches, simd }
+        Self { state, caches, simd }
     }
 
     /// The instructions that this handle computes with: by default the best that the processor has.
@@ -111,12 +109,12 @@ impl Cpu {
     }
 
     fn state(&self) -> &State {
-        &self.allocator.0
+        &self.state
     }
 }
 
 impl Backend for Cpu {
-    type Allocator = CpuAllocator;
+    type Allocator = Self;
     type Stream = CpuStream;
 
     fn name(&self) -> &'static str {
@@ -127,8 +125,8 @@ impl Backend for Cpu {
         self.state().lineage[0]
     }
 
-    fn allocator(&self) -> &CpuAllocator {
-        &self.allocator
+    fn allocator(&self) -> &Self {
+        self
     }
 
     fn caches(&self) -> &Caches {
@@ -159,16 +157,15 @@ impl Backend for Cpu {
 impl<F: NttField> NttBackend<F> for Cpu {
     fn run_ntt(&self, _stream: &CpuStream, job: NttJob<'_, F>) -> Result<()> {
         let state = self.state();
-        job.check_owner(&state.lineage)?;
+        let (transform, input, output) = job.into_parts(&state.lineage)?;
         if state.is_dry {
             return Ok(());
         }
-        let (transform, input, output) = job.into_parts();
         let input = input.map(Slice::into_host).transpose()?;
         ntt::run(&state.tables, self.simd, &transform, input, output.into_host()?)
     }
 
-    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
         let state = self.state();
         if !state.is_dry {
             ntt::prepare(&state.tables, transform);
@@ -177,24 +174,20 @@ impl<F: NttField> NttBackend<F> for Cpu {
     }
 }
 
-/// The bitmap pool of a [`Cpu`].
-#[derive(Clone, Debug)]
-pub struct CpuAllocator(Arc<State>);
-
-impl Allocator for CpuAllocator {
+impl Allocator for Cpu {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
         let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
-        let block = self.0.pool.allocate(layout, label)?;
+        let block = self.state.pool.allocate(layout, label)?;
         // SAFETY: a pool's blocks have no owner yet, and this backend never looks at it.
-        Ok(unsafe { block.owned_by(self.0.clone()) })
+        Ok(unsafe { block.owned_by(self.state.clone()) })
     }
 
     fn stats(&self) -> MemoryStats {
-        self.0.pool.stats()
+        self.state.pool.stats()
     }
 
     fn trim(&self) -> Result<()> {
         let _span = tracing::debug_span!("trim").entered();
-        self.0.pool.trim()
+        self.state.pool.trim()
     }
 }

@@ -12,9 +12,8 @@ const CHUNK_BYTES: usize = 16 << 10;
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cpu {
     fn run_scan(&self, _stream: &CpuStream, job: ScanJob<'_, T>) -> Result<()> {
         let state = self.state();
-        job.check_owner(&state.lineage)?;
+        let (prefix, input, output) = job.into_parts(&state.lineage)?;
         if !state.is_dry {
-            let (prefix, input, output) = job.into_parts();
             scan::<T, M>(prefix, input.map(Slice::into_host).transpose()?, output.into_host()?);
         }
         Ok(())

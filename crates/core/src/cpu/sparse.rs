@@ -12,8 +12,7 @@ const MIN_RUNS: usize = 1 << 9;
 impl<F: NttField> SparseBackend<F> for Cpu {
     fn run_sparse(&self, _stream: &CpuStream, job: SparseJob<'_, F>) -> Result<()> {
         let state = self.state();
-        job.check_owner(&state.lineage)?;
-        let (matrix, input, output) = job.into_parts();
+        let (matrix, input, output) = job.into_parts(&state.lineage)?;
         let mut sums = CpuStream(self.clone()).labelled_zeros(matrix.partial_sums(), "row sums")?;
         sums.wipe_on_drop();
         if state.is_dry {

@@ -22,9 +22,7 @@ impl Stream for CpuStream {
 
     fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
         let state = self.0.state();
-        let (source, target) = job.into_parts();
-        source.region().check_owner("copy", &state.lineage)?;
-        target.region().check_owner("copy", &state.lineage)?;
+        let (source, target) = job.into_parts(&state.lineage)?;
         if !state.is_dry {
             let (source, target) = (source.into_host()?, target.into_host()?);
             let chunks = target.par_chunks_mut(CHUNK).zip(source.par_chunks(CHUNK));

@@ -18,9 +18,8 @@ const BAND: usize = 64;
 impl<F: NttField> TransposeBackend<F> for Cpu {
     fn run_transpose(&self, _stream: &CpuStream, job: TransposeJob<'_, F>) -> Result<()> {
         let state = self.state();
-        job.check_owner(&state.lineage)?;
+        let (rows, columns, input, output) = job.into_parts(&state.lineage)?;
         if !state.is_dry {
-            let ((rows, columns), input, output) = job.into_parts();
             transpose(input.into_host()?, output.into_host()?, rows, columns);
         }
         Ok(())

@@ -143,7 +143,7 @@ pub(crate) fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>> {
 }
 
 fn no_host_memory(bytes: usize) -> Error {
-    let bytes = crate::hal::Bytes(bytes);
+    let bytes = crate::__private::Bytes(bytes);
     Error::new(
         ErrorKind::OutOfMemory,
         format!("out of memory: the host could not allocate {bytes}"),

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// How a matrix lies in memory. Either way a column is one polynomial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Layout {
+pub enum MatrixLayout {
     /// Element (row, column) is at `row * columns + column`, as in Plonky3.
     RowMajor,
     /// Element (row, column) is at `column * rows + row`.
@@ -17,7 +17,7 @@ pub enum Layout {
 pub(crate) struct Shape {
     pub rows: usize,
     pub columns: usize,
-    pub layout: Layout,
+    pub layout: MatrixLayout,
 }
 
 impl Shape {
@@ -38,15 +38,15 @@ impl Shape {
             None if count == 0 => 0,
             None => return Err(Error::invalid(format!("a run length of 2^{log_len} overflows"))),
         };
-        Ok(Self { rows, columns: count, layout: Layout::ColumnMajor })
+        Ok(Self { rows, columns: count, layout: MatrixLayout::ColumnMajor })
     }
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout = match self.layout {
-            Layout::RowMajor => "row-major",
-            Layout::ColumnMajor => "column-major",
+            MatrixLayout::RowMajor => "row-major",
+            MatrixLayout::ColumnMajor => "column-major",
         };
         write!(f, "{layout} matrix of {} rows and {} columns", self.rows, self.columns)
     }
@@ -72,12 +72,12 @@ macro_rules! matrix_view {
                 data: impl Into<$slice<'a, T>>,
                 rows: usize,
                 columns: usize,
-                layout: Layout,
+                layout: MatrixLayout,
             ) -> Result<Self> {
                 Self::with_shape(data.into(), Shape { rows, columns, layout })
             }
 
-            /// Views `data` as a [`Layout::RowMajor`] matrix.
+            /// Views `data` as a [`MatrixLayout::RowMajor`] matrix.
             ///
             /// # Errors
             ///
@@ -87,10 +87,10 @@ macro_rules! matrix_view {
                 rows: usize,
                 columns: usize,
             ) -> Result<Self> {
-                Self::new(data, rows, columns, Layout::RowMajor)
+                Self::new(data, rows, columns, MatrixLayout::RowMajor)
             }
 
-            /// Views `data` as a [`Layout::ColumnMajor`] matrix.
+            /// Views `data` as a [`MatrixLayout::ColumnMajor`] matrix.
             ///
             /// # Errors
             ///
@@ -100,7 +100,7 @@ macro_rules! matrix_view {
                 rows: usize,
                 columns: usize,
             ) -> Result<Self> {
-                Self::new(data, rows, columns, Layout::ColumnMajor)
+                Self::new(data, rows, columns, MatrixLayout::ColumnMajor)
             }
 
             /// Views `count` consecutive runs of 2^`log_len` elements as the columns of a matrix,
@@ -129,7 +129,7 @@ macro_rules! matrix_view {
             }
 
             /// The order of the elements in memory.
-            pub fn layout(&self) -> Layout {
+            pub fn layout(&self) -> MatrixLayout {
                 self.shape.layout
             }
 

@@ -20,6 +20,6 @@ pub(crate) use fence::tests::Lazy;
 pub use fence::{Access, Moment, Timeline};
 pub(crate) use host::zeroed_vec;
 pub use host::{HostAllocator, HostBuffer};
-pub use matrix::{Layout, Matrix, MatrixMut};
+pub use matrix::{Matrix, MatrixLayout, MatrixMut};
 pub use region::Region;
 pub use slice::{Slice, SliceMut};

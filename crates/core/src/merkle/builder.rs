@@ -2,7 +2,7 @@
 
 use super::job::{Absorb, Compress, MerkleJob, MerkleStep};
 use super::tree::{level_of, tree_depth};
-use crate::hal::check_stream;
+use crate::__private::check_stream;
 use crate::{Buffer, Error, Matrix, MerkleBackend, MerkleHash, MerkleTree, Result, Stream};
 
 /// A tree whose rows are being hashed. It comes from [`MerkleBackend::merkle_builder`], and lets the

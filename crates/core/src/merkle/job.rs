@@ -2,15 +2,15 @@
 
 use crate::hal::{BackendId, Region};
 use crate::{
-    Element, Layout, Matrix, MatrixMut, MerkleHash, Poseidon2, Poseidon2Field, ProofOfWork, Result,
-    Slice, SliceMut,
+    Element, Matrix, MatrixLayout, MatrixMut, MerkleHash, Poseidon2, Poseidon2Field, ProofOfWork,
+    Result, Slice, SliceMut,
 };
 
 /// The elements from one row of `matrix` to the next, and from one column to the next.
 pub fn cell_strides<T: Element>(matrix: Matrix<'_, T>) -> (usize, usize) {
     match matrix.layout() {
-        Layout::RowMajor => (matrix.columns(), 1),
-        Layout::ColumnMajor => (1, matrix.rows()),
+        MatrixLayout::RowMajor => (matrix.columns(), 1),
+        MatrixLayout::ColumnMajor => (1, matrix.rows()),
     }
 }
 
@@ -32,6 +32,7 @@ pub enum Poseidon2Step<'a, F: Poseidon2Field> {
 
 /// A range of candidates, all below the field's order.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Grind<'a, F> {
     /// The test.
     pub work: ProofOfWork<'a, F>,
@@ -78,6 +79,7 @@ pub enum MerkleStep<'a, H: MerkleHash> {
 
 /// The next columns of some rows.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Absorb<'a, H: MerkleHash> {
     /// The hash.
     pub hash: &'a H,
@@ -93,6 +95,7 @@ pub struct Absorb<'a, H: MerkleHash> {
 
 /// The levels above the leaves. Level l has ⌈`leaves` / 2^l⌉ nodes.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Compress<'a, H: MerkleHash> {
     /// The hash.
     pub hash: &'a H,
@@ -112,6 +115,7 @@ pub struct Compress<'a, H: MerkleHash> {
 
 /// Evenly spaced elements of one source.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Run {
     /// The source's index.
     pub source: usize,
@@ -125,6 +129,7 @@ pub struct Run {
 
 /// Runs that are copied one after another.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Gather<'a, F: Element> {
     /// What is read.
     pub sources: &'a [Slice<'a, F>],
@@ -143,7 +148,7 @@ impl<'a, H: MerkleHash> MerkleJob<'a, H> {
     /// # Errors
     ///
     /// An operand belongs to another backend.
-    pub fn into_step(self, backends: &[BackendId]) -> Result<MerkleStep<'a, H>> {
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<MerkleStep<'a, H>> {
         let check = |region: Region<'_>| region.check_owner("merkle tree", backends);
         match &self.0 {
             MerkleStep::Absorb(Absorb { input, states, digests, .. }) => {

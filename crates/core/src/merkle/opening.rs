@@ -2,7 +2,7 @@
 
 use super::job::{Gather, MerkleJob, MerkleStep, Run, cell_strides};
 use super::tree::level_of;
-use crate::hal::check_stream;
+use crate::__private::check_stream;
 use crate::memory::zeroed_vec;
 use crate::{Error, Matrix, MerkleBackend, MerkleHash, MerkleTree, Result, Slice};
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::job::{Grind, Poseidon2Job, Poseidon2Step};
-use crate::hal::{FieldKind, check_stream};
+use crate::__private::check_stream;
+use crate::hal::FieldKind;
 use crate::{BabyBear, Backend, Error, Goldilocks, KoalaBear, MatrixMut, NttField, Result};
 
 const MAX_FULL_ROUNDS: usize = 8;
@@ -103,6 +104,7 @@ impl<F: Poseidon2Field> Poseidon2<F> {
     }
 
     /// What the full rounds' linear layer takes to each round's constants.
+    #[doc(hidden)]
     #[doc(hidden)]
     pub fn unmixed_constants(&self) -> &[F] {
         &self.0.unmixed

@@ -57,6 +57,7 @@ impl<C: MsmCurve> Bases<C> {
     /// # Errors
     ///
     /// The lengths disagree, or the copies do not cover a scalar.
+    #[doc(hidden)]
     pub fn from_table(
         table: Buffer<Affine<C>>,
         multiples: Multiples,
@@ -154,16 +155,19 @@ impl<'a, C: MsmCurve> BaseSlice<'a, C> {
     }
 
     /// For backends: the whole table, in whose first copy the [`points`](Self::points) lie.
+    #[doc(hidden)]
     pub fn table(&self) -> Slice<'a, Affine<C>> {
         self.table
     }
 
     /// For backends: what the table holds.
+    #[doc(hidden)]
     pub fn multiples(&self) -> Multiples {
         self.multiples
     }
 
     /// For backends: the flags of these bases, if they came from [`Bases::from_table`].
+    #[doc(hidden)]
     pub fn infinity_flags(&self) -> Option<Slice<'a, u8>> {
         self.infinity_flags
     }

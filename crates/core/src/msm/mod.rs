@@ -7,7 +7,8 @@ mod windows;
 
 use ark_ec::short_weierstrass::{Affine, Projective};
 
-use crate::hal::{BackendId, check_stream};
+use crate::__private::check_stream;
+use crate::hal::BackendId;
 use crate::{Backend, Error, ErrorKind, Result, Slice};
 
 pub use bases::Multiples;
@@ -132,21 +133,20 @@ pub struct MsmJob<'a, C: MsmCurve> {
 }
 
 impl<'a, C: MsmCurve> MsmJob<'a, C> {
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The bases and the scalars.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(BaseSlice<'a, C>, Slice<'a, C::ScalarField>)> {
         let flags = self.bases.infinity_flags().map(|flags| flags.region());
         let mut regions =
             [self.bases.table().region(), self.scalars.region()].into_iter().chain(flags);
-        regions.try_for_each(|region| region.check_owner("msm", backends))
-    }
-
-    /// The bases and the scalars.
-    pub fn into_parts(self) -> (BaseSlice<'a, C>, Slice<'a, C::ScalarField>) {
-        (self.bases, self.scalars)
+        regions.try_for_each(|region| region.check_owner("msm", backends))?;
+        Ok((self.bases, self.scalars))
     }
 }
 

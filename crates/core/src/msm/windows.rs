@@ -1,6 +1,6 @@
 //! How scalars are cut into signed digits.
 
-use crate::hal::Multiples;
+use crate::__private::Multiples;
 
 /// The windows of a scalar.
 ///

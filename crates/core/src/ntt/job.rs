@@ -2,7 +2,7 @@ use super::options::{NttOptions, Order};
 use crate::field::check_top_root;
 use crate::field::reduced;
 use crate::hal::{BackendId, Region};
-use crate::{Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
+use crate::{Error, Matrix, MatrixLayout, MatrixMut, NttField, Result, Slice, SliceMut};
 
 /// What a [`Transform`] computes. See the methods of [`NttBackend`](crate::NttBackend).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ pub struct Transform<F> {
     /// The number of columns.
     pub columns: usize,
     /// The layout of both input and output.
-    pub layout: Layout,
+    pub layout: MatrixLayout,
     /// The order of the input's rows.
     pub input_order: Order,
     /// The order of the output's rows.
@@ -120,9 +120,9 @@ impl<F: NttField> Transform<F> {
 
 /// A [`Transform`] that nobody has changed since it was checked.
 #[derive(Clone, Copy, Debug)]
-pub struct Checked<F>(pub(super) Transform<F>);
+pub struct CheckedTransform<F>(pub(super) Transform<F>);
 
-impl<F> std::ops::Deref for Checked<F> {
+impl<F> std::ops::Deref for CheckedTransform<F> {
     type Target = Transform<F>;
 
     fn deref(&self) -> &Transform<F> {
@@ -151,20 +151,20 @@ impl<'a, F: NttField> NttJob<'a, F> {
         Ok(transform.map(|transform| Self { transform, input, output }))
     }
 
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The transform, the input unless it is in place, and the output.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    #[allow(clippy::type_complexity)]
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(Transform<F>, Option<Slice<'a, F>>, SliceMut<'a, F>)> {
         let check =
             |region: Region<'_>| region.check_owner(self.transform.operation.name(), backends);
         self.input.map_or(Ok(()), |input| check(input.region()))?;
-        check(self.output.region())
-    }
-
-    /// The transform, the input unless it is in place, and the output.
-    pub fn into_parts(self) -> (Transform<F>, Option<Slice<'a, F>>, SliceMut<'a, F>) {
-        (self.transform, self.input, self.output)
+        check(self.output.region())?;
+        Ok((self.transform, self.input, self.output))
     }
 }

@@ -3,10 +3,10 @@
 mod job;
 mod options;
 
-pub use job::{Checked, NttJob, Operation, Transform};
+pub use job::{CheckedTransform, NttJob, Operation, Transform};
 pub use options::{NttOptions, Order};
 
-use crate::hal::check_stream;
+use crate::__private::check_stream;
 use crate::{Backend, Matrix, MatrixMut, NttField, Result};
 
 /// A backend that transforms the columns of matrices over `F`.
@@ -30,7 +30,7 @@ pub trait NttBackend<F: NttField>: Backend {
 
     /// Does now the set-up that `transform` would do on first use. This is what a backend may
     /// implement; call [`prepare_ntt`](Self::prepare_ntt) instead.
-    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
         let _ = transform;
         Ok(())
     }
@@ -41,7 +41,7 @@ pub trait NttBackend<F: NttField>: Backend {
         let _span = tracing::debug_span!("prepare_ntt", field = F::NAME).entered();
         for operation in [Operation::Forward, Operation::Inverse] {
             if let Some(transform) = Transform::check(operation, matrix, matrix, options)? {
-                self.run_prepare_ntt(&Checked(transform))?;
+                self.run_prepare_ntt(&CheckedTransform(transform))?;
             }
         }
         Ok(())

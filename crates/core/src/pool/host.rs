@@ -7,8 +7,8 @@ use allocator_api2::alloc::{AllocError, Allocator};
 use parking_lot::Mutex;
 
 use super::{Pool, PoolConfig, SlabSource};
-use crate::hal::{Access, Space};
-use crate::{Block, Error, Result};
+use crate::hal::{Access, Block, Space};
+use crate::{Error, Result};
 
 /// A [`Pool`] of host memory as an allocator for vectors and boxes. It lives as long as any clone
 /// does, and every vector or box holds one.

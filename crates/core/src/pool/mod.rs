@@ -24,8 +24,8 @@ use placement::Placement;
 pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
 
-use crate::hal::{BackendId, Release, Space};
-use crate::{Block, Error, Result};
+use crate::hal::{BackendId, Block, Release, Space};
+use crate::{Error, Result};
 
 /// The sizes of a [`Pool`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +148,7 @@ impl Pool {
     /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
     /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
     /// freed there. Everything else that is allocated now stays allocated there.
+    #[doc(hidden)]
     pub fn imagine(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
         let placement = self.0.placement.lock();
         let capacity = placement.reserved().saturating_add(self.0.source.available());

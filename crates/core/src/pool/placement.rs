@@ -207,7 +207,7 @@ impl Placement {
         let MemoryStats { live, reserved, largest_free_run, blocks, .. } = self.stats();
         let (room, available) = (self.config.maximum - reserved, self.source.available());
         let free = (reserved - live).saturating_add(room.min(available));
-        let bytes = crate::hal::Bytes;
+        let bytes = crate::__private::Bytes;
         let mut what = format!("allocating {what:?}");
         if room <= available {
             what += &format!(" under a cap of {}", bytes(self.config.maximum));

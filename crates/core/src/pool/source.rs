@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use memmap2::MmapMut;
 use parking_lot::Mutex;
 
-use crate::hal::{Access, BackendId, Space};
-use crate::{Block, Result};
+use crate::Result;
+use crate::hal::{Access, BackendId, Block, Space};
 
 /// The alignment of every slab and every block of a [`Pool`](super::Pool).
 pub const SLAB_ALIGN: usize = 256;
@@ -79,6 +79,7 @@ impl HostSlabs {
     }
 
     /// Leaves the slab at `address` mapped for ever.
+    #[doc(hidden)]
     pub fn leak(&self, address: u64) {
         std::mem::forget(self.maps.lock().remove(&address));
     }

@@ -3,7 +3,8 @@
 mod encode;
 mod matrix;
 
-use crate::hal::{BackendId, check_stream};
+use crate::__private::check_stream;
+use crate::hal::BackendId;
 use crate::{Backend, Error, NttField, Result, Slice, SliceMut};
 
 pub use matrix::SparseMatrix;
@@ -97,19 +98,18 @@ pub struct SparseJob<'a, F: NttField> {
 }
 
 impl<'a, F: NttField> SparseJob<'a, F> {
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The matrix, the input and the output.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(SparseParts<'a, F>, Slice<'a, F>, SliceMut<'a, F>)> {
         [self.matrix.runs.region(), self.input.region(), self.output.region()]
             .iter()
-            .try_for_each(|region| region.check_owner(OPERATION, backends))
-    }
-
-    /// The matrix, the input and the output.
-    pub fn into_parts(self) -> (SparseParts<'a, F>, Slice<'a, F>, SliceMut<'a, F>) {
-        (self.matrix, self.input, self.output)
+            .try_for_each(|region| region.check_owner(OPERATION, backends))?;
+        Ok((self.matrix, self.input, self.output))
     }
 }

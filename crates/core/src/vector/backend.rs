@@ -1,5 +1,5 @@
 use super::job::{Formula, Join, Reduction, Term, VectorJob, VectorTask};
-use crate::hal::check_stream;
+use crate::__private::check_stream;
 use crate::{Backend, NttField, Operand, Result, Slice, SliceMut};
 
 /// Defines an element-wise method that works in place, and its twin that writes to a further operand.

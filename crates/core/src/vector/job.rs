@@ -38,6 +38,7 @@ pub enum Join {
 
 /// `first`, times `factor`, joined with `last`.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Formula<'a, F: NttField> {
     /// The value to start from.
     pub first: Term<'a, F>,
@@ -225,18 +226,16 @@ impl<'a, F: NttField> VectorJob<'a, F> {
         self.name
     }
 
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The work.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<VectorTask<'a, F>> {
         let inputs = self.task.inputs().into_iter().map(|(region, _)| region);
-        inputs.chain([self.task.output().0]).try_for_each(|it| it.check_owner(self.name, backends))
-    }
-
-    /// The work.
-    pub fn into_task(self) -> VectorTask<'a, F> {
-        self.task
+        inputs
+            .chain([self.task.output().0])
+            .try_for_each(|it| it.check_owner(self.name, backends))?;
+        Ok(self.task)
     }
 }

@@ -1,6 +1,7 @@
+use crate::__private::check_stream;
 use crate::field::check_top_root;
-use crate::hal::{BackendId, check_stream};
-use crate::{Backend, Error, Layout, Matrix, MatrixMut, NttField, Result, Slice, SliceMut};
+use crate::hal::BackendId;
+use crate::{Backend, Error, Matrix, MatrixLayout, MatrixMut, NttField, Result, Slice, SliceMut};
 
 const NAME: &str = "permutation_polynomials";
 
@@ -73,7 +74,7 @@ pub struct Cells<F> {
     /// The number of columns.
     pub columns: u32,
     /// The order of the cells in memory.
-    pub layout: Layout,
+    pub layout: MatrixLayout,
     /// The root of unity of order 2^`log_rows`.
     pub root: F,
 }
@@ -123,18 +124,18 @@ impl<'a, F: NttField> PermutationJob<'a, F> {
         }))
     }
 
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The shape, the variables, the cosets and the output.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
+    /// An operand is neither the host's nor one of `backends`'.
+    #[allow(clippy::type_complexity)]
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(Cells<F>, Slice<'a, u32>, Slice<'a, F>, SliceMut<'a, F>)> {
         let operands = [self.variables.region(), self.cosets.region(), self.output.region()];
-        operands.iter().try_for_each(|operand| operand.check_owner(NAME, backends))
-    }
-
-    /// The shape, the variables, the cosets and the output.
-    pub fn into_parts(self) -> (Cells<F>, Slice<'a, u32>, Slice<'a, F>, SliceMut<'a, F>) {
-        (self.cells, self.variables, self.cosets, self.output)
+        operands.iter().try_for_each(|operand| operand.check_owner(NAME, backends))?;
+        Ok((self.cells, self.variables, self.cosets, self.output))
     }
 }

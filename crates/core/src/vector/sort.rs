@@ -1,4 +1,5 @@
-use crate::hal::{BackendId, check_stream};
+use crate::__private::check_stream;
+use crate::hal::BackendId;
 use crate::{Backend, Error, Result, SliceMut};
 
 /// A backend that sorts 32-bit keys, up to 2^32 − 1 of them at a time.
@@ -67,18 +68,18 @@ pub struct SortJob<'a> {
 }
 
 impl<'a> SortJob<'a> {
-    /// Checks that the operands are the host's or one of `backends`'.
+    /// The keys and the values.
     ///
     /// # Errors
     ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
-        let mut operands = self.values.iter().chain([&self.keys]);
-        operands.try_for_each(|operand| operand.region().check_owner("sort", backends))
-    }
-
-    /// The keys and the values.
-    pub fn into_parts(self) -> (SliceMut<'a, u32>, Option<SliceMut<'a, u32>>) {
-        (self.keys, self.values)
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(SliceMut<'a, u32>, Option<SliceMut<'a, u32>>)> {
+        for operand in self.values.iter().chain([&self.keys]) {
+            operand.region().check_owner("sort", backends)?;
+        }
+        Ok((self.keys, self.values))
     }
 }

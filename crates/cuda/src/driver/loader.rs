@@ -4,7 +4,8 @@ use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 
 use libloading::Library;
-use provium_core::{Block, Error, ErrorKind, Result};
+use provium_core::hal::Block;
+use provium_core::{Error, ErrorKind, Result};
 
 const LIBRARY: &str = "libcuda.so.1";
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use cust::sys::{self, CUmemPool_attribute as Attribute};
 use parking_lot::Mutex;
-use provium_core::hal::{Access, BackendId, PoolConfig, Release, SLAB_ALIGN, Space};
-use provium_core::{Block, Error, LiveBlock, MemoryStats, Result};
+use provium_core::hal::{Access, BackendId, Block, PoolConfig, Release, SLAB_ALIGN, Space};
+use provium_core::{Error, LiveBlock, MemoryStats, Result};
 
 use crate::context::Card;
 use crate::driver::{Link, call};

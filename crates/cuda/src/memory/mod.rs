@@ -7,15 +7,17 @@ mod slabs;
 use std::alloc::Layout;
 use std::sync::Arc;
 
-use provium_core::hal::{BackendId, Pool, Settings};
-use provium_core::{Allocator, AllocatorKind, Block, MemoryStats, Result};
+use provium_core::__private::Settings;
+use provium_core::hal::{BackendId, Block, Pool};
+use provium_core::{Allocator, AllocatorKind, MemoryStats, Result};
 
 use driver_pool::DriverPool;
 pub use pinned::PinnedSlabs;
 pub(crate) use pinned::{is_pinned, reserve_pinned};
 use slabs::DeviceSlabs;
 
-use crate::context::{Card, Context};
+use crate::Cuda;
+use crate::context::Card;
 
 /// Where a context's blocks come from.
 #[derive(Debug)]
@@ -51,21 +53,17 @@ impl Memory {
     }
 }
 
-/// The device memory of a [`Cuda`](crate::Cuda) backend.
-#[derive(Clone, Debug)]
-pub struct CudaAllocator(pub(crate) Arc<Context>);
-
-impl Allocator for CudaAllocator {
+impl Allocator for Cuda {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
         let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
-        self.0.healthy()?;
-        let block = self.0.memory.allocate(layout, label)?;
+        self.context().healthy()?;
+        let block = self.context().memory.allocate(layout, label)?;
         // SAFETY: the block has no owner yet, and copies between devices expect its context there.
-        Ok(unsafe { block.owned_by(self.0.clone()) })
+        Ok(unsafe { block.owned_by(self.context().clone()) })
     }
 
     fn stats(&self) -> MemoryStats {
-        match &self.0.memory {
+        match &self.context().memory {
             Memory::Bitmap(pool) => pool.stats(),
             Memory::Driver(pool) => pool.stats(),
         }
@@ -73,9 +71,9 @@ impl Allocator for CudaAllocator {
 
     fn trim(&self) -> Result<()> {
         let _span = tracing::debug_span!("trim").entered();
-        self.0.healthy()?;
-        self.0.tables.clear();
-        match &self.0.memory {
+        self.context().healthy()?;
+        self.context().tables.clear();
+        match &self.context().memory {
             Memory::Bitmap(pool) => pool.trim(),
             Memory::Driver(pool) => pool.trim(),
         }

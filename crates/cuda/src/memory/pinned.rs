@@ -3,8 +3,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Mutex, RwLock};
-use provium_core::hal::{HostPool, HostSlabs, Region, Settings, SlabSource, Space};
-use provium_core::{Block, ErrorKind, Result};
+use provium_core::__private::{HostPool, Settings};
+use provium_core::hal::{Block, HostSlabs, Region, SlabSource, Space};
+use provium_core::{ErrorKind, Result};
 
 use crate::driver::{self, Link, call};
 

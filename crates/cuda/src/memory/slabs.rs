@@ -1,8 +1,8 @@
 use std::sync::{Arc, OnceLock};
 
 use cust::memory::{DevicePointer, cuda_free, cuda_malloc};
-use provium_core::hal::{Access, BackendId, SlabSource, Space};
-use provium_core::{Block, Result};
+use provium_core::Result;
+use provium_core::hal::{Access, BackendId, Block, SlabSource, Space};
 
 use crate::context::Card;
 use crate::driver::{Link, annotate, guarded};

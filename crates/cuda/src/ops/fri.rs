@@ -1,9 +1,9 @@
 //! The steps of a FRI opening on the card. `kernels/cuda/fri` describes the method.
 
-use provium_core::hal::fri::{Job, Scalar, Strip, Term};
+use provium_core::__private::fri::{Job, Scalar, Strip, Term};
 use provium_core::hal::{FieldKind, Region, Space};
 use provium_core::{
-    Backend, Buffer, Error, Layout, Matrix, Poseidon2Field, Result, Slice, SliceMut, Stream,
+    Backend, Buffer, Error, Matrix, MatrixLayout, Poseidon2Field, Result, Slice, SliceMut, Stream,
 };
 use provium_kernels::fri::{Columns, Evaluate, Fold, Invert, Reduce};
 
@@ -46,7 +46,7 @@ impl CudaStream {
         let (mut copies, mut targets) = (Vec::new(), Vec::new());
         for Strip { source, columns, target } in strips {
             let is_within = columns.start < columns.end && columns.end <= source.columns();
-            require(is_within && source.layout() == Layout::RowMajor)?;
+            require(is_within && source.layout() == MatrixLayout::RowMajor)?;
             let bytes = source.into_slice().into_bytes();
             require(bytes.region().space() == Space::Host)?;
             let rows = Rows {
@@ -186,7 +186,7 @@ impl CudaStream {
     }
 
     fn columns<F: Poseidon2Field>(&self, matrix: Matrix<'_, F>) -> Result<Columns> {
-        require(matrix.layout() == Layout::ColumnMajor)?;
+        require(matrix.layout() == MatrixLayout::ColumnMajor)?;
         let address = self.resident(matrix.into_slice().region(), 1)?;
         Ok(Columns { address, rows: matrix.rows() as u64, count: matrix.columns() as u64 })
     }

@@ -1,6 +1,6 @@
 //! The trace of SP1's Global chip: find each event's point, scan the points, and write the rows.
 
-use provium_core::hal::global_trace::{Chip, Job};
+use provium_core::__private::global_trace::{Chip, Job};
 use provium_core::{Prefix, Result, SepticPoint, SliceMut, Sum};
 use provium_kernels::sp1::{self, JOB_BYTES, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
 

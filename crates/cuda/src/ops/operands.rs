@@ -1,13 +1,13 @@
 //! Lets an operation on device memory take operands on the host.
 
-use provium_core::hal::{self, Space};
+use provium_core::hal::Space;
 use provium_core::{Backend, Buffer, Element, Result, Slice, SliceMut, Stream};
 
 use crate::{Cuda, CudaStream};
 
 /// Checks that `stream` is `cuda`'s, and that the device works.
 pub(super) fn check_stream(operation: &str, cuda: &Cuda, stream: &CudaStream) -> Result<()> {
-    hal::check_stream(operation, cuda, stream)?;
+    provium_core::__private::check_stream(operation, cuda, stream)?;
     cuda.context().healthy()
 }
 

@@ -25,8 +25,7 @@ const TILES_PER_MULTIPROCESSOR: u32 = 16;
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cuda {
     fn run_scan(&self, stream: &CudaStream, job: ScanJob<'_, T>) -> Result<()> {
         check_stream("scan", self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (prefix, input, output) = job.into_parts();
+        let (prefix, input, output) = job.into_parts(&self.context().lineage)?;
         let (plan, mut scratch) = Plan::new::<T, M>(self, output.len())?;
         let scratch = SliceMut::from(&mut scratch).region();
         let run = |source: Region<'_>, target: Region<'_>| {

@@ -13,8 +13,7 @@ const OPERATION: &str = "multiply_sparse";
 impl<F: NttField> SparseBackend<F> for Cuda {
     fn run_sparse(&self, stream: &CudaStream, job: SparseJob<'_, F>) -> Result<()> {
         check_stream(OPERATION, self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (matrix, input, output) = job.into_parts();
+        let (matrix, input, output) = job.into_parts(&self.context().lineage)?;
         // SAFETY: only the kernels touch it, and they read only what an earlier one wrote.
         let mut sums =
             unsafe { Buffer::uninit(self.allocator(), matrix.partial_sums(), "row sums") }?;

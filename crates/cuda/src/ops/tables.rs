@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use provium_core::hal::{Access, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
-use provium_core::{Block, ErrorKind, Result};
+use provium_core::hal::{Access, Block, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
+use provium_core::{ErrorKind, Result};
 use provium_kernels::ntt::Element;
 
-use crate::L2Window;
+use crate::l2::L2Window;
 use crate::memory::Memory;
 
 /// Callers can pass ever new shifts and roots. Past either limit, the oldest table is dropped.

@@ -1,7 +1,7 @@
 //! Transposes on the card.
 
 use provium_core::hal::TransposeJob;
-use provium_core::{Layout, NttField, Result, Slice, SliceMut, Stream, TransposeBackend};
+use provium_core::{MatrixLayout, NttField, Result, Slice, SliceMut, Stream, TransposeBackend};
 use provium_kernels::transpose::{Job, Step, THREADS, TILE_BYTES};
 
 use super::operands::{check_stream, with_input, with_output};
@@ -14,8 +14,7 @@ const GRID_WIDTH: u64 = 1 << 20;
 impl<F: NttField> TransposeBackend<F> for Cuda {
     fn run_transpose(&self, stream: &CudaStream, job: TransposeJob<'_, F>) -> Result<()> {
         check_stream("transpose", self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let ((rows, columns), input, output) = job.into_parts();
+        let (rows, columns, input, output) = job.into_parts(&self.context().lineage)?;
         if rows == 1 || columns == 1 {
             return stream.copy(input, output);
         }
@@ -70,16 +69,16 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) 
         threads: THREADS,
         shared_bytes: TILE_BYTES + (TILE_BYTES >> padding_period_bits) * padding,
     };
-    let step = |i: usize, layout: Layout| {
+    let step = |i: usize, layout: MatrixLayout| {
         let (index, bits) = (i as u32 * THREADS, row_bits + column_bits);
         let (matrix, within) = (index >> bits, index % (1 << bits));
         let (row, column) = match layout {
-            Layout::RowMajor => (within >> column_bits, within % (1 << column_bits)),
-            Layout::ColumnMajor => (within % (1 << row_bits), within >> row_bits),
+            MatrixLayout::RowMajor => (within >> column_bits, within % (1 << column_bits)),
+            MatrixLayout::ColumnMajor => (within % (1 << row_bits), within >> row_bits),
         };
         let position = match layout {
-            Layout::RowMajor => u64::from(row) * columns + u64::from(column),
-            Layout::ColumnMajor => u64::from(column) * rows + u64::from(row),
+            MatrixLayout::RowMajor => u64::from(row) * columns + u64::from(column),
+            MatrixLayout::ColumnMajor => u64::from(column) * rows + u64::from(row),
         };
         let position = position.wrapping_add((rows * columns).wrapping_mul(matrix.into()));
         let index = matrix << bits | row << column_bits | column;
@@ -92,8 +91,8 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) 
         }
     };
     let job = Job {
-        reads: std::array::from_fn(|i| step(i, Layout::RowMajor)),
-        writes: std::array::from_fn(|i| step(i, Layout::ColumnMajor)),
+        reads: std::array::from_fn(|i| step(i, MatrixLayout::RowMajor)),
+        writes: std::array::from_fn(|i| step(i, MatrixLayout::ColumnMajor)),
         rows,
         columns,
         count,

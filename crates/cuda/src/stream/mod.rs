@@ -54,9 +54,7 @@ impl Stream for CudaStream {
     }
 
     fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
-        let (source, target) = job.into_parts();
-        source.region().check_owner("copy", &self.context().lineage)?;
-        target.region().check_owner("copy", &self.context().lineage)?;
+        let (source, target) = job.into_parts(&self.context().lineage)?;
         self.live().map_or(Ok(()), |(card, queue)| copy(queue, &card.staging, source, target))
     }
 

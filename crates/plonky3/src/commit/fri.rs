@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use p3_field::{BasedVectorSpace, PrimeCharacteristicRing};
 use p3_fri::{FriParameters, FriShape, ProverTranscript};
-use provium::hal::fri::Job;
+use provium::__private::fri::Job;
 use provium::prelude::*;
 use provium::{
     DeviceStream, Matrix, MatrixMut, MerkleOpening, MerkleQuery, NttOptions, Order, Result,

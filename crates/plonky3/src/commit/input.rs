@@ -5,7 +5,9 @@ use p3_matrix::Matrix as _;
 use p3_matrix::dense::RowMajorMatrix;
 use provium::hal::Space;
 use provium::prelude::*;
-use provium::{Buffer, DeviceStream, Error, Layout, Matrix, MatrixMut, NttOptions, Order, Result};
+use provium::{
+    Buffer, DeviceStream, Error, Matrix, MatrixLayout, MatrixMut, NttOptions, Order, Result,
+};
 
 use crate::Plonky3Field;
 
@@ -60,7 +62,7 @@ impl<'a, F: Plonky3Field> Input<'a, F> {
     /// Whether a card takes this by groups of columns.
     pub(super) fn is_host_rows(&self) -> bool {
         self.values.is_none_or(|values| {
-            values.layout() == Layout::RowMajor
+            values.layout() == MatrixLayout::RowMajor
                 && values.into_slice().region().space() == Space::Host
         })
     }
@@ -115,7 +117,7 @@ pub(super) struct Owned<F: Plonky3Field> {
     cells: Buffer<F::Native>,
     rows: usize,
     columns: usize,
-    layout: Layout,
+    layout: MatrixLayout,
 }
 
 impl<F: Plonky3Field> Owned<F> {
@@ -124,7 +126,7 @@ impl<F: Plonky3Field> Owned<F> {
     /// No cell may be read before it is written.
     pub unsafe fn uninit(
         stream: &DeviceStream,
-        (rows, columns, layout): (usize, usize, Layout),
+        (rows, columns, layout): (usize, usize, MatrixLayout),
         label: &'static str,
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
@@ -136,8 +138,8 @@ impl<F: Plonky3Field> Owned<F> {
     /// A copy of `matrix` in the other layout.
     pub fn transposed(stream: &DeviceStream, matrix: Matrix<'_, F::Native>) -> Result<Self> {
         let layout = match matrix.layout() {
-            Layout::RowMajor => Layout::ColumnMajor,
-            Layout::ColumnMajor => Layout::RowMajor,
+            MatrixLayout::RowMajor => MatrixLayout::ColumnMajor,
+            MatrixLayout::ColumnMajor => MatrixLayout::RowMajor,
         };
         let shape = (matrix.rows(), matrix.columns(), layout);
         // SAFETY: every cell is written below, or the matrix is dropped.

@@ -3,7 +3,7 @@
 use p3_commit::{BatchOpening, BatchOpeningRef};
 use p3_matrix::{Dimensions, Matrix};
 use p3_merkle_tree::{MerkleCap, MerkleTreeError};
-use provium::hal::tree_depth;
+use provium::__private::tree_depth;
 use provium::prelude::*;
 use provium::{Buffer, Device, DeviceStream, Error, MerkleQuery, Result};
 use rayon::prelude::*;

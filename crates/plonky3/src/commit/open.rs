@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use p3_commit::OpenedValues;
 use p3_field::{BasedVectorSpace, Field, PrimeCharacteristicRing, dot_product};
 use p3_fri::{FriParameters, PcsProverTranscript, PcsShape};
-use provium::hal::fri::{Job, Scalar, Term};
+use provium::__private::fri::{Job, Scalar, Term};
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Matrix, Result, Slice};
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use provium::hal::fri::{Job, Strip};
+use provium::__private::fri::{Job, Strip};
 use provium::prelude::*;
 use provium::{
-    Device, DeviceStream, Layout, Matrix, MatrixMut, MerkleBuilder, MerkleTree, Poseidon2Hash,
-    Result, SliceMut, StreamRole,
+    Device, DeviceStream, Matrix, MatrixLayout, MatrixMut, MerkleBuilder, MerkleTree,
+    Poseidon2Hash, Result, SliceMut, StreamRole,
 };
 
 use super::hashing::Hashing;
@@ -45,7 +45,9 @@ impl<F: Plonky3Field> Resident<F> {
             inputs.iter().map(|one| (one.rows << log_blowup, one.columns)).collect();
         let allocate = |&(rows, columns)| {
             // SAFETY: each group of columns is written before it is read, and all of them on success.
-            unsafe { Owned::uninit(stream, (rows, columns, Layout::ColumnMajor), "extension") }
+            unsafe {
+                Owned::uninit(stream, (rows, columns, MatrixLayout::ColumnMajor), "extension")
+            }
         };
         let mut extensions = shapes.iter().map(allocate).collect::<Result<Vec<_>>>()?;
         let Hashing { hash, cap_height } = hashing;

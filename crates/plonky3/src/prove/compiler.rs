@@ -11,7 +11,7 @@ use std::sync::Arc;
 use p3_air::symbolic::{ConstraintLayout, SymbolicExpression, SymbolicExpressionExt};
 use p3_lookup::Lookups;
 use parking_lot::Mutex;
-use provium::hal::air::Term;
+use provium::__private::air::Term;
 use provium::{Caches, Result};
 
 use super::circuit::{Builder, Compiled, Lowering, ONE, Selectors, Transcription, source};

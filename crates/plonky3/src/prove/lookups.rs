@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use p3_air::symbolic::{AirLayout, BaseEntry, BaseLeaf, SymbolicExpr, SymbolicExpression};
 use p3_field::Field;
 use p3_lookup::{Kind, Lookup, Lookups};
-use provium::hal::air::{Cell, Node, Rows, Source, Term};
+use provium::__private::air::{Cell, Node, Rows, Source, Term};
 use provium::prelude::*;
 use provium::{
     Buffer, DeviceStream, Error, ErrorKind, Matrix, MatrixMut, NttOptions, Order, Prefix, Result,

@@ -7,7 +7,7 @@ use p3_air::BaseAir;
 use p3_air::symbolic::{AirLayout, SymLeaf, SymbolicExpr, constraint_degree_from_poly_degree};
 use p3_commit::PeriodicColumns;
 use p3_util::{log2_ceil_usize, reverse_bits_len};
-use provium::hal::air::{Rows, Source};
+use provium::__private::air::{Rows, Source};
 use provium::prelude::*;
 use provium::{
     Buffer, Device, DeviceStream, Error, Matrix, MatrixMut, NttField, NttOptions, Order, Result,

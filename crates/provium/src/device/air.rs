@@ -1,7 +1,7 @@
 //! Constraints and lookups, forwarded.
 
 use super::{Device, DeviceStream};
-use crate::hal::air::{Job, NAME};
+use crate::__private::air::{Job, NAME};
 use crate::{NttField, Result};
 
 impl Device {

@@ -1,7 +1,7 @@
 //! The steps of a FRI opening, forwarded.
 
 use super::{AnyStream, DeviceStream};
-use crate::hal::fri::Job;
+use crate::__private::fri::Job;
 use crate::{Error, Poseidon2Field, Result};
 
 impl DeviceStream {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::hal::{BackendId, Checked, CopyJob, NttJob, ScanJob, TransposeJob, global_trace};
+use crate::__private::global_trace;
+use crate::hal::{BackendId, Block, CheckedTransform, CopyJob, NttJob, ScanJob, TransposeJob};
 use crate::{
-    Allocator, Backend, BackendChoice, Block, Caches, Config, Cpu, CpuStream, Element, Error,
-    ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut,
-    Stream, StreamRole, TransposeBackend,
+    Allocator, Backend, BackendChoice, Caches, Config, Cpu, CpuStream, Element, Error, ErrorKind,
+    Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut, Stream,
+    StreamRole, TransposeBackend,
 };
 
 #[derive(Clone, Debug)]
@@ -40,7 +41,7 @@ macro_rules! each {
 /// returns an error that names `$operation` if that is another backend's.
 macro_rules! forward {
     ($operation:expr, $device:expr, $stream:ident, $backend:ident => $body:expr) => {{
-        crate::hal::check_stream($operation, $device, $stream)?;
+        crate::__private::check_stream($operation, $device, $stream)?;
         match (&$device.backend, &$stream.stream) {
             (crate::device::AnyBackend::Cpu($backend), crate::device::AnyStream::Cpu($stream)) => {
                 $body
@@ -71,23 +72,25 @@ pub struct Device {
 }
 
 impl Device {
-    /// Opens the backend that [`BackendChoice::from_env`] names, with the default settings.
+    /// Opens [`BackendChoice::Auto`] with the default settings.
     ///
     /// # Errors
     ///
-    /// As for [`open`](Self::open), or the environment names no backend.
+    /// As for [`open`](Self::open).
     pub fn new() -> Result<Self> {
-        Self::open(BackendChoice::from_env()?, &Config::new())
+        Self::open(BackendChoice::Auto, &Config::new())
     }
 
     /// Opens a backend.
     ///
     /// # Errors
     ///
-    /// A setting is invalid, the device is in use, its minimum memory cannot be had, or CUDA was
-    /// demanded and is unavailable.
+    /// A setting or environment variable is invalid, the device is in use, its minimum memory cannot
+    /// be had, or CUDA was demanded and is unavailable.
     pub fn open(choice: BackendChoice, config: &Config) -> Result<Self> {
         let cpu = |reason: String| Ok(Self { reason: reason.into(), ..Cpu::open(config)?.into() });
+        let choice =
+            if choice == BackendChoice::Auto { BackendChoice::from_env()? } else { choice };
         let device = match choice {
             BackendChoice::Cpu => cpu("the CPU was asked for".into()),
             BackendChoice::Cuda => Self::open_cuda(config),
@@ -108,7 +111,8 @@ impl Device {
         Err(crate::system::not_compiled_in())
     }
 
-    /// Why this is the backend: the card that was found, or what is wrong with CUDA.
+    /// Why this is the backend: the card that was found, or what is wrong with CUDA. The words are
+    /// for people, and may change.
     pub fn reason(&self) -> &str {
         &self.reason
     }
@@ -220,7 +224,7 @@ impl<F: NttField> NttBackend<F> for Device {
         forward!("ntt", self, stream, backend => backend.run_ntt(stream, job))
     }
 
-    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
         each!(AnyBackend, &self.backend, backend => backend.run_prepare_ntt(transform))
     }
 }

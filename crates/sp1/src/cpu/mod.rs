@@ -3,7 +3,7 @@
 pub(crate) mod poseidon2;
 mod row;
 
-use provium::hal::global_trace::{Chip, FirstFault, Summary};
+use provium::__private::global_trace::{Chip, FirstFault, Summary};
 use provium::{Backend, Cpu, KoalaBear, Prefix, Result, ScanBackend, SepticPoint, Sum};
 use rayon::prelude::*;
 

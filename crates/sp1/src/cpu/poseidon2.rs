@@ -1,7 +1,7 @@
 //! SP1's Poseidon2 over KoalaBear. Its internal matrix is not that of Plonky3 0.8.
 
+use provium::__private::global_trace::RoundConstants;
 use provium::KoalaBear;
-use provium::hal::global_trace::RoundConstants;
 
 pub(crate) type State = [KoalaBear; 16];
 

@@ -1,6 +1,6 @@
 //! One row of the trace.
 
-use provium::hal::global_trace::Chip;
+use provium::__private::global_trace::Chip;
 use provium::{KoalaBear, Septic, SepticPoint};
 
 use super::poseidon2::{self, Stage, State};

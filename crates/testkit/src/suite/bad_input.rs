@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use provium_core::hal::Operation;
 use provium_core::{
-    Backend, Buffer, Config, Cpu, ErrorKind, Layout, Matrix, MatrixMut, NttBackend, NttField,
+    Backend, Buffer, Config, Cpu, ErrorKind, Matrix, MatrixLayout, MatrixMut, NttBackend, NttField,
     NttOptions, Sharing, Stream,
 };
 
@@ -30,7 +30,7 @@ pub fn ensure_invalid<T>(result: provium_core::Result<T>, cause: &str) -> Result
 }
 
 /// Rows, columns and layout.
-type Shape = (usize, usize, Layout);
+type Shape = (usize, usize, MatrixLayout);
 
 /// Two buffers that refused calls must not change.
 struct Operands<F: NttField, S> {
@@ -145,7 +145,12 @@ pub(super) fn options<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
     for (options, cause) in bad_shifts.chain(bad_roots) {
         for operation in TRANSFORMS {
             for rows in [1, 8] {
-                operands.refuse(operation, (rows, 2, Layout::ColumnMajor), &options, cause)?;
+                operands.refuse(
+                    operation,
+                    (rows, 2, MatrixLayout::ColumnMajor),
+                    &options,
+                    cause,
+                )?;
             }
         }
         let matrix = Matrix::column_major(&operands.source, 8, 2)?;

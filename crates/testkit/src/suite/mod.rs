@@ -13,7 +13,7 @@ mod vector;
 
 use anyhow::{Context, Result};
 use provium_core::hal::Operation;
-use provium_core::{Backend, Cpu, Layout, NttBackend, NttField};
+use provium_core::{Backend, Cpu, MatrixLayout, NttBackend, NttField};
 
 pub use bad_input::ensure_invalid;
 pub use streams::block_on;
@@ -22,8 +22,9 @@ use crate::{Budget, Case, Operand, ensure_same_words, oracle};
 
 /// Where the right answers come from.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Reference {
-    /// The scalar [`oracle`].
+    /// Plain scalar code that shares nothing with any backend.
     Oracle,
     /// The CPU backend, which is much faster.
     Cpu(Cpu),
@@ -31,10 +32,7 @@ pub enum Reference {
 
 impl Reference {
     /// The output of `case` for the input `elements`.
-    ///
-    /// # Errors
-    ///
-    /// The CPU backend failed.
+    #[doc(hidden)]
     pub fn transform<F: NttField>(&self, case: &Case, elements: &[F]) -> Result<Vec<F>> {
         match self {
             Self::Oracle => Ok(oracle::transform(case, elements)),
@@ -49,6 +47,7 @@ impl Reference {
 
 /// A backend under test.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Suite<B> {
     /// The backend.
     pub backend: B,
@@ -65,8 +64,18 @@ pub struct Suite<B> {
 pub struct Check<B> {
     /// A path such as `babybear/sweep/row-major`.
     pub name: String,
-    /// Runs it. An error names the case that failed.
-    pub run: Run<B>,
+    run: Run<B>,
+}
+
+impl<B> Check<B> {
+    /// Runs the check on `suite`'s backend.
+    ///
+    /// # Errors
+    ///
+    /// It failed. The error names the case.
+    pub fn run(&self, suite: &Suite<B>) -> Result<()> {
+        (self.run)(suite).with_context(|| self.name.clone())
+    }
 }
 
 type Run<B> = fn(&Suite<B>) -> Result<()>;
@@ -79,6 +88,20 @@ impl<B: Backend> Suite<B> {
     /// The suite with the seed 0.
     pub fn new(backend: B, reference: Reference, budget: Budget) -> Self {
         Self { backend, reference, budget, seed: 0 }
+    }
+
+    /// The same suite for another handle or backend.
+    pub fn with_backend<C>(self, backend: C) -> Suite<C> {
+        Suite { backend, reference: self.reference, budget: self.budget, seed: self.seed }
+    }
+
+    /// Runs `checks` in turn.
+    ///
+    /// # Errors
+    ///
+    /// That of the first that fails.
+    pub fn run(&self, checks: impl IntoIterator<Item = Check<B>>) -> Result<()> {
+        checks.into_iter().try_for_each(|check| check.run(self))
     }
 
     /// The checks of buffers, copies, events and futures.
@@ -107,8 +130,10 @@ impl<B: Backend> Suite<B> {
         checks(
             F::NAME,
             &[
-                ("sweep/column-major", |suite| sweep::run::<F, B>(suite, Layout::ColumnMajor)),
-                ("sweep/row-major", |suite| sweep::run::<F, B>(suite, Layout::RowMajor)),
+                ("sweep/column-major", |suite| {
+                    sweep::run::<F, B>(suite, MatrixLayout::ColumnMajor)
+                }),
+                ("sweep/row-major", |suite| sweep::run::<F, B>(suite, MatrixLayout::RowMajor)),
                 ("random/ntt", |suite| transforms::random::<F, B>(suite, Operation::Forward)),
                 ("random/intt", |suite| transforms::random::<F, B>(suite, Operation::Inverse)),
                 ("random/lde", |suite| transforms::random::<F, B>(suite, Operation::Extend)),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use provium_core::Order::{self, BitReversed, Natural};
 use provium_core::hal::Operation::{self, BitReverse, Extend, Forward, Inverse};
-use provium_core::{Layout, NttBackend, NttField};
+use provium_core::{MatrixLayout, NttBackend, NttField};
 
 use crate::{Budget, Case, Data, Operand, Shift, SplitMix64, Suite};
 
@@ -32,12 +32,15 @@ const IN_TURN: [Variant; 10] = [
     (Inverse, BitReversed, BitReversed),
 ];
 
-pub(super) fn run<F: NttField, B: NttBackend<F>>(suite: &Suite<B>, layout: Layout) -> Result<()> {
+pub(super) fn run<F: NttField, B: NttBackend<F>>(
+    suite: &Suite<B>,
+    layout: MatrixLayout,
+) -> Result<()> {
     let cases = cases(&suite.budget, size_of::<F>(), layout, suite.seed);
     cases.iter().try_for_each(|case| suite.compare::<F>(case))
 }
 
-fn cases(budget: &Budget, element_bytes: usize, layout: Layout, seed: u64) -> Vec<Case> {
+fn cases(budget: &Budget, element_bytes: usize, layout: MatrixLayout, seed: u64) -> Vec<Case> {
     let mut random = SplitMix64(seed);
     let mut in_turn = IN_TURN.into_iter().cycle();
     let mut cases = Vec::new();
@@ -77,7 +80,7 @@ mod tests {
     #[test]
     fn every_length_and_variant_is_reached_within_the_budget() {
         let budget = Budget::SMALL;
-        let cases = cases(&budget, 4, Layout::RowMajor, 0);
+        let cases = cases(&budget, 4, MatrixLayout::RowMajor, 0);
         assert!(cases.iter().all(|case| 4 * case.output_len() <= budget.sweep_bytes));
         let has = |variant: Variant, log_rows| {
             let key = |case: &Case| {

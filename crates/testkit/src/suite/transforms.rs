@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use provium_core::hal::Operation;
 use provium_core::{
-    Layout, Matrix, MatrixMut, NttBackend, NttField, NttOptions, Order, Stream, StreamRole,
+    Matrix, MatrixLayout, MatrixMut, NttBackend, NttField, NttOptions, Order, Stream, StreamRole,
 };
 
 use crate::strategies::{self, LAYOUTS, OPERATIONS, search};
@@ -160,7 +160,7 @@ pub(super) fn prepared<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Resul
 pub(super) fn across_streams<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
     let backend = &suite.backend;
     let log_rows = log_rows_for::<F, B>(suite, 10);
-    let case = Case { layout: Layout::RowMajor, ..Case::new(Operation::Extend, log_rows, 5) };
+    let case = Case { layout: MatrixLayout::RowMajor, ..Case::new(Operation::Extend, log_rows, 5) };
     let (elements, options, rows) = (case.elements::<F>(), case.options(), case.rows());
     let [first, second, third, fourth] = StreamRole::AUXILIARY.map(|role| backend.stream_for(role));
 

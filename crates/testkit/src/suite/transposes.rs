@@ -1,7 +1,7 @@
 //! Checks of transposes, against their definition.
 
 use anyhow::{Context, Result};
-use provium_core::{Layout, Matrix, MatrixMut, NttField, Stream, TransposeBackend};
+use provium_core::{Matrix, MatrixLayout, MatrixMut, NttField, Stream, TransposeBackend};
 
 use super::bad_input::stranger;
 use super::{Check, checks};
@@ -42,8 +42,8 @@ fn shapes<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
                 (1 + index / size * size, index / columns % rows, index % columns);
             let (by_rows, by_columns) = (1 + index, first + column * rows + row);
             match layout {
-                Layout::RowMajor => wanted[by_columns] = input[by_rows],
-                Layout::ColumnMajor => wanted[by_rows] = input[by_columns],
+                MatrixLayout::RowMajor => wanted[by_columns] = input[by_rows],
+                MatrixLayout::ColumnMajor => wanted[by_rows] = input[by_columns],
             }
         }
 
@@ -69,10 +69,11 @@ fn shapes<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
 }
 
 fn bad_input<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, layout) = (&suite.backend, suite.backend.stream(), Layout::RowMajor);
+    let (backend, stream, layout) =
+        (&suite.backend, suite.backend.stream(), MatrixLayout::RowMajor);
     let elements = random_elements::<F>(1, 12);
     let (mut own, foreign) = (stream.upload(&elements)?, stranger()?.upload(&elements)?);
-    for (rows, columns, to) in [(3, 4, layout), (4, 3, Layout::ColumnMajor)] {
+    for (rows, columns, to) in [(3, 4, layout), (4, 3, MatrixLayout::ColumnMajor)] {
         let (input, output) =
             (Matrix::row_major(&elements, 3, 4)?, MatrixMut::new(&mut own, rows, columns, to)?);
         ensure_invalid(backend.transpose(&stream, input, output), "does not match")?;

@@ -8,11 +8,11 @@ use rayon::prelude::*;
 
 use super::lanes::{Features, Lanes, MAX_WIDTH, Vectorized, Work};
 use super::{Cpu, CpuStream};
-use crate::hal::FieldKind;
-use crate::hal::air::{
+use crate::__private::air::{
     Cell, Compute, Job, Operand, Operands, Place, Program, Row, Rows, SUM_BYTES, Step,
 };
-use crate::{BabyBear, Goldilocks, KoalaBear, Layout, NttField, Order, Result};
+use crate::hal::FieldKind;
+use crate::{BabyBear, Goldilocks, KoalaBear, MatrixLayout, NttField, Order, Result};
 use tile::{ROWS, Tile, transpose};
 
 /// The rows of a worker's task.
@@ -55,8 +55,8 @@ fn run<F: Vectorized>(cpu: &Cpu, job: Job<'_, F>) -> Result<()> {
     let mut machine = Machine { program, rows, sources: Vec::new(), scalars, weights };
     for (index, source) in sources.iter().enumerate() {
         let (row_stride, column_stride) = match source.matrix.layout() {
-            Layout::RowMajor => (source.matrix.columns(), 1),
-            Layout::ColumnMajor => (1, source.matrix.rows()),
+            MatrixLayout::RowMajor => (source.matrix.columns(), 1),
+            MatrixLayout::ColumnMajor => (1, source.matrix.rows()),
         };
         let (cells, log_repeats) = (source.matrix.into_slice().into_host()?, source.log_repeats);
         let width = if column_stride == 1 { program.width(index) } else { 0 };

@@ -1,8 +1,8 @@
 //! One value on a tile of rows. The compiler turns the plain loops here into vector code.
 
+use crate::__private::air::Sign;
 use crate::NttField;
 use crate::cpu::lanes::{Lanes, MAX_WIDTH};
-use crate::hal::air::Sign;
 
 /// The rows of a tile.
 pub(super) const ROWS: usize = 64;

@@ -8,7 +8,8 @@ use ark_ff::{AdditiveGroup, BigInt, BigInteger, PrimeField};
 use rayon::prelude::*;
 
 use super::{Cpu, CpuStream};
-use crate::hal::{MsmJob, Multiples, Windows, fit_chunk};
+use crate::__private::{Multiples, Windows, fit_chunk};
+use crate::hal::MsmJob;
 use crate::{Backend, Buffer, MsmBackend, MsmCurve, NttField, PendingMsm, Result};
 use buckets::Buckets;
 
@@ -21,8 +22,7 @@ const NEGATED: u64 = 1 << 63;
 
 impl<C: MsmCurve> MsmBackend<C> for Cpu {
     fn run_msm(&self, _stream: &CpuStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
-        job.check_owner(&self.state().lineage)?;
-        let (bases, scalars) = job.into_parts();
+        let (bases, scalars) = job.into_parts(&self.state().lineage)?;
         let mut scratch = fit_chunk(scalars.len(), |len| {
             // SAFETY: each chunk writes the part that it reads.
             unsafe { Buffer::<Recoded>::uninit(self.allocator(), len, "msm digits") }

@@ -28,7 +28,9 @@ use workers::{IdleWorkers, Worker, share};
 use super::Simd;
 use super::lanes::{Lanes, Vectorized, Work};
 use crate::hal::{FieldKind, Operation, Transform};
-use crate::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Layout, NttField, Result};
+use crate::{
+    BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, MatrixLayout, NttField, Result,
+};
 
 /// What one backend keeps between transforms: twiddle tables and scratch, both bounded in size.
 #[derive(Debug)]
@@ -108,8 +110,8 @@ impl<F: Vectorized> Call<'_, F> {
         let Self { tables, simd, transform, input, output } = self;
         let &Transform { operation, log_rows, log_blowup, columns, .. } = transform;
         let shape = match transform.layout {
-            Layout::RowMajor => Shape { groups: 1, log_rows, width: columns },
-            Layout::ColumnMajor => Shape { groups: columns, log_rows, width: 1 },
+            MatrixLayout::RowMajor => Shape { groups: 1, log_rows, width: columns },
+            MatrixLayout::ColumnMajor => Shape { groups: columns, log_rows, width: 1 },
         };
         let (limits, bytes) = (&tables.limits, size_of_val(output));
         let computes = operation != Operation::BitReverse && !transform.is_identity();

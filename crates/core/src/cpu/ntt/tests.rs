@@ -99,8 +99,8 @@ fn expected<F: NttField>(transform: &Transform<F>, input: &[F]) -> Vec<F> {
     let index = |log: u32, order: Order, row: usize, column: usize| {
         let row = if order == Order::Natural { row } else { reverse_bits(row, log) };
         match transform.layout {
-            Layout::RowMajor => row * columns + column,
-            Layout::ColumnMajor => (column << log) + row,
+            MatrixLayout::RowMajor => row * columns + column,
+            MatrixLayout::ColumnMajor => (column << log) + row,
         }
     };
     let (root, output_root) = (invert(transform.root(log_rows)), transform.root(log_output));
@@ -136,7 +136,7 @@ fn forward<F: NttField>(log_rows: u32, columns: usize) -> Transform<F> {
         log_rows,
         log_blowup: 0,
         columns,
-        layout: Layout::ColumnMajor,
+        layout: MatrixLayout::ColumnMajor,
         input_order: Order::Natural,
         output_order: Order::BitReversed,
         shift: F::one(),
@@ -153,7 +153,7 @@ fn transforms<F: Sample>(log_len: u32) -> impl Strategy<Value = Transform<F>> {
     (
         select(&[Forward, Forward, Inverse, Inverse, Extend, Extend, Extend, BitReverse][..]),
         (columns, 0..=100u32, prop_oneof![3 => 0..=2u32, 1 => 3..=9u32]),
-        (select(&[Layout::RowMajor, Layout::ColumnMajor][..]), order(), order()),
+        (select(&[MatrixLayout::RowMajor, MatrixLayout::ColumnMajor][..]), order(), order()),
         (prop_oneof![Just(1), 2..=u64::MAX], prop_oneof![Just(0), 0..3u64]),
     )
         .prop_map(move |(operation, (columns, percent, blowup), placement, (shift, root))| {

@@ -3,7 +3,7 @@
 use super::twiddles::{Roots, invert};
 use super::view::reverse_bits;
 use crate::hal::{Operation, Transform};
-use crate::{Layout, NttField, Order};
+use crate::{MatrixLayout, NttField, Order};
 
 /// The most elements of an output that [`run`] takes.
 pub(super) const MAX_LEN: usize = 128;
@@ -23,8 +23,8 @@ pub(super) fn run<F: NttField>(
         let place = |index: usize, log_rows: u32, held: Order, stored: Order| {
             let row = if held == stored { index } else { reverse_bits(index, log_rows) };
             match transform.layout {
-                Layout::RowMajor => row * columns + column,
-                Layout::ColumnMajor => (column << log_rows) + row,
+                MatrixLayout::RowMajor => row * columns + column,
+                MatrixLayout::ColumnMajor => (column << log_rows) + row,
             }
         };
         // Coefficients are held in natural order, and values bit-reversed.

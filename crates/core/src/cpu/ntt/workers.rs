@@ -6,8 +6,8 @@ use memmap2::MmapMut;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use crate::__private::Bytes;
 use crate::cpu::lanes::Lanes;
-use crate::hal::Bytes;
 use crate::{Error, ErrorKind, Result};
 
 /// One worker, which is to say its scratch. Pages that no tile reaches are never backed by memory.

@@ -23,7 +23,7 @@ const CHUNK: usize = 1 << 11;
 
 impl<F: NttField> VectorBackend<F> for Cpu {
     fn run_vector(&self, _stream: &CpuStream, job: VectorJob<'_, F>) -> Result<()> {
-        job.check_owner(&self.state().lineage)?;
+        let task = job.into_parts(&self.state().lineage)?;
         if self.state().is_dry {
             return Ok(());
         }
@@ -34,7 +34,7 @@ impl<F: NttField> VectorBackend<F> for Cpu {
                 fn concrete(task: VectorTask<'_, $field>) -> Result<()> {
                     run(task)
                 }
-                concrete(cast(job.into_task()))
+                concrete(cast(task))
             }};
         }
         match F::KIND {

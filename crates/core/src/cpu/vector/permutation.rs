@@ -8,15 +8,14 @@ use super::sort::{index_of, key_of, sort_indices};
 use super::tabulate;
 use crate::hal::{Cells, PermutationJob};
 use crate::{
-    Cpu, CpuStream, Layout, NttField, PermutationBackend, Result, Slice, SliceMut, Stream,
+    Cpu, CpuStream, MatrixLayout, NttField, PermutationBackend, Result, Slice, SliceMut, Stream,
     VectorBackend,
 };
 
 impl<F: NttField> PermutationBackend<F> for Cpu {
     fn run_permutation(&self, stream: &CpuStream, job: PermutationJob<'_, F>) -> Result<()> {
-        job.check_owner(&self.state().lineage)?;
         let (Cells { log_rows, columns, layout, root }, variables, cosets, output) =
-            job.into_parts();
+            job.into_parts(&self.state().lineage)?;
         let (rows, columns) = (1 << log_rows, columns as usize);
         let mut pairs = stream.labelled_zeros(output.len(), "permutation")?;
         let mut next = stream.labelled_zeros(output.len(), "permutation")?;
@@ -27,8 +26,8 @@ impl<F: NttField> PermutationBackend<F> for Cpu {
         self.powers(stream, F::one(), root, &mut powers)?;
         let (pairs, next) = (SliceMut::from(&mut pairs), SliceMut::from(&mut next).into_host()?);
         let position = |number: usize| match layout {
-            Layout::RowMajor => number,
-            Layout::ColumnMajor => number % columns * rows + number / columns,
+            MatrixLayout::RowMajor => number,
+            MatrixLayout::ColumnMajor => number % columns * rows + number / columns,
         };
         link(variables.into_host()?, &position, pairs.into_host()?, next);
         let (cosets, powers) = (cosets.into_host()?, Slice::from(&powers).into_host()?);

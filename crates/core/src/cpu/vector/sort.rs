@@ -9,8 +9,7 @@ use crate::{Cpu, CpuStream, Result, SliceMut, SortBackend, Stream};
 impl SortBackend for Cpu {
     fn run_sort(&self, stream: &CpuStream, job: SortJob<'_>) -> Result<()> {
         let state = self.state();
-        job.check_owner(&state.lineage)?;
-        let (keys, values) = job.into_parts();
+        let (keys, values) = job.into_parts(&state.lineage)?;
         let mut pairs = stream.labelled_zeros(values.as_ref().map_or(0, SliceMut::len), "sort")?;
         if state.is_dry {
             return Ok(());

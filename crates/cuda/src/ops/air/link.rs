@@ -1,6 +1,6 @@
 //! Encodes a program for the kernel, with one job's scalars, weights and addresses in place.
 
-use provium_core::hal::air::{
+use provium_core::__private::air::{
     Cell, Compute, MAX_BATCH, MAX_PARTS, Operand, Operands, Place, Program, Row, Sign, Step,
 };
 use provium_core::{NttField, Order};

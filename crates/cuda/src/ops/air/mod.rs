@@ -2,7 +2,7 @@
 
 mod link;
 
-use provium_core::hal::air::{self, Job, NAME, SUM_BYTES};
+use provium_core::__private::air::{self, Job, NAME, SUM_BYTES};
 use provium_core::{Backend, Buffer, NttField, Order, Result, Slice, SliceMut, Stream};
 use provium_kernels::air::{self as kernel, Entry, SLOT_BYTES, VECTOR_BYTES};
 

@@ -8,7 +8,7 @@ use super::{launch, name};
 use crate::CudaStream;
 
 pub(super) fn gather<F: Poseidon2Field>(stream: &CudaStream, step: Gather<'_, F>) -> Result<()> {
-    let Gather { sources, runs, output, capacity } = step;
+    let Gather { sources, runs, output, capacity, .. } = step;
     let upload = |&source: &Slice<'_, F>| {
         (source.region().space() == Space::Host).then(|| stream.upload(source)).transpose()
     };

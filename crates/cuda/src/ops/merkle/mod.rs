@@ -3,12 +3,12 @@
 mod gather;
 pub(super) mod launch;
 
+use provium_core::__private::cell_strides;
 use provium_core::hal::{
     Absorb, Compress, FieldKind, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Space,
-    cell_strides,
 };
 use provium_core::{
-    Layout, Matrix, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
+    Matrix, MatrixLayout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
     Poseidon2Field, Poseidon2Hash, Result, Slice, SliceMut, Stream,
 };
 use provium_kernels::merkle::{self as kernel, Cells, MAX_WIDTH, Rounds, THREADS};
@@ -35,7 +35,7 @@ impl<F: Poseidon2Field> Poseidon2Backend<F> for Cuda {
 impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     fn run_merkle(&self, stream: &CudaStream, job: MerkleJob<'_, Poseidon2Hash<F>>) -> Result<()> {
         check_stream("merkle tree", self, stream)?;
-        match job.into_step(&self.context().lineage)? {
+        match job.into_parts(&self.context().lineage)? {
             MerkleStep::Absorb(step) => absorb(stream, step),
             MerkleStep::Compress(step) => compress(stream, step),
             MerkleStep::Gather(step) => gather::gather(stream, step),
@@ -115,7 +115,7 @@ fn permute<F: Poseidon2Field>(
 fn grind<F: Poseidon2Field>(
     stream: &CudaStream,
     permutation: &Poseidon2<F>,
-    Grind { work, first, count, found }: Grind<'_, F>,
+    Grind { work, first, count, found, .. }: Grind<'_, F>,
 ) -> Result<()> {
     let mut result = stream.labelled_zeros::<u32>(1, "witness")?;
     let region = SliceMut::from(&mut result).region();
@@ -144,9 +144,10 @@ fn absorb<F: Poseidon2Field>(
     stream: &CudaStream,
     step: Absorb<'_, Poseidon2Hash<F>>,
 ) -> Result<()> {
-    let Absorb { hash, input, absorbed, states, digests } = step;
+    let Absorb { hash, input, absorbed, states, digests, .. } = step;
     let (rows, width) = (input.rows(), hash.state_len());
-    let saved = Matrix::new(states.as_slice(), rows, states.len() / rows, Layout::ColumnMajor)?;
+    let saved =
+        Matrix::new(states.as_slice(), rows, states.len() / rows, MatrixLayout::ColumnMajor)?;
     with_input(stream, input.into_slice(), |source: Slice<'_, F>| {
         let digests = digests.as_ref().map(SliceMut::region);
         let argument = kernel::Absorb {
@@ -171,7 +172,7 @@ fn compress<F: Poseidon2Field>(
     stream: &CudaStream,
     step: Compress<'_, Poseidon2Hash<F>>,
 ) -> Result<()> {
-    let Compress { hash, nodes, leaves, depth, top, injected } = step;
+    let Compress { hash, nodes, leaves, depth, top, injected, .. } = step;
     let busy = stream.backend().busy_blocks(FUSED_BLOCKS) as usize;
     let (name, rounds) = (name::<F>("compress", hash.nodes().width()), rounds(hash.nodes()));
     let mut level = 1;

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use provium_core::hal::{Multiples, Space, fit_chunk};
+use provium_core::__private::{Multiples, fit_chunk};
+use provium_core::hal::Space;
 use provium_core::{Backend, Buffer, Result, Slice, SliceMut, Stream, StreamRole};
 use provium_kernels::msm::{Sum, Table};
 

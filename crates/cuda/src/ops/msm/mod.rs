@@ -7,7 +7,8 @@ mod plan;
 
 use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
 use ark_ff::AdditiveGroup;
-use provium_core::hal::{MsmJob, Multiples, Space};
+use provium_core::__private::Multiples;
+use provium_core::hal::{MsmJob, Space};
 use provium_core::{
     Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
     Slice, SliceMut, Stream,
@@ -23,8 +24,7 @@ use plan::{Group, MAX_CHUNK, Plan};
 impl<C: MsmCurve> MsmBackend<C> for Cuda {
     fn run_msm(&self, stream: &CudaStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
         check_stream("msm", self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (mut bases, scalars) = job.into_parts();
+        let (mut bases, scalars) = job.into_parts(&self.context().lineage)?;
         match bases.infinity_flags().map(|flags| [flags.region(), bases.table().region()]) {
             Some(parts) if parts.iter().all(|part| part.space() != Space::Host) => {
                 check_table("msm", bases.table().len())?;

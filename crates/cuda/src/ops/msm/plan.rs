@@ -2,8 +2,8 @@
 
 use ark_ec::short_weierstrass::Affine;
 use ark_ff::PrimeField;
+use provium_core::__private::{Multiples, Windows};
 use provium_core::MsmCurve;
-use provium_core::hal::{Multiples, Windows};
 use provium_kernels::msm::{
     ENTRY_BYTES, MAX_LOG_SLOTS, MAX_POINTS, MIN_RUN, POINT_THREADS, Sum, TILE,
 };

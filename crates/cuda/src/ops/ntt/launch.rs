@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use provium_core::hal::{Access, Region};
-use provium_core::{Block, ErrorKind, Result};
+use provium_core::hal::{Access, Block, Region};
+use provium_core::{ErrorKind, Result};
 use provium_kernels::ntt::{Extension, Pass, Powers};
 use provium_kernels::permute::BitReverse;
 
@@ -11,9 +11,9 @@ use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
 use super::recent::Key;
 use super::twiddles::Twiddles;
 use crate::CudaStream;
-use crate::Limits;
 use crate::driver::{Bound, RawStream};
 use crate::kernels::{Grid, Kernel, KernelName, Start};
+use crate::limits::Limits;
 use crate::ops::bit_reverse;
 
 #[derive(Clone, Copy)]

@@ -7,9 +7,9 @@ mod recent;
 mod tile;
 mod twiddles;
 
-use provium_core::hal::{Checked, NttJob, Operation, Space, Transform};
+use provium_core::hal::{CheckedTransform, NttJob, Operation, Space, Transform};
 use provium_core::{
-    Backend, Error, ErrorKind, Layout, NttBackend, NttField, Result, Slice, SliceMut, Stream,
+    Backend, Error, ErrorKind, MatrixLayout, NttBackend, NttField, Result, Slice, SliceMut, Stream,
 };
 use provium_kernels::ntt::Tuning;
 
@@ -25,8 +25,7 @@ use crate::{Cuda, CudaStream};
 impl<F: NttField> NttBackend<F> for Cuda {
     fn run_ntt(&self, stream: &CudaStream, job: NttJob<'_, F>) -> Result<()> {
         check_stream("ntt", self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (transform, input, output) = job.into_parts();
+        let (transform, input, output) = job.into_parts(&self.context().lineage)?;
         if transform.is_identity() {
             return input.map_or(Ok(()), |input| stream.copy(input, output));
         }
@@ -45,7 +44,7 @@ impl<F: NttField> NttBackend<F> for Cuda {
         })
     }
 
-    fn run_prepare_ntt(&self, transform: &Checked<F>) -> Result<()> {
+    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
         if transform.is_identity() {
             return Ok(());
         }
@@ -83,8 +82,8 @@ impl Cuda {
             operation, log_rows, log_blowup, columns, input_order, output_order, ..
         } = transform;
         let (width, columns) = match transform.layout {
-            Layout::RowMajor => (columns, 1),
-            Layout::ColumnMajor => (1, columns as u64),
+            MatrixLayout::RowMajor => (columns, 1),
+            MatrixLayout::ColumnMajor => (1, columns as u64),
         };
         let width = i32::try_from(width).map(i32::unsigned_abs).map_err(|_| {
             let message = format!(

@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use provium_core::Block;
+use provium_core::hal::Block;
 
 use super::launch::Group;
 use super::plan::Request;
 use super::twiddles::Numbers;
-use crate::Limits;
+use crate::limits::Limits;
 
 const CAPACITY: usize = 16;
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use provium_core::hal::{Access, FieldKind, Transform};
-use provium_core::{Block, Error, ErrorKind, NttField, Result};
+use provium_core::hal::{Access, Block, FieldKind, Transform};
+use provium_core::{Error, ErrorKind, NttField, Result};
 use provium_kernels::ntt::{Element, PowerTable, Powers, Roots, Scaling, StepTable, Tuning};
 
 use super::plan::Factor;

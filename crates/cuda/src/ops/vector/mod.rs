@@ -19,10 +19,9 @@ use crate::{Cuda, CudaStream};
 impl<F: NttField> VectorBackend<F> for Cuda {
     fn run_vector(&self, stream: &CudaStream, job: VectorJob<'_, F>) -> Result<()> {
         check_stream(job.name(), self, stream)?;
-        job.check_owner(&self.context().lineage)?;
         let (call, field) = (Call { name: job.name(), stream }, Field::of::<F>()?);
         let sweeper = |len| Sweeper::new(call, field, len);
-        match job.into_task() {
+        match job.into_parts(&self.context().lineage)? {
             VectorTask::Map { formula, output } => map::formula(call, field, formula, output),
             VectorTask::Invert { input, output } => {
                 levels::invert(call, field, output.len(), Use::pair(input, output))

@@ -1,7 +1,7 @@
 //! Permutation polynomials.
 
 use provium_core::hal::PermutationJob;
-use provium_core::{Layout, NttField, PermutationBackend, Result};
+use provium_core::{MatrixLayout, NttField, PermutationBackend, Result};
 use provium_kernels::vector::{Cells, THREADS};
 
 use super::launch::{Call, Field, Use, grid};
@@ -15,8 +15,7 @@ impl<F: NttField> PermutationBackend<F> for Cuda {
     fn run_permutation(&self, stream: &CudaStream, job: PermutationJob<'_, F>) -> Result<()> {
         let (call, field) = (Call { name: "permutation_polynomials", stream }, Field::of::<F>()?);
         check_stream(call.name, self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (shape, variables, cosets, output) = job.into_parts();
+        let (shape, variables, cosets, output) = job.into_parts(&self.context().lineage)?;
         let sweeper =
             Sweeper::new(call, field, 1 << shape.log_rows).with_powers(F::one(), shape.root);
         let uses = [Use::read(variables), Use::read(cosets), Use::write(output)];
@@ -28,11 +27,11 @@ impl<F: NttField> PermutationBackend<F> for Cuda {
 fn launch(
     call: Call<'_>,
     field: Field,
-    (log_rows, columns, layout): (u32, u32, Layout),
+    (log_rows, columns, layout): (u32, u32, MatrixLayout),
     sweeper: &Sweeper,
     [variables, cosets, output]: [Use<'_>; 3],
 ) -> Result<()> {
-    let (len, is_row_major) = (columns << log_rows, (layout == Layout::RowMajor).into());
+    let (len, is_row_major) = (columns << log_rows, (layout == MatrixLayout::RowMajor).into());
     let (sorter, list) = (Sorter { len, arrays: 2 }, || Use::Scratch(4 * len as usize));
     let powers = Use::Scratch(field.bytes << log_rows);
     let uses = [variables, cosets, output, powers, list(), list(), sorter.scratch()];

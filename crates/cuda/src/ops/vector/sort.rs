@@ -13,8 +13,7 @@ impl SortBackend for Cuda {
     fn run_sort(&self, stream: &CudaStream, job: SortJob<'_>) -> Result<()> {
         let call = Call { name: "sort", stream };
         check_stream(call.name, self, stream)?;
-        job.check_owner(&self.context().lineage)?;
-        let (keys, values) = job.into_parts();
+        let (keys, values) = job.into_parts(&self.context().lineage)?;
         let sorter = Sorter { len: keys.len() as u32, arrays: 1 + usize::from(values.is_some()) };
         let uses = [Use::update(keys), values.map_or(Use::Nothing, Use::update), sorter.scratch()];
         // SAFETY: the job has as many values as keys, or none.

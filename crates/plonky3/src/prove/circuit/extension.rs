@@ -4,7 +4,7 @@
 //! with challenges then cost the device nothing, and a constraint's factors join its weight.
 
 use p3_field::BasedVectorSpace;
-use provium::hal::air::{Node, Term};
+use provium::__private::air::{Node, Term};
 
 use super::scalars::{Operation, Recipe, Scalar};
 use super::{Builder, ONE, ZERO};

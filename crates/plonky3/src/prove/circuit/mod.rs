@@ -10,7 +10,7 @@ mod transcription;
 
 use hashbrown::HashMap;
 use p3_field::{BasedVectorSpace, PrimeCharacteristicRing};
-use provium::hal::air::{Circuit, Job, Node, Operands, Program, Rows, Sink, Source, Term};
+use provium::__private::air::{Circuit, Job, Node, Operands, Program, Rows, Sink, Source, Term};
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Result};
 

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use p3_air::symbolic::{
     BaseEntry, BaseLeaf, ExtEntry, ExtLeaf, SymbolicExpr, SymbolicExpression, SymbolicExpressionExt,
 };
-use provium::hal::air::{Cell, Node, Row, Term};
+use provium::__private::air::{Cell, Node, Row, Term};
 
 use super::scalars::{Operation, Recipe};
 use super::{Builder, Combination};

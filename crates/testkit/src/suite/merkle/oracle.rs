@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use provium_core::{Layout, MerkleHash, Poseidon2Field, Poseidon2Hash};
+use provium_core::{MatrixLayout, MerkleHash, Poseidon2Field, Poseidon2Hash};
 
 /// A row-major matrix.
 pub(super) struct Rows<F> {
@@ -19,11 +19,11 @@ impl<F: Copy> Rows<F> {
         &self.cells[index * self.width..][..self.width]
     }
 
-    pub fn laid_out(&self, layout: Layout) -> Vec<F> {
+    pub fn laid_out(&self, layout: MatrixLayout) -> Vec<F> {
         let column = |column| (0..self.height()).map(move |row| self.row(row)[column]);
         match layout {
-            Layout::RowMajor => self.cells.clone(),
-            Layout::ColumnMajor => (0..self.width).flat_map(column).collect(),
+            MatrixLayout::RowMajor => self.cells.clone(),
+            MatrixLayout::ColumnMajor => (0..self.width).flat_map(column).collect(),
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use provium_core::{Buffer, Layout, Matrix, MatrixMut, NttField, PermutationBackend, Stream};
+use provium_core::{Buffer, Matrix, MatrixLayout, MatrixMut, NttField, PermutationBackend, Stream};
 
 use super::arithmetic::geometric;
 use super::round::Round;
@@ -14,7 +14,7 @@ pub(super) fn random<F: NttField, B: PermutationBackend<F>>(
     let widest = [1, 3, 5, 200][round.below(4)];
     let log_rows = (round.len / widest).max(1).ilog2();
     let (rows, columns) = (1 << log_rows, round.len >> log_rows);
-    let layout = [Layout::RowMajor, Layout::ColumnMajor][round.below(2)];
+    let layout = [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor][round.below(2)];
     let top_root = F::TOP_ROOT.power([1, 3][round.below(2)]);
     let (ids, cosets) = (round.keys(rows * columns), round.elements::<F>(columns));
     let (mut variables, mut shifts, mut output) =
@@ -29,8 +29,8 @@ pub(super) fn random<F: NttField, B: PermutationBackend<F>>(
     for (row, power) in (0..rows).zip(geometric(F::one(), root)) {
         for (column, &coset) in cosets.iter().enumerate() {
             let cell = match layout {
-                Layout::RowMajor => row * columns + column,
-                Layout::ColumnMajor => column * rows + row,
+                MatrixLayout::RowMajor => row * columns + column,
+                MatrixLayout::ColumnMajor => column * rows + row,
             };
             wanted[cell] = coset * power;
             if let Some(before) = latest.insert(ids[cell], cell).filter(|_| ids[cell] != 0) {
