@@ -1,5 +1,6 @@
 //! Provium's development commands: `cargo xtask --help`.
 
+mod api;
 mod bench;
 mod bundle;
 mod cargo;
@@ -18,6 +19,18 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 
+/// The crates that are published, bar the CLI.
+const LIBRARIES: [&str; 8] = [
+    "provium",
+    "provium-arkworks",
+    "provium-core",
+    "provium-cuda",
+    "provium-kernels",
+    "provium-plonky3",
+    "provium-sp1",
+    "provium-testkit",
+];
+
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "Provium's development commands")]
 enum Task {
@@ -32,9 +45,7 @@ enum Task {
     /// Compiles the kernels, and reports their registers, shared memory and spills
     BuildKernels(kernels::Options),
     /// Runs files of test vectors, or the .json files in folders
-    #[command(
-        override_usage = "cargo xtask vectors [--backend auto|cpu|cuda|emulated] [--skip-unsupported] PATH..."
-    )]
+    #[command(override_usage = "cargo xtask vectors [--backend auto|cpu|cuda|emulated] PATH...")]
     Vectors(Forwarded),
     /// Times Provium and its peers on the cases that match a regular expression
     #[command(
@@ -43,6 +54,8 @@ enum Task {
     Bench(Forwarded),
     /// Writes target/gpu-bundle, for a GPU machine with no Rust, network or checkout
     GpuBundle(bundle::Options),
+    /// Compares the libraries' public interface with its listing in tests/api
+    Api(api::Options),
     /// Packages the crates, and builds, runs and installs them as their users do
     Package,
     /// Writes the table in docs/performance.md, and docs/sweep.svg, from the benchmarks' JSON
@@ -71,6 +84,7 @@ fn main() -> ExitCode {
         Task::Vectors(forwarded) => tool::run("vectors", cargo::Profile::Test, &forwarded),
         Task::Bench(forwarded) => bench::run(forwarded),
         Task::GpuBundle(options) => bundle::run(&options).map(|()| ExitCode::SUCCESS),
+        Task::Api(options) => api::run(&options).map(|()| ExitCode::SUCCESS),
         Task::Package => package::run().map(|()| ExitCode::SUCCESS),
         Task::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
     };

@@ -7,19 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::nvcc::{LAST_RESORT_VARIABLE, TOOLKIT_VARIABLES};
-use crate::{cargo, check, root, toolkit};
-
-/// The crates that are published, bar the CLI.
-const LIBRARIES: [&str; 8] = [
-    "provium",
-    "provium-arkworks",
-    "provium-core",
-    "provium-cuda",
-    "provium-kernels",
-    "provium-plonky3",
-    "provium-sp1",
-    "provium-testkit",
-];
+use crate::{LIBRARIES, cargo, check, root, toolkit};
 
 /// What the two build scripts say without a toolkit. The README must quote `cust`'s.
 const NO_NVCC: &str = "The feature `cuda` needs the CUDA toolkit";

@@ -1,0 +1,93 @@
+//! `api`: compares the public interface of the libraries with its listing in `tests/api`.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use crate::cargo::{self, Backends, Profile};
+use crate::{LIBRARIES, check, root};
+
+/// Traits that the compiler implements, and on which no program of ours is meant to rely.
+const UNLISTED_TRAITS: [&str; 6] = [
+    "::Freeze ",
+    "::Unpin ",
+    "::UnsafeUnpin ",
+    "::UnwindSafe ",
+    "::RefUnwindSafe ",
+    "::StructuralPartialEq ",
+];
+
+#[derive(Args)]
+pub struct Options {
+    /// Writes the listing instead of comparing with it
+    #[arg(long)]
+    write: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut doc = cargo::workspace("doc", Profile::Test, Backends::CpuAndCuda)?;
+    doc.args(["--quiet", "--no-deps", "--lib"])
+        .env("RUSTDOC", root().join("xtask/rustdoc-unstable"));
+    check(doc.env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json"))?;
+    let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
+
+    let mut changes = Vec::new();
+    // Only the CUDA backend uses the kernels' crate.
+    for name in LIBRARIES.into_iter().filter(|&name| name != "provium-kernels") {
+        let found = list(&target.join(format!("doc/{}.json", name.replace('-', "_"))))?;
+        let path = root().join(format!("tests/api/{name}.txt"));
+        if options.write {
+            fs::write(&path, &found).with_context(|| path.display().to_string())?;
+        }
+        let listed = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+        changes.extend(differences(&listed, &found));
+    }
+    ensure!(
+        changes.is_empty(),
+        "the public interface is not as listed:\n{}\nA line with a minus breaks a released program, \
+         unless its successor accepts all that it did. To list additions, run `cargo xtask api --write`.",
+        changes.join("\n")
+    );
+    println!("The public interface is as listed.");
+    Ok(())
+}
+
+/// A line for each item, without the methods of trait implementations, which the trait's lines give.
+fn list(json: &Path) -> Result<String> {
+    let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build();
+    let api = api.with_context(|| {
+        format!("{} cannot be read; `public-api` must match this rustdoc's format", json.display())
+    })?;
+    let is_trait_impl = |line: &str| line.starts_with("impl") && line.contains(" for ");
+    let impls = api.items().filter(|item| is_trait_impl(&item.to_string()));
+    let impls: HashSet<_> = impls.map(public_api::PublicItem::id).collect();
+    let mut seen = HashSet::new();
+    let lines = api.items().filter_map(|item| {
+        let line = format!("{item}\n");
+        let is_implied =
+            line.starts_with("pub fn") && item.parent_id().is_some_and(|id| impls.contains(&id));
+        let is_unlisted =
+            is_trait_impl(&line) && UNLISTED_TRAITS.iter().any(|name| line.contains(name));
+        (!is_implied && !is_unlisted && seen.insert(line.clone())).then_some(line)
+    });
+    Ok(lines.collect())
+}
+
+fn differences(listed: &str, found: &str) -> Vec<String> {
+    let [listed, found] = [listed, found].map(|text| text.lines().collect::<BTreeSet<_>>());
+    let removed = listed.difference(&found).map(|line| format!("- {line}"));
+    removed.chain(found.difference(&listed).map(|line| format!("+ {line}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lines_that_come_or_go_are_differences() {
+        assert_eq!(differences("a\r\nb\r\nc\r\n", "d\nb\na\n"), ["- c", "+ d"]);
+    }
+}
