@@ -31,13 +31,14 @@ pub fn run(options: &Options) -> Result<()> {
     let mut doc = cargo::workspace("doc", Profile::Test, Backends::CpuAndCuda)?;
     doc.args(["--quiet", "--no-deps", "--lib"])
         .env("RUSTDOC", root().join("xtask/rustdoc-unstable"));
-    check(doc.env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json"))?;
+    check(doc.env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json --cap-lints=allow"))?;
     let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
 
     let mut changes = Vec::new();
     // Only the CUDA backend uses the kernels' crate.
     for name in LIBRARIES.into_iter().filter(|&name| name != "provium-kernels") {
-        let found = list(&target.join(format!("doc/{}.json", name.replace('-', "_"))))?;
+        let library = name.replace('-', "_");
+        let found = list(&library, &target.join(format!("doc/{library}.json")))?;
         let path = root().join(format!("tests/api/{name}.txt"));
         if options.write {
             fs::write(&path, &found).with_context(|| path.display().to_string())?;
@@ -56,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// A line for each item, without the methods of trait implementations, which the trait's lines give.
-fn list(json: &Path) -> Result<String> {
+fn list(name: &str, json: &Path) -> Result<String> {
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build();
     let api = api.with_context(|| {
         format!("{} cannot be read; `public-api` must match this rustdoc's format", json.display())
@@ -66,14 +67,30 @@ fn list(json: &Path) -> Result<String> {
     let impls: HashSet<_> = impls.map(public_api::PublicItem::id).collect();
     let mut seen = HashSet::new();
     let lines = api.items().filter_map(|item| {
-        let line = format!("{item}\n");
+        let line = shorten(&format!("{item}\n"), name);
         let is_implied =
-            line.starts_with("pub fn") && item.parent_id().is_some_and(|id| impls.contains(&id));
+            !line.starts_with("pub type") && item.parent_id().is_some_and(|id| impls.contains(&id));
         let is_unlisted =
             is_trait_impl(&line) && UNLISTED_TRAITS.iter().any(|name| line.contains(name));
         (!is_implied && !is_unlisted && seen.insert(line.clone())).then_some(line)
     });
     Ok(lines.collect())
+}
+
+/// Drops the modules from paths into other crates than `library`. They are private, and may change.
+fn shorten(line: &str, library: &str) -> String {
+    let is_break = |character: char| !character.is_alphanumeric() && !"_:".contains(character);
+    let shorten = |path: &str| {
+        let segments: Vec<_> = path.split("::").collect();
+        let item = segments.iter().position(|segment| segment.starts_with(char::is_uppercase));
+        match item {
+            Some(item) if item > 1 && segments[0] != library => {
+                format!("{}::{}", segments[0], segments[item..].join("::"))
+            }
+            _ => path.into(),
+        }
+    };
+    line.split_inclusive(is_break).map(shorten).collect()
 }
 
 fn differences(listed: &str, found: &str) -> Vec<String> {
@@ -85,6 +102,15 @@ fn differences(listed: &str, found: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_other_crates_paths_are_shortened() {
+        let line = "pub fn ours::hal::Job::run(&core::fmt::Debug) -> other::a::B<T>";
+        assert_eq!(
+            shorten(line, "ours"),
+            "pub fn ours::hal::Job::run(&core::Debug) -> other::B<T>"
+        );
+    }
 
     #[test]
     fn only_lines_that_come_or_go_are_differences() {

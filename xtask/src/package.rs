@@ -52,22 +52,42 @@ pub fn run() -> Result<()> {
     let nvcc = toolkit::ensure_nvcc()?.path;
     let toolkits = [Toolkit::Missing, Toolkit::At(&nvcc)];
     let packaged = package(toolkits[1])?;
-    let url = format!("file://{}", root().display());
+    let (url, commit) = snapshot()?;
     let from_packages = dependant("packaged", |name| {
         format!("path = {:?}", packaged.join(format!("{name}-{}", env!("CARGO_PKG_VERSION"))))
     })?;
-    let from_git = dependant("git", |_| format!("git = {url:?}, rev = {:?}", head()))?;
+    let from_git = dependant("git", |_| format!("git = {url:?}, rev = {commit:?}"))?;
     for toolkit in toolkits {
         run_programs(toolkit, &from_packages)?;
         run_programs(toolkit, &from_git)?;
-        install(toolkit, &url)?;
+        install(toolkit, &url, &commit)?;
     }
     check_errors(&from_packages)?;
     document(&from_packages)
 }
 
-fn head() -> String {
-    crate::bench::commit().trim_end_matches("-dirty").into()
+/// The URL and commit of a repository with the checkout's files as they are now. The checkout's own
+/// may be shallow, which Cargo cannot fetch, or lack the latest changes.
+fn snapshot() -> Result<(String, String)> {
+    let repository = folder().join("checkout.git");
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.current_dir(root()).env("GIT_DIR", &repository).env("GIT_WORK_TREE", root());
+        // The same files then give the same commit, which Cargo need not build again.
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (key, value) in [("NAME", "xtask"), ("EMAIL", ""), ("DATE", "@0 +0000")] {
+                git.env(format!("GIT_{role}_{key}"), value);
+            }
+        }
+        let output = git.args(arguments).output().context("git cannot be run")?;
+        ensure!(output.status.success(), "{git:?}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+    };
+    git(&["init"])?;
+    git(&["add", "--all"])?;
+    let commit = git(&["commit-tree", "--no-gpg-sign", "-m", "Snapshot", &git(&["write-tree"])?])?;
+    git(&["update-ref", "HEAD", &commit])?;
+    Ok((format!("file://{}", repository.display()), commit))
 }
 
 /// Packages and verifies every crate, and gives the folder in which the libraries lie unpacked.
@@ -139,10 +159,10 @@ fn run_programs(toolkit: Toolkit<'_>, manifest: &Path) -> Result<()> {
     Ok(())
 }
 
-fn install(toolkit: Toolkit<'_>, url: &str) -> Result<()> {
+fn install(toolkit: Toolkit<'_>, url: &str, commit: &str) -> Result<()> {
     println!("Installing the CLI with {:?}", toolkit.features());
     let mut install = toolkit.cargo("install");
-    install.args(["--quiet", "--debug", "--force", "--locked", "--git", url, "--rev", &head()]);
+    install.args(["--quiet", "--debug", "--force", "--locked", "--git", url, "--rev", commit]);
     check(install.arg("provium-cli").args(toolkit.features()).arg("--root").arg(folder()))?;
     check(Command::new(folder().join("bin/provium")).arg("--version"))
 }

@@ -127,6 +127,7 @@ unsafe impl SlabSource for HostSlabs {
 
 /// Addresses with nothing behind them, for a dry run.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct ImaginarySlabs {
     backend: BackendId,
     available: AtomicUsize,
