@@ -3,7 +3,7 @@
 use anyhow::Result;
 use provium::hal::Operation;
 use provium::{MatrixLayout, NttField, Order};
-use provium_testkit::{Case, Operand, Shift};
+use provium_testkit::{Case, Placement, Shift};
 
 use crate::for_each_field;
 use crate::harness::{Rig, Target, Trial};
@@ -37,7 +37,7 @@ fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {
         for offset in [0, 1] {
             suite.compare::<F>(&Case {
                 layout: MatrixLayout::RowMajor,
-                output: Operand { offset, ..Operand::RESIDENT },
+                output: Placement { offset, ..Placement::RESIDENT },
                 ..Case::new(Operation::BitReverse, log_rows, columns)
             })?;
         }

@@ -41,7 +41,7 @@ impl<E: Curve> Queries<E> {
         let bytes = bytes_in_g1 + size_of_val(&key.b_g2_query[..]);
         let mut copies = (options.max_bytes() / bytes).min(Multiples::MAX_COPIES as usize);
         while copies > 1 {
-            let room = stream.labelled_zeros::<u8>(working_bytes, "groth16 reserve");
+            let room = stream.zeros_with_label::<u8>(working_bytes, "groth16 reserve");
             match room.and_then(|_held| with_copies(copies)) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => copies /= 2,
                 outcome => return outcome,

@@ -64,7 +64,7 @@ impl<F: NttField> Staging<F> {
         extra: usize,
         queue: impl FnOnce(&mut Buffer<F>) -> Result<T>,
     ) -> Result<T> {
-        let mut resident = stream.labelled_zeros(assignment.len() + extra, "groth16 witness")?;
+        let mut resident = stream.zeros_with_label(assignment.len() + extra, "groth16 witness")?;
         resident.wipe_on_drop();
         if stream.backend().as_cpu().is_none() {
             return self.through_pinned(stream, assignment, &mut resident, queue);

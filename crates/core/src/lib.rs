@@ -9,7 +9,7 @@
 //! let cpu = Cpu::new()?;
 //! let stream = cpu.stream();
 //! let mut data = stream.upload(&[1, 2, 3, 4].map(BabyBear::new))?;
-//! cpu.ntt(&stream, MatrixMut::column_major(&mut data, 4, 1)?, &NttOptions::new())?;
+//! cpu.ntt(&stream, MatrixMut::column(&mut data), &NttOptions::new())?;
 //! assert_eq!(stream.download(&data)?[0], BabyBear::new(10));
 //! # Ok::<(), provium_core::Error>(())
 //! ```
@@ -83,7 +83,7 @@ pub mod hal {
     pub use crate::pool::{HostSlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource};
     pub use crate::scan::ScanJob;
     pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
-    pub use crate::stream::CopyJob;
+    pub use crate::stream::{ClearJob, CopyJob};
     pub use crate::transpose::TransposeJob;
     pub use crate::vector::{
         Cells, Formula, Join, PermutationJob, Reduction, SortJob, Term, VectorJob, VectorTask,

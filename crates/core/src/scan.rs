@@ -83,7 +83,7 @@ pub enum Prefix {
 /// buffer or the stream belongs to another backend, and
 /// [`Unsupported`](crate::ErrorKind::Unsupported) if a device has no kernel for `M`. These, and
 /// running out of memory, leave the data as it was.
-#[allow(clippy::missing_errors_doc)]
+#[allow(clippy::missing_errors_doc, unused_variables)]
 pub trait ScanBackend<T: Element, M: Monoid<T>>: Backend {
     /// Queues a checked job. This is what a backend implements; call the other methods instead.
     fn run_scan(&self, stream: &Self::Stream, job: ScanJob<'_, T>) -> Result<()>;
@@ -93,7 +93,7 @@ pub trait ScanBackend<T: Element, M: Monoid<T>>: Backend {
         &self,
         stream: &Self::Stream,
         data: impl Into<SliceMut<'a, T>>,
-        _operation: M,
+        operation: M,
         prefix: Prefix,
     ) -> Result<()> {
         run::<T, M, Self>(self, stream, ScanJob { prefix, input: None, output: data.into() })
@@ -105,7 +105,7 @@ pub trait ScanBackend<T: Element, M: Monoid<T>>: Backend {
         stream: &Self::Stream,
         input: impl Into<Slice<'a, T>>,
         output: impl Into<SliceMut<'a, T>>,
-        _operation: M,
+        operation: M,
         prefix: Prefix,
     ) -> Result<()> {
         let job = ScanJob { prefix, input: Some(input.into()), output: output.into() };

@@ -88,6 +88,22 @@ impl<'a> CopyJob<'a> {
     }
 }
 
+/// The zeroing of at least one byte.
+#[derive(Debug)]
+pub struct ClearJob<'a>(SliceMut<'a, u8>);
+
+impl<'a> ClearJob<'a> {
+    /// The target.
+    ///
+    /// # Errors
+    ///
+    /// It is neither the host's nor one of `backends`'.
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<SliceMut<'a, u8>> {
+        self.0.region().check_owner("clear", backends)?;
+        Ok(self.0)
+    }
+}
+
 /// A queue of work that runs in order.
 ///
 /// An operation may return before it has run. The backend makes it wait for work on other streams
@@ -110,12 +126,12 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     /// An operand belongs to another backend.
     fn run_copy(&self, job: CopyJob<'_>) -> Result<()>;
 
-    /// Queues the zeroing of at least one byte. Call [`clear`](Self::clear) instead.
+    /// Queues a checked zeroing. Call [`clear`](Self::clear) instead.
     ///
     /// # Errors
     ///
     /// The operand belongs to another backend.
-    fn run_clear(&self, target: SliceMut<'_, u8>) -> Result<()>;
+    fn run_clear(&self, job: ClearJob<'_>) -> Result<()>;
 
     /// An event that completes when all the work queued so far has run.
     ///
@@ -166,7 +182,7 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     fn clear<'a, T: Element>(&self, target: impl Into<SliceMut<'a, T>>) -> Result<()> {
         let target = target.into().into_bytes();
         let _span = tracing::debug_span!("clear", bytes = target.len()).entered();
-        if target.is_empty() { Ok(()) } else { self.run_clear(target) }
+        if target.is_empty() { Ok(()) } else { self.run_clear(ClearJob(target)) }
     }
 
     /// A buffer of `len` zeros.
@@ -175,7 +191,7 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     ///
     /// The size overflows, or memory ran out.
     fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.labelled_zeros(len, "zeros")
+        self.zeros_with_label(len, "zeros")
     }
 
     /// A buffer of `len` zeros that statistics and errors call `label`.
@@ -183,7 +199,7 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     /// # Errors
     ///
     /// The size overflows, or memory ran out.
-    fn labelled_zeros<T: Element>(&self, len: usize, label: &'static str) -> Result<Buffer<T>> {
+    fn zeros_with_label<T: Element>(&self, len: usize, label: &'static str) -> Result<Buffer<T>> {
         // SAFETY: the backend is told to write every element, or the buffer is dropped. One that does
         // not write them shows only what its own memory held, which is valid elements.
         let mut buffer = unsafe { Buffer::uninit(self.backend().allocator(), len, label) }?;
@@ -198,7 +214,7 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     /// Memory ran out, or `source` belongs to another backend.
     fn upload<'a, T: Element>(&self, source: impl Into<Slice<'a, T>>) -> Result<Buffer<T>> {
         let source = source.into();
-        // SAFETY: as in `labelled_zeros`.
+        // SAFETY: as in `zeros_with_label`.
         let mut buffer =
             unsafe { Buffer::uninit(self.backend().allocator(), source.len(), "upload") }?;
         self.copy(source, &mut buffer)?;

@@ -78,7 +78,7 @@ pub struct Proof {
 /// The values of z on the subgroup, and the product over all rows.
 fn grand_product(device: &Device, setup: &Setup, circuit: &Circuit) -> Result<(Buffer<Fr>, Fr)> {
     let (stream, rows) = (&device.stream(), circuit.wires.len() / COLUMNS);
-    let omega = Fr::TOP_ROOT.power(1 << (Fr::ADICITY - rows.ilog2()));
+    let omega = Fr::root_of_unity(rows.ilog2()).context("there are too many rows")?;
     let cosets: [Fr; COLUMNS] = std::array::from_fn(|column| Fr::COSET_SHIFT.power(column as u64));
     let mut sigma = stream.zeros(COLUMNS * rows)?;
     let variables = Matrix::column_major(&circuit.variables, rows, COLUMNS)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::__private::HostPool;
 use crate::allocator_api2::alloc::{AllocError, Allocator};
 use crate::hal::{Pool, PoolConfig, SlabSource};
-use crate::{MemoryStats, Result};
+use crate::{Allocator as _, MemoryStats, Result};
 
 /// Pinned host memory for `allocator-api2`'s vectors and boxes, and for
 /// [`HostBuffer`](crate::HostBuffer)s. A card copies it directly, at the full speed of the bus.

@@ -90,7 +90,7 @@ fn generate(
     // SAFETY: either backend writes every point before it scans them.
     let mut points: Buffer<SepticPoint> =
         unsafe { Buffer::uninit(device.allocator(), count + 1, "global trace sums") }?;
-    let mut summary = stream.labelled_zeros(1, "global trace summary")?;
+    let mut summary = stream.zeros_with_label(1, "global trace summary")?;
 
     if let Some(cpu) = device.as_cpu() {
         // The memory of a dry run is not the processor's, and there is nothing to compute.

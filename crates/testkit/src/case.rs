@@ -41,14 +41,14 @@ pub enum Memory {
 
 /// Where an operand lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Operand {
+pub struct Placement {
     /// The kind of memory.
     pub memory: Memory,
     /// The elements of the allocation that come before it, which take its alignment away.
     pub offset: usize,
 }
 
-impl Operand {
+impl Placement {
     /// The start of a buffer of the backend.
     pub const RESIDENT: Self = Self { memory: Memory::Buffer, offset: 0 };
 }
@@ -77,9 +77,9 @@ pub struct Case {
     /// The input's elements.
     pub data: Data,
     /// Where the input lies, or `None` to work in place, which an extension cannot.
-    pub input: Option<Operand>,
+    pub input: Option<Placement>,
     /// Where the output lies.
-    pub output: Operand,
+    pub output: Placement,
 }
 
 impl Case {
@@ -98,8 +98,8 @@ impl Case {
             shift: Shift::One,
             root_exponent: 1,
             data: Data::Random(log_rows.into()),
-            input: extends.then_some(Operand::RESIDENT),
-            output: Operand::RESIDENT,
+            input: extends.then_some(Placement::RESIDENT),
+            output: Placement::RESIDENT,
         }
     }
 
@@ -224,7 +224,7 @@ struct Placed<F: NttField> {
 impl<F: NttField> Placed<F> {
     fn new(
         stream: &impl Stream,
-        Operand { memory, offset }: Operand,
+        Placement { memory, offset }: Placement,
         elements: &[F],
     ) -> Result<Self> {
         let padded = [&vec![filler(); offset], elements, &[filler(); TAIL]].concat();

@@ -22,9 +22,10 @@ pub mod strategies;
 mod suite;
 
 pub use budget::Budget;
-pub use case::{Case, Memory, Operand, Shift};
+pub use case::{Case, Memory, Placement, Shift};
 pub use data::Data;
 pub use suite::{Check, Reference, Suite};
+pub use {anyhow, proptest};
 // For Provium's own tests and benchmarks. Like the oracle, these are no stable interface.
 #[doc(hidden)]
 pub use {

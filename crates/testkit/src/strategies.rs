@@ -7,7 +7,7 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use provium_core::hal::Operation;
 use provium_core::{MatrixLayout, NttField, Order};
 
-use crate::{Case, Data, Memory, Operand, Shift, SplitMix64, edge_values};
+use crate::{Case, Data, Memory, Placement, Shift, SplitMix64, edge_values};
 
 /// Every operation.
 #[doc(hidden)]
@@ -76,14 +76,14 @@ pub fn root_exponent() -> impl Strategy<Value = u64> {
 }
 
 /// A place for an operand: mostly resident, and often unaligned.
-pub fn operand() -> impl Strategy<Value = Operand> {
+pub fn placement() -> impl Strategy<Value = Placement> {
     let memory = prop_oneof![
         4 => Just(Memory::Buffer),
         1 => Just(Memory::Slice),
         1 => Just(Memory::HostBuffer),
     ];
     let offset = prop_oneof![Just(0), 1..=9usize];
-    (memory, offset).prop_map(|(memory, offset)| Operand { memory, offset })
+    (memory, offset).prop_map(|(memory, offset)| Placement { memory, offset })
 }
 
 /// A case of `operation` whose output has at most `max_len` elements, and at most 2^24 rows.
@@ -93,7 +93,7 @@ pub fn case(operation: Operation, max_len: usize) -> impl Strategy<Value = Case>
     let log_blowup = prop_oneof![3 => 0..=3u32, 1 => 0..=12u32];
     let shape = (0..=max_len.ilog2().min(24), log_blowup, columns, select(&LAYOUTS[..]));
     let options = (select(&ORDERS[..]), select(&ORDERS[..]), shift(), root_exponent());
-    let operands = (data(), any::<bool>(), operand(), operand());
+    let operands = (data(), any::<bool>(), placement(), placement());
     (shape, options, operands).prop_map(move |(shape, options, operands)| {
         let (log_output, log_blowup, columns, layout) = shape;
         let (input_order, output_order, shift, root_exponent) = options;

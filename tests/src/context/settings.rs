@@ -32,8 +32,8 @@ pub fn trials() -> Vec<Trial> {
 fn growth(rig: &Rig) -> Result<()> {
     let device = rig.open(&private())?;
     ensure!(device.stats().reserved == 0, "a fresh pool holds memory");
-    let trace = device.stream().labelled_zeros::<u8>(40 * MIB, "trace")?;
-    let small = device.stream().labelled_zeros::<u8>(10, "seed")?;
+    let trace = device.stream().zeros_with_label::<u8>(40 * MIB, "trace")?;
+    let small = device.stream().zeros_with_label::<u8>(10, "seed")?;
     let stats = device.stats();
     let blocks: Vec<_> = stats.blocks.iter().map(|block| (block.label, block.bytes)).collect();
     ensure!(
@@ -63,7 +63,7 @@ fn minimum(rig: &Rig) -> Result<()> {
 
 fn maximum(rig: &Rig) -> Result<()> {
     let device = rig.open(&private().max_memory(4 * MIB))?;
-    let held = device.stream().labelled_zeros::<u8>(3 * MIB, "key")?;
+    let held = device.stream().zeros_with_label::<u8>(3 * MIB, "key")?;
     let words = ["cap of 4 MiB", "\"key\"", "2 MiB needed", "1 MiB free"];
     let error = ensure_error(device.stream().zeros::<u8>(2 * MIB), ErrorKind::OutOfMemory, &words)?;
     ensure!((error.bytes_needed(), error.bytes_free()) == (Some(2 * MIB), Some(MIB)));
@@ -166,7 +166,7 @@ fn driver_pool(rig: &Rig) -> Result<()> {
     let device =
         rig.open(&private().allocator(AllocatorKind::Driver).min_memory(MIB).max_memory(8 * MIB))?;
     ensure!(device.stats().reserved >= MIB && device.stats().peak == 0, "{:?}", device.stats());
-    let held = device.stream().labelled_zeros::<u8>(5 * MIB, "key")?;
+    let held = device.stream().zeros_with_label::<u8>(5 * MIB, "key")?;
     ensure!(device.stats().live == 5 * MIB && device.stats().blocks[0].label == "key");
     let error = ensure_error(device.stream().zeros::<u8>(4 * MIB), ErrorKind::OutOfMemory, &[])?;
     ensure!(error.bytes_free() == Some(3 * MIB), "{error}");

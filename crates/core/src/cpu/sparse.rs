@@ -13,7 +13,8 @@ impl<F: NttField> SparseBackend<F> for Cpu {
     fn run_sparse(&self, _stream: &CpuStream, job: SparseJob<'_, F>) -> Result<()> {
         let state = self.state();
         let (matrix, input, output) = job.into_parts(&state.lineage)?;
-        let mut sums = CpuStream(self.clone()).labelled_zeros(matrix.partial_sums(), "row sums")?;
+        let mut sums =
+            CpuStream(self.clone()).zeros_with_label(matrix.partial_sums(), "row sums")?;
         sums.wipe_on_drop();
         if state.is_dry {
             return Ok(());

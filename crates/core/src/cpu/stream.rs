@@ -3,8 +3,8 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::Cpu;
-use crate::hal::CopyJob;
-use crate::{Event, Result, SliceMut, Stream};
+use crate::hal::{ClearJob, CopyJob};
+use crate::{Event, Result, Stream};
 
 /// The bytes that one worker copies or clears at a time: a huge page.
 const CHUNK: usize = 2 << 20;
@@ -31,9 +31,9 @@ impl Stream for CpuStream {
         Ok(())
     }
 
-    fn run_clear(&self, target: SliceMut<'_, u8>) -> Result<()> {
+    fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
         let state = self.0.state();
-        target.region().check_owner("clear", &state.lineage)?;
+        let target = job.into_parts(&state.lineage)?;
         if !state.is_dry {
             target.into_host()?.par_chunks_mut(CHUNK).for_each(|chunk| chunk.fill(0));
         }

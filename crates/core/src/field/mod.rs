@@ -6,6 +6,7 @@ mod monty31;
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
+use std::iter;
 use std::ops::{AddAssign, MulAssign, Neg, Sub, SubAssign};
 
 use num_traits::{One, Zero};
@@ -56,6 +57,8 @@ pub trait NttField:
     + AddAssign
     + SubAssign
     + MulAssign
+    + iter::Sum
+    + iter::Product
 {
     /// An unsigned integer as large as an element: `u32`, `u64`, or `[u64; 4]` with the least
     /// significant limb first.
@@ -78,6 +81,11 @@ pub trait NttField:
 
     /// The multiplicative inverse, or `None` for zero.
     fn reciprocal(self) -> Option<Self>;
+
+    /// The default root of unity of order 2^`log_order`, or `None` past [`ADICITY`](Self::ADICITY).
+    fn root_of_unity(log_order: u32) -> Option<Self> {
+        Some(Self::TOP_ROOT.power(1 << Self::ADICITY.checked_sub(log_order)?))
+    }
 
     /// The integer with these 64-bit limbs, least significant first, reduced into the field.
     fn from_limbs(limbs: &[u64]) -> Self {
@@ -141,6 +149,18 @@ macro_rules! derive_field_traits {
             #[inline]
             fn neg(self) -> Self {
                 Self::new(0) - self
+            }
+        }
+
+        impl<$($generics)*> std::iter::Sum for $field {
+            fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+                terms.fold(Self::new(0), |sum, term| sum + term)
+            }
+        }
+
+        impl<$($generics)*> std::iter::Product for $field {
+            fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
+                factors.fold(Self::new(1), |product, factor| product * factor)
             }
         }
 

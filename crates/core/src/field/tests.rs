@@ -11,6 +11,10 @@ fn check_constants<F: NttField>(top_root: &str, shift: u64) {
     assert_eq!(F::from_limbs(&F::TOP_ROOT.to_limbs()), F::TOP_ROOT);
     assert_eq!(F::TOP_ROOT.reciprocal().unwrap() * F::TOP_ROOT, F::one());
     assert_eq!(F::zero().reciprocal(), None);
+    let roots = [0, 1, F::ADICITY, F::ADICITY + 1, u32::MAX].map(F::root_of_unity);
+    assert_eq!(roots, [Some(F::one()), Some(-F::one()), Some(F::TOP_ROOT), None, None]);
+    let terms = [2, 3, 7].map(F::from).into_iter();
+    assert_eq!((terms.clone().sum(), terms.product()), (F::from(12), F::from(42)));
 }
 
 #[test]

@@ -77,6 +77,26 @@ impl<T: Element> Buffer<T> {
         SliceMut::from(self).slice(range)
     }
 
+    /// The elements before `middle`, and the rest. Different streams can work on them at once.
+    ///
+    /// ```
+    /// use provium_core::{Backend, Cpu, Stream};
+    ///
+    /// let stream = Cpu::new()?.stream();
+    /// let mut buffer = stream.upload(&Box::<[u8]>::from([1, 2, 3, 4]))?;
+    /// let (low, high) = buffer.split_at_mut(2)?;
+    /// stream.copy(low, high)?;
+    /// assert_eq!(stream.download(&buffer)?, [1, 2, 1, 2]);
+    /// # Ok::<(), provium_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `middle` is past the end.
+    pub fn split_at_mut(&mut self, middle: usize) -> Result<(SliceMut<'_, T>, SliceMut<'_, T>)> {
+        SliceMut::from(self).split_at(middle)
+    }
+
     /// Has the memory overwritten with zeros when the buffer is dropped. To wipe a card's scratch
     /// memory and staging copies too, open the backend with
     /// [`Config::wipe_on_free`](crate::Config::wipe_on_free).

@@ -8,6 +8,9 @@ use crate::{Error, Result};
 ///
 /// The type must have no padding and no interior mutability, and every bit pattern must be a value
 /// that is safe to use.
+#[diagnostic::on_unimplemented(
+    note = "for a slice of one of Plonky3's fields, use `provium_plonky3::Plonky3Field::as_native`"
+)]
 pub unsafe trait Element: Copy + Send + Sync + 'static {}
 
 macro_rules! integer_elements {

@@ -103,6 +103,13 @@ macro_rules! matrix_view {
                 Self::new(data, rows, columns, MatrixLayout::ColumnMajor)
             }
 
+            /// Views all of `data` as one column.
+            pub fn column(data: impl Into<$slice<'a, T>>) -> Self {
+                let data = data.into();
+                let shape = Shape { rows: data.len(), columns: 1, layout: MatrixLayout::ColumnMajor };
+                Self { data, shape }
+            }
+
             /// Views `count` consecutive runs of 2^`log_len` elements as the columns of a matrix,
             /// so that one call transforms them all.
             ///

@@ -212,5 +212,7 @@ macro_rules! from_container {
     };
 }
 from_container!([] Vec<T>);
+from_container!([] Box<[T]>);
+from_container!([A: allocator_api2::alloc::Allocator] allocator_api2::boxed::Box<[T], A>);
 from_container!([const N: usize] [T; N]);
 from_container!([A: allocator_api2::alloc::Allocator] allocator_api2::vec::Vec<T, A>);

@@ -72,6 +72,7 @@ pub trait MsmBackend<C: MsmCurve>: Backend {
     fn run_msm(&self, stream: &Self::Stream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>>;
 
     /// What a backend implements if it prepares bases. By default they are only copied.
+    #[doc(hidden)]
     fn run_upload_bases(
         &self,
         stream: &Self::Stream,

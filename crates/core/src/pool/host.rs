@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Pool, PoolConfig, SlabSource};
 use crate::hal::{Access, Block, Space};
-use crate::{Error, Result};
+use crate::{Allocator as _, Error, Result};
 
 /// A [`Pool`] of host memory as an allocator for vectors and boxes. It lives as long as any clone
 /// does, and every vector or box holds one.

@@ -25,7 +25,7 @@ pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
 
 use crate::hal::{BackendId, Block, Release, Space};
-use crate::{Error, Result};
+use crate::{Allocator, Error, Result};
 
 /// The sizes of a [`Pool`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,27 +91,6 @@ impl Pool {
         self.0.placement.lock().reserve(bytes, small_bytes)
     }
 
-    /// See [`Allocator::allocate`](crate::Allocator::allocate).
-    ///
-    /// # Errors
-    ///
-    /// Memory ran out, or the source failed.
-    pub fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        let (bytes, space) = (layout.size(), self.space());
-        if bytes == 0 {
-            // SAFETY: no memory is claimed.
-            return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
-        }
-        let (address, token, inherited) = self.0.placement.lock().allocate(layout, label)?;
-        // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
-        let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
-        block.wipe = self.0.config.wipe;
-        let range = block.range();
-        block.fence.get_mut().inherit(inherited, range);
-        self.0.source.allocated(&block);
-        Ok(block)
-    }
-
     /// The bytes that one bit of the main tier stands for.
     pub fn block_size(&self) -> usize {
         self.0.config.block_size
@@ -129,20 +108,6 @@ impl Pool {
     /// Where the pool's blocks lie.
     pub fn space(&self) -> Space {
         self.0.source.space()
-    }
-
-    /// See [`Allocator::stats`](crate::Allocator::stats).
-    pub fn stats(&self) -> MemoryStats {
-        self.0.placement.lock().stats()
-    }
-
-    /// See [`Allocator::trim`](crate::Allocator::trim).
-    ///
-    /// # Errors
-    ///
-    /// The device failed.
-    pub fn trim(&self) -> Result<()> {
-        self.0.placement.lock().trim()
     }
 
     /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
@@ -166,6 +131,32 @@ impl Pool {
         });
         let stand_ins = stand_ins.collect();
         (pool, stand_ins)
+    }
+}
+
+impl Allocator for Pool {
+    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        let (bytes, space) = (layout.size(), self.space());
+        if bytes == 0 {
+            // SAFETY: no memory is claimed.
+            return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
+        }
+        let (address, token, inherited) = self.0.placement.lock().allocate(layout, label)?;
+        // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
+        let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
+        block.wipe = self.0.config.wipe;
+        let range = block.range();
+        block.fence.get_mut().inherit(inherited, range);
+        self.0.source.allocated(&block);
+        Ok(block)
+    }
+
+    fn stats(&self) -> MemoryStats {
+        self.0.placement.lock().stats()
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.0.placement.lock().trim()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use provium_core::hal::{Access, Block, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
-use provium_core::{ErrorKind, Result};
+use provium_core::{Allocator, ErrorKind, Result};
 use provium_kernels::ntt::Element;
 
 use crate::l2::L2Window;

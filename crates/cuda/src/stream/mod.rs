@@ -9,8 +9,8 @@ mod staging;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use provium_core::hal::{CopyJob, Region, Signal};
-use provium_core::{Event, Result, SliceMut, Stream};
+use provium_core::hal::{ClearJob, CopyJob, Region, Signal};
+use provium_core::{Event, Result, Stream};
 
 pub(crate) use copy::copy;
 pub(crate) use queue::Queue;
@@ -58,8 +58,8 @@ impl Stream for CudaStream {
         self.live().map_or(Ok(()), |(card, queue)| copy(queue, &card.staging, source, target))
     }
 
-    fn run_clear(&self, target: SliceMut<'_, u8>) -> Result<()> {
-        target.region().check_owner("clear", &self.context().lineage)?;
+    fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
+        let target = job.into_parts(&self.context().lineage)?;
         let Some((_, queue)) = self.live() else { return Ok(()) };
         if copy::is_on_device(target.region()) {
             // SAFETY: the region is this device's, and exclusively borrowed.

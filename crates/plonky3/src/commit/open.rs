@@ -181,9 +181,10 @@ impl<'a, F: Plonky3Field> Claims<'a, F> {
             let log_rows = matrix.rows().ilog2() as usize;
             let (mut sum, mut scale) = match sums.remove(&log_rows) {
                 Some(begun) => begun,
-                None => {
-                    (stream.labelled_zeros(matrix.rows() * degree, "codeword")?, F::Challenge::ONE)
-                }
+                None => (
+                    stream.zeros_with_label(matrix.rows() * degree, "codeword")?,
+                    F::Challenge::ONE,
+                ),
             };
             let term = |(&point, values): (&F::Challenge, &Vec<F::Challenge>)| {
                 let value: F::Challenge =

@@ -139,7 +139,7 @@ impl<F: Plonky3Field> Permutation<F> {
         let on_coset =
             self.gather.run(stream, rows(Order::BitReversed), extensions, inputs, label)?;
         let width = on_coset.len() / height;
-        let mut columns = stream.labelled_zeros(on_coset.len(), label)?;
+        let mut columns = stream.zeros_with_label(on_coset.len(), label)?;
         device.lde(
             stream,
             Matrix::column_major(&on_coset, height, width)?,

@@ -207,7 +207,7 @@ impl<F: Plonky3Field> Table<F> {
         let log_repeats = log_rows as u32 - period.ilog2();
         let shift = F::GENERATOR.exp_power_of_2(log_repeats as usize).to_native();
         let mut periodic =
-            stream.labelled_zeros(self.periodic.len() * chunks, "periodic columns")?;
+            stream.zeros_with_label(self.periodic.len() * chunks, "periodic columns")?;
         stream.backend().lde(
             stream,
             Matrix::column_major(F::as_native(&self.periodic), period, width)?,

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use provium_cuda::{Cuda, CudaStream};
 
 use crate::__private::global_trace;
-use crate::hal::{BackendId, Block, CheckedTransform, CopyJob, NttJob, ScanJob, TransposeJob};
+use crate::hal::{
+    BackendId, Block, CheckedTransform, ClearJob, CopyJob, NttJob, ScanJob, TransposeJob,
+};
 use crate::{
-    Allocator, Backend, BackendChoice, Caches, Config, Cpu, CpuStream, Element, Error, ErrorKind,
-    Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, SliceMut, Stream,
+    Allocator, Backend, BackendChoice, Caches, Config, Cpu, CpuStream, DeviceInfo, Element, Error,
+    ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, Stream,
     StreamRole, TransposeBackend,
 };
 
@@ -115,6 +117,15 @@ impl Device {
     /// for people, and may change.
     pub fn reason(&self) -> &str {
         &self.reason
+    }
+
+    /// The card's properties, or `None` on the CPU.
+    pub fn info(&self) -> Option<&DeviceInfo> {
+        match &self.backend {
+            AnyBackend::Cpu(_) => None,
+            #[cfg(feature = "cuda")]
+            AnyBackend::Cuda(cuda) => Some(cuda.info()),
+        }
     }
 
     /// The CPU backend, if that is what this is.
@@ -288,8 +299,8 @@ impl Stream for DeviceStream {
         each!(AnyStream, &self.stream, stream => stream.run_copy(job))
     }
 
-    fn run_clear(&self, target: SliceMut<'_, u8>) -> Result<()> {
-        each!(AnyStream, &self.stream, stream => stream.run_clear(target))
+    fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.run_clear(job))
     }
 
     fn record(&self) -> Result<Event> {

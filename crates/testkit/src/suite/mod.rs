@@ -18,7 +18,7 @@ use provium_core::{Backend, Cpu, MatrixLayout, NttBackend, NttField};
 pub use bad_input::ensure_invalid;
 pub use streams::block_on;
 
-use crate::{Budget, Case, Operand, ensure_same_words, oracle};
+use crate::{Budget, Case, Placement, ensure_same_words, oracle};
 
 /// Where the right answers come from.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl Reference {
         match self {
             Self::Oracle => Ok(oracle::transform(case, elements)),
             Self::Cpu(cpu) => {
-                let output = Operand { memory: crate::Memory::Slice, offset: 0 };
+                let output = Placement { memory: crate::Memory::Slice, offset: 0 };
                 Case { input: case.input.and(Some(output)), output, ..*case }
                     .run(&cpu.stream(), elements)
             }

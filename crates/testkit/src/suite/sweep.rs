@@ -5,7 +5,7 @@ use provium_core::Order::{self, BitReversed, Natural};
 use provium_core::hal::Operation::{self, BitReverse, Extend, Forward, Inverse};
 use provium_core::{MatrixLayout, NttBackend, NttField};
 
-use crate::{Budget, Case, Data, Operand, Shift, SplitMix64, Suite};
+use crate::{Budget, Case, Data, Placement, Shift, SplitMix64, Suite};
 
 const WIDTHS: [usize; 4] = [1, 3, 17, 40];
 
@@ -63,7 +63,7 @@ fn cases(budget: &Budget, element_bytes: usize, layout: MatrixLayout, seed: u64)
                     input_order,
                     output_order,
                     shift: if choices & 1 == 0 { Shift::One } else { Shift::Generator },
-                    input: case.input.or((choices & 2 != 0).then_some(Operand::RESIDENT)),
+                    input: case.input.or((choices & 2 != 0).then_some(Placement::RESIDENT)),
                     data: Data::Random(choices),
                     ..case
                 });

@@ -7,7 +7,7 @@ use provium_core::{
 };
 
 use crate::strategies::{self, LAYOUTS, OPERATIONS, search};
-use crate::{Case, Data, Memory, Operand, Shift, Suite, apply, edge_values, ensure_same_words};
+use crate::{Case, Data, Memory, Placement, Shift, Suite, apply, edge_values, ensure_same_words};
 
 pub(super) fn random<F: NttField, B: NttBackend<F>>(
     suite: &Suite<B>,
@@ -66,8 +66,8 @@ pub(super) fn operands<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Resul
                 turn += 1;
                 suite.compare::<F>(&Case {
                     layout: LAYOUTS[turn % 2],
-                    input: input.map(|memory| Operand { memory, offset: turn % 5 }),
-                    output: Operand { memory, offset: turn % 4 },
+                    input: input.map(|memory| Placement { memory, offset: turn % 5 }),
+                    output: Placement { memory, offset: turn % 4 },
                     ..case
                 })?;
             }
@@ -109,7 +109,7 @@ pub(super) fn one_row<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
     for operation in OPERATIONS {
         let case =
             Case { log_blowup: 0, shift: Shift::Generator, ..Case::new(operation, 0, row.len()) };
-        for input in [case.input, Some(Operand::RESIDENT)] {
+        for input in [case.input, Some(Placement::RESIDENT)] {
             let output = Case { input, ..case }.run(&suite.backend.stream(), &row)?;
             ensure_same_words(operation.name(), &output, &row)?;
         }

@@ -102,7 +102,7 @@ unsafe impl<S: Scalar, E: Features, const N: usize> Lanes for Array<S, E, N> {
     #[inline(always)]
     fn mul(self, mut vector: Self::Vector, factor: &Self::Factor) -> Self::Vector {
         for i in 0..N {
-            vector[i] = S::product(vector[i], &factor[i]);
+            vector[i] = <S as Scalar>::product(vector[i], &factor[i]);
         }
         vector
     }

@@ -17,9 +17,9 @@ impl<F: NttField> PermutationBackend<F> for Cpu {
         let (Cells { log_rows, columns, layout, root }, variables, cosets, output) =
             job.into_parts(&self.state().lineage)?;
         let (rows, columns) = (1 << log_rows, columns as usize);
-        let mut pairs = stream.labelled_zeros(output.len(), "permutation")?;
-        let mut next = stream.labelled_zeros(output.len(), "permutation")?;
-        let mut powers = stream.labelled_zeros(rows, "permutation")?;
+        let mut pairs = stream.zeros_with_label(output.len(), "permutation")?;
+        let mut next = stream.zeros_with_label(output.len(), "permutation")?;
+        let mut powers = stream.zeros_with_label(rows, "permutation")?;
         if self.state().is_dry {
             return Ok(());
         }

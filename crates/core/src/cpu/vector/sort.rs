@@ -10,7 +10,8 @@ impl SortBackend for Cpu {
     fn run_sort(&self, stream: &CpuStream, job: SortJob<'_>) -> Result<()> {
         let state = self.state();
         let (keys, values) = job.into_parts(&state.lineage)?;
-        let mut pairs = stream.labelled_zeros(values.as_ref().map_or(0, SliceMut::len), "sort")?;
+        let mut pairs =
+            stream.zeros_with_label(values.as_ref().map_or(0, SliceMut::len), "sort")?;
         if state.is_dry {
             return Ok(());
         }

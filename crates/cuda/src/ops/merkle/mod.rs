@@ -117,7 +117,7 @@ fn grind<F: Poseidon2Field>(
     permutation: &Poseidon2<F>,
     Grind { work, first, count, found, .. }: Grind<'_, F>,
 ) -> Result<()> {
-    let mut result = stream.labelled_zeros::<u32>(1, "witness")?;
+    let mut result = stream.zeros_with_label::<u32>(1, "witness")?;
     let region = SliceMut::from(&mut result).region();
     let argument = kernel::Grind {
         rounds: rounds(permutation),

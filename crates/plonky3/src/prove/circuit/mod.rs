@@ -181,7 +181,7 @@ impl<F: Plonky3Field> Compiled<F> {
         let weights = F::Challenge::flatten_to_base(self.weights.iter().map(weigh).collect());
 
         let len = self.program.columns::<F>() << (rows.log_cycle + rows.log_cycles);
-        let mut output = stream.labelled_zeros(len, label)?;
+        let mut output = stream.zeros_with_label(len, label)?;
         let (scalars, weights) = (F::as_native(&scalars), F::as_native(&weights));
         let operands = Operands { rows, sources, scalars, weights, output: (&mut output).into() };
         stream.backend().run_program(stream, Job::new(&self.program, operands)?)?;
