@@ -1,79 +1,59 @@
-//! Provium's cross-backend tests, as one list of [`Trial`]s that two harnesses run: `suites` on the
-//! CPU and the card, and `emulated` on the emulator.
-//!
-//! To add tests, write a module with a `trials()` function and name it in [`trials`].
+//! The manual's examples, as doctests. The suites are the test target in `suites.rs`.
 
-mod arkworks;
-mod backends;
-mod commitments;
-mod context;
-#[cfg(feature = "cuda")]
-mod coverage;
-mod demo;
-mod field_vectors;
-mod global_trace;
-mod groth16;
-pub mod harness;
-mod known_values;
-mod large;
-mod msm;
-mod plonky3;
-mod quick;
-mod scans;
-mod starks;
-mod start_up;
-#[cfg(feature = "cuda")]
-mod toolkit;
-mod vectors;
+/// Compiles and runs the Rust blocks of each page, given from the workspace's folder.
+macro_rules! pages {
+    ($($module:ident: $path:literal,)*) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $module {}
+        )*
 
-/// Compiles and runs the manual's examples.
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/memory.md")]
-#[doc = include_str!("../../docs/sp1.md")]
-#[doc = include_str!("../../docs/vectors.md")]
-#[doc = include_str!("../../docs/msm.md")]
-#[doc = include_str!("../../docs/groth16.md")]
-#[doc = include_str!("../../docs/commitments.md")]
-#[doc = include_str!("../../docs/plonky3.md")]
-mod manual {}
+        #[cfg(test)]
+        const PAGES: &[&str] = &[$($path),*];
+    };
+}
 
-use harness::Trial;
-use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
+pages! {
+    readme: "README.md",
+    commitments: "docs/commitments.md",
+    groth16: "docs/groth16.md",
+    memory: "docs/memory.md",
+    msm: "docs/msm.md",
+    plonky3: "docs/plonky3.md",
+    sp1: "docs/sp1.md",
+    vectors: "docs/vectors.md",
+}
 
-/// Every trial, in the order in which they start.
-pub fn trials() -> Vec<Trial> {
-    let modules = [
-        quick::trials,
-        scans::quick_trials,
-        global_trace::quick_trials,
-        field_vectors::quick_trials,
-        groth16::quick_trials,
-        msm::quick_trials,
-        commitments::quick_trials,
-        starks::quick_trials,
-        #[cfg(feature = "cuda")]
-        coverage::after_quick,
-        backends::trials,
-        scans::trials,
-        global_trace::trials,
-        known_values::trials,
-        vectors::trials,
-        plonky3::trials,
-        arkworks::trials,
-        field_vectors::trials,
-        groth16::trials,
-        msm::trials,
-        commitments::trials,
-        starks::trials,
-        demo::trials,
-        context::trials,
-        large::trials,
-        start_up::trials,
-        #[cfg(feature = "cuda")]
-        toolkit::trials,
-        #[cfg(feature = "cuda")]
-        coverage::at_the_end,
-    ];
-    modules.into_iter().flat_map(|trials| trials()).collect()
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use super::PAGES;
+
+    /// The labels of the blocks that rustdoc takes for Rust, which includes those without one.
+    fn rust_blocks(page: &str) -> Vec<&str> {
+        let fences = page.lines().filter_map(|line| line.trim().strip_prefix("```"));
+        fences.step_by(2).filter(|label| label.is_empty() || label.starts_with("rust")).collect()
+    }
+
+    #[test]
+    fn only_opening_fences_of_rust_count() {
+        let page = "```sh\n```\n```\n```\n- item\n  ```rust,ignore\n  ```\n";
+        assert_eq!(rust_blocks(page), ["", "rust,ignore"]);
+    }
+
+    #[test]
+    fn every_rust_block_is_compiled() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+        let docs = fs::read_dir(root.join("docs")).unwrap();
+        let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+        for path in docs.filter(|path| path.ends_with(".md")).chain(["README.md".into()]) {
+            for label in rust_blocks(&fs::read_to_string(root.join(&path)).unwrap()) {
+                assert!(PAGES.contains(&&*path), "add {path} to the pages in tests/src/lib.rs");
+                assert!(!label.contains("ignore"), "{path} has a block that is ignored");
+            }
+        }
+    }
 }

@@ -10,11 +10,12 @@ mod panics;
 mod rig;
 mod target;
 
-use std::fmt;
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
 use std::sync::Arc;
+use std::{env, fmt};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Completion};
 
 pub use errors::ensure_error;
@@ -57,6 +58,7 @@ impl Trial {
     }
 
     /// Skips the trial if a filter leaves out one that comes before it.
+    #[cfg(feature = "cuda")]
     #[must_use]
     pub fn after_all_before(self) -> Self {
         Self { needs_predecessors: true, ..self }
@@ -83,24 +85,43 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
     Err(anyhow!(Skipped(reason.into())))
 }
 
-/// Runs `trials` on those of their targets that are among `targets`, as the command line says.
+/// Runs `trials` as the command line says: first on this machine's backends, then on the emulator.
 ///
-/// After the argument `--tool` the program is the tool instead, so that a bundle holds the kernels once
-/// for both.
-pub fn run(trials: Vec<Trial>, targets: &[Target]) -> ExitCode {
-    let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == "--tool") {
-        return provium_tool::main(arguments);
+/// | First argument | The program is |
+/// |---|---|
+/// | `--emulated` | Only the second half. A process has one driver, so the first half starts it |
+/// | `--tool` | The tool, so that a bundle holds the kernels once for both |
+pub fn run(trials: Vec<Trial>) -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let role = arguments.first().and_then(|first| first.to_str());
+    if role == Some("--tool") {
+        return provium_tool::main(arguments.into_iter().skip(1));
     }
-    try_run(trials, targets).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+    // Each trial chooses its own backend, and some test what `Auto` takes.
+    // SAFETY: no other thread has started.
+    unsafe { env::remove_var("PROVIUM_BACKEND") };
+    let has_passed = match role {
+        Some("--emulated") => run_on(Target::EMULATED, trials, &arguments[1..]),
+        _ => run_on(Target::NATIVE, trials, &arguments)
+            .and_then(|has_passed| Ok(start_emulated(&arguments)? && has_passed)),
+    };
+    match has_passed.inspect_err(|error| eprintln!("error: {error:#}")) {
+        Ok(true) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
 }
 
-fn try_run(trials: Vec<Trial>, targets: &[Target]) -> Result<ExitCode> {
-    let mut arguments = Arguments::from_args();
-    let shared = Arc::new(Shared::new(seed()?, std::env::current_exe()?));
+/// Runs the second half, and says whether it passed.
+fn start_emulated(arguments: &[OsString]) -> Result<bool> {
+    let status = Command::new(env::current_exe()?).arg("--emulated").args(arguments).status()?;
+    ensure!(status.code().is_some(), "the emulated trials ended with {status}");
+    Ok(status.success())
+}
+
+/// Runs `trials` on those of their targets that are among `targets`, and says whether all passed.
+fn run_on(targets: &[Target], trials: Vec<Trial>, arguments: &[OsString]) -> Result<bool> {
+    let mut arguments = Arguments::from_iter([&"suites".into()].into_iter().chain(arguments));
+    let shared = Arc::new(Shared::new(seed()?, env::current_exe()?));
     let (mut together, mut alone, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     let obstacles: Vec<_> =
         targets.iter().map(|target| target.obstacle()).collect::<Result<_>>()?;
@@ -149,7 +170,7 @@ fn try_run(trials: Vec<Trial>, targets: &[Target]) -> Result<ExitCode> {
         }
         shared.close();
     }
-    Ok(if has_failed { ExitCode::from(101) } else { ExitCode::SUCCESS })
+    Ok(!has_failed)
 }
 
 fn test(name: String, body: impl FnOnce() -> Result<()> + Send + 'static) -> libtest_mimic::Trial {
@@ -173,7 +194,7 @@ fn run_one(body: &Body, target: Target, is_alone: bool, shared: Arc<Shared>) -> 
 }
 
 fn seed() -> Result<u64> {
-    match std::env::var("PROVIUM_TEST_SEED").unwrap_or_default().trim() {
+    match env::var("PROVIUM_TEST_SEED").unwrap_or_default().trim() {
         "" => Ok(0),
         seed => {
             seed.parse().with_context(|| format!("PROVIUM_TEST_SEED is {seed:?}, not a number"))

@@ -101,10 +101,10 @@ impl Rig {
         &self.emulation.as_ref().expect("the trial's target is emulated").emulator
     }
 
-    /// A command that runs `tool`'s `subcommand`, without the caller's choice of a backend.
+    /// A command that runs `tool`'s `subcommand`.
     pub fn tool(&self, subcommand: &str) -> Command {
         let mut command = Command::new(&self.shared.tool);
-        command.args(["--tool", subcommand]).env_remove("PROVIUM_BACKEND");
+        command.args(["--tool", subcommand]);
         command
     }
 

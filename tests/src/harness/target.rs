@@ -54,10 +54,10 @@ impl Target {
         EmulatedFullTiles,
     ];
 
-    /// What the harness `suites` runs.
+    /// What runs on this machine's own processor and driver.
     pub const NATIVE: &[Self] = &[Host, Cpu, PORTABLE, AVX2, AVX512, IFMA, Cuda, CudaLowered];
 
-    /// What the harness `emulated` runs.
+    /// What runs on the emulator.
     pub const EMULATED: &[Self] = &[Emulated, EmulatedLowered, EmulatedFullTiles];
 
     /// Whether the driver is the emulator.

@@ -1,0 +1,70 @@
+//! Provium's cross-backend tests, as one list of [`Trial`]s for the CPU, the card and the emulator.
+//!
+//! To add tests, write a module with a `trials()` function and name it in [`trials`].
+
+mod arkworks;
+mod backends;
+mod commitments;
+mod context;
+#[cfg(feature = "cuda")]
+mod coverage;
+mod demo;
+mod field_vectors;
+mod global_trace;
+mod groth16;
+mod harness;
+mod known_values;
+mod large;
+mod msm;
+mod plonky3;
+mod quick;
+mod scans;
+mod starks;
+mod start_up;
+#[cfg(feature = "cuda")]
+mod toolkit;
+mod vectors;
+
+use harness::Trial;
+use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
+
+fn main() -> std::process::ExitCode {
+    harness::run(trials())
+}
+
+/// Every trial, in the order in which they start.
+fn trials() -> Vec<Trial> {
+    let modules = [
+        quick::trials,
+        scans::quick_trials,
+        global_trace::quick_trials,
+        field_vectors::quick_trials,
+        groth16::quick_trials,
+        msm::quick_trials,
+        commitments::quick_trials,
+        starks::quick_trials,
+        #[cfg(feature = "cuda")]
+        coverage::after_quick,
+        backends::trials,
+        scans::trials,
+        global_trace::trials,
+        known_values::trials,
+        vectors::trials,
+        plonky3::trials,
+        arkworks::trials,
+        field_vectors::trials,
+        groth16::trials,
+        msm::trials,
+        commitments::trials,
+        starks::trials,
+        demo::trials,
+        context::trials,
+        large::trials,
+        start_up::trials,
+        #[cfg(feature = "cuda")]
+        toolkit::trials,
+        #[cfg(feature = "cuda")]
+        coverage::at_the_end,
+    ];
+    modules.into_iter().flat_map(|trials| trials()).collect()
+}
