@@ -92,17 +92,14 @@ fn odd_files(rig: &Rig) -> Result<()> {
 fn folders(rig: &Rig) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let root = folder.path();
-    let ensure_ends = |flags: &[&str], success: bool, last_line: &str| {
+    let ensure_ends = |success: bool, last_line: &str| {
         let mut tool = rig.tool("vectors");
-        let (succeeded, output) =
-            rig.output(tool.args(["--backend", "cpu"]).args(flags).arg(root))?;
+        let (succeeded, output) = rig.output(tool.args(["--backend", "cpu"]).arg(root))?;
         let ends_well = succeeded == success && output.lines().last() == Some(last_line);
         ensure!(ends_well, "the tool should end with {last_line:?}:\n{output}");
         Ok(())
     };
-    ensure_ends(&[], false, "0 passed, 1 failed")?;
-    fs::write(root.join("other.json"), ONE_CASE.replace("\"ntt\"", "\"fft\""))?;
-    ensure_ends(&["--skip-unsupported"], false, "0 passed, 0 failed")?;
+    ensure_ends(false, "0 passed, 1 failed")?;
 
     fs::create_dir(root.join("inner"))?;
     #[cfg(unix)]
@@ -110,6 +107,7 @@ fn folders(rig: &Rig) -> Result<()> {
     for name in ["a.json", "inner/b.JSON", "inner/primitives.json", "README.md"] {
         fs::write(root.join(name), ONE_CASE)?;
     }
-    ensure_ends(&[], false, "2 passed, 1 failed")?;
-    ensure_ends(&["--skip-unsupported"], true, "2 passed, 0 failed")
+    ensure_ends(true, "2 passed, 0 failed")?;
+    fs::write(root.join("other.json"), ONE_CASE.replace("\"ntt\"", "\"fft\""))?;
+    ensure_ends(false, "2 passed, 1 failed")
 }

@@ -8,8 +8,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 use provium::{Backend as _, BackendChoice, Config, Device};
 
-use crate::vectors::{self, Unknown};
-use crate::{Emulation, demo};
+use crate::{Emulation, demo, vectors};
 
 #[derive(Parser)]
 #[command(about = "Provium's demo and vector runner")]
@@ -42,9 +41,6 @@ enum Command {
     },
     /// Runs files of test vectors, or the .json files in folders
     Vectors {
-        /// Leaves out files with an operation that Provium lacks, instead of failing them
-        #[arg(long)]
-        skip_unsupported: bool,
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
@@ -93,9 +89,8 @@ fn run_on(choice: BackendChoice, arguments: &Arguments) -> Result<Verdict> {
             )?;
             Ok(("verified".into(), true))
         }
-        Command::Vectors { skip_unsupported, paths } => {
-            let unknown = if *skip_unsupported { Unknown::Skip } else { Unknown::Fail };
-            let tally = vectors::run(&device, paths, unknown, &mut |line| println!("{line}"));
+        Command::Vectors { paths } => {
+            let tally = vectors::run(&device, paths);
             Ok((tally.to_string(), tally.is_success()))
         }
     }

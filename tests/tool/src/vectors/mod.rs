@@ -1,6 +1,6 @@
 //! Runs files of test vectors. `tests/vectors/README.md` describes them.
 //!
-//! To support another `op`, write a module with a [`Runner`] and add it to [`RUNNERS`].
+//! To support another `op`, write a module with a `Runner` and add it to `RUNNERS`.
 
 mod elements;
 mod files;
@@ -28,22 +28,11 @@ const RUNNERS: &[(&str, Runner)] = &[
     ("permutation", permutation::run),
 ];
 
-/// What to do with a file that needs an operation that there is no runner for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unknown {
-    /// Count those cases as failed.
-    Fail,
-    /// Leave the file out, and say so.
-    Skip,
-}
-
 /// The count of the cases that ran. A file that cannot be read counts as one that failed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    /// The cases with the expected result.
-    pub passed: usize,
-    /// All others.
-    pub failed: usize,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    passed: usize,
+    failed: usize,
 }
 
 impl Tally {
@@ -59,32 +48,21 @@ impl fmt::Display for Tally {
     }
 }
 
-/// Runs the files and folders in `paths`, and gives `report` a line for each failure and each file.
-pub fn run(
-    device: &Device,
-    paths: &[PathBuf],
-    unknown: Unknown,
-    report: &mut dyn FnMut(String),
-) -> Tally {
+/// Runs the files and folders in `paths`, and prints a line for each failure and each file.
+pub(crate) fn run(device: &Device, paths: &[PathBuf]) -> Tally {
     let mut total = Tally::default();
     for file in paths.iter().flat_map(|path| files::list(path)) {
         match file.and_then(|path| Ok((files::read(&path)?, path))) {
             Err(error) => {
-                report(format!("FAILED {error:#}"));
+                println!("FAILED {error:#}");
                 total.failed += 1;
             }
             Ok((cases, path)) => {
-                let mut report = |line| report(format!("{}: {line}", path.display()));
-                let is_unknown = |case: &&Value| op(case).is_ok_and(|op| runner(op).is_err());
-                match cases.iter().find(is_unknown).filter(|_| unknown == Unknown::Skip) {
-                    Some(case) => report(format!("skipped: there is no {} yet", case["op"])),
-                    None => {
-                        let tally = run_cases(device, &cases, &mut report);
-                        report(tally.to_string());
-                        total.passed += tally.passed;
-                        total.failed += tally.failed;
-                    }
-                }
+                let mut report = |line| println!("{}: {line}", path.display());
+                let tally = run_cases(device, &cases, &mut report);
+                report(tally.to_string());
+                total.passed += tally.passed;
+                total.failed += tally.failed;
             }
         }
     }
