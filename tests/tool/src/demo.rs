@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use p3_challenger::DuplexChallenger;
@@ -19,10 +20,19 @@ use provium::__private::Bytes;
 use provium::Device;
 use provium_plonky3::{Pcs, prove};
 
-use crate::stages::{self, timed};
+use crate::span_totals;
 
 /// From room for one permutation to the longest trace that KoalaBear can extend.
 pub const LOG_ROWS: RangeInclusive<i64> = 5..=23;
+
+/// The prover's `tracing` spans, and what the demo calls them.
+const STAGES: [(&str, &str); 5] = [
+    ("evaluate_air", "  read the constraints"),
+    ("plan_memory", "  compile and plan"),
+    ("commit_traces", "  commit to the trace"),
+    ("commit_quotients", "  commit to the quotient"),
+    ("open_commitments", "  open"),
+];
 
 type Challenge = BinomialExtensionField<KoalaBear, 4>;
 type Permutation = Poseidon2KoalaBear<16>;
@@ -58,10 +68,15 @@ pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
 
     let (config, air, permutations) = (config(device)?, KeccakAir {}, (1 << log_rows) / NUM_ROUNDS);
     println!("trace: {permutations} Keccak permutations in 2^{log_rows} x {NUM_KECCAK_COLS} cells");
-    let stages = stages::watch()?;
     let trace = timed("generate the trace", || air.generate_random_trace_rows(permutations, 0));
-    let proof = timed("prove", || prove(&config, &air, &trace, &[]))?;
-    stages.print();
+    let (proof, totals) = span_totals(STAGES.map(|(span, _)| span), || {
+        timed("prove", || prove(&config, &air, &trace, &[]))
+    });
+    let proof = proof?;
+    for ((span, label), total) in STAGES.into_iter().zip(totals) {
+        ensure!(total.count > 0, "the prover made no span {span:?}");
+        print_time(label, total.time);
+    }
     timed("verify", || verify(&config, &air, &proof, &[]))
         .map_err(|error| anyhow!("Plonky3's verifier refused the proof: {error:?}"))?;
 
@@ -71,4 +86,16 @@ pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
     }
     println!("proof: {} bytes", bytes.len());
     Ok(())
+}
+
+/// Runs `work`, and prints its time.
+fn timed<T>(label: &str, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    print_time(label, start.elapsed());
+    result
+}
+
+fn print_time(label: &str, time: Duration) {
+    println!("{label:<30}{:>10.1} ms", time.as_secs_f64() * 1e3);
 }

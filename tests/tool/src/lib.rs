@@ -5,9 +5,10 @@ mod demo;
 mod each;
 mod emulation;
 mod hashes;
-mod stages;
+mod spans;
 pub mod vectors;
 
 pub use command::main;
 pub use emulation::Emulation;
 pub use hashes::{sha256, sha256_of_values};
+pub use spans::{SpanTotal, span_totals};
