@@ -16,11 +16,11 @@ pub struct Emulation {
 impl Emulation {
     /// Starts the emulator, with `seed` ordering its streams, blocks and warps.
     pub fn start(seed: u64) -> Result<Self> {
-        static INSTALL: std::sync::Once = std::sync::Once::new();
-        // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
-        INSTALL.call_once(|| unsafe {
-            provium::cuda::__private::install_driver(provium_emulator::resolve);
+        static IS_INSTALLED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
+            unsafe { provium::cuda::__private::install_driver(provium_emulator::resolve) }
         });
+        anyhow::ensure!(*IS_INSTALLED, "this process has already looked for the real driver");
         Ok(Self { emulator: Emulator::new(Config::default().seed(seed)) })
     }
 
