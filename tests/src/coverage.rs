@@ -6,20 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::harness::{Rig, Target, Trial};
 
-/// The kernels that only a card can run, each with a comment that says why and names its test.
-const GPU_ONLY: &[&str] = &[];
-
-/// Shows that the quick trials are enough for the sanitizer.
-pub fn after_quick() -> Vec<Trial> {
-    vec![trial("quick/launches-every-kernel")]
-}
-
-pub fn at_the_end() -> Vec<Trial> {
-    vec![trial("every-kernel-was-launched")]
-}
-
-fn trial(name: &str) -> Trial {
-    Trial::new(name, &[Target::Emulated], all_were_launched).after_all_before()
+/// It follows the quick trials, and so also shows that they are enough for the sanitizer.
+pub fn trials() -> Vec<Trial> {
+    let trial = Trial::new("quick/launches-every-kernel", &[Target::Emulated], all_were_launched);
+    vec![trial.after_all_before()]
 }
 
 fn all_were_launched(_: &Rig) -> Result<()> {
@@ -29,13 +19,7 @@ fn all_were_launched(_: &Rig) -> Result<()> {
     }
     ensure!(!shipped.is_empty(), "the fatbins have no kernels");
     let launched = provium_emulator::launched_kernels();
-    let missed: Vec<&str> = shipped.difference(&launched).map(String::as_str).collect();
-    let unexcused: Vec<_> = missed.iter().filter(|name| !GPU_ONLY.contains(name)).collect();
-    ensure!(unexcused.is_empty(), "these kernels were never launched: {unexcused:?}");
-    let stale: Vec<_> = GPU_ONLY.iter().filter(|name| !missed.contains(name)).collect();
-    ensure!(
-        stale.is_empty(),
-        "these kernels are listed as GPU-only, but ran or are gone: {stale:?}"
-    );
+    let missed: Vec<_> = shipped.difference(&launched).collect();
+    ensure!(missed.is_empty(), "these kernels were never launched: {missed:?}");
     Ok(())
 }

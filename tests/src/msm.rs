@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 use ark_ec::VariableBaseMSM;
 use ark_ec::short_weierstrass::Projective;
 use provium::prelude::*;
-use provium::{Bn254Fr, Bn254G1, Config, Device, ErrorKind, MsmCurve, MsmOptions, Sharing};
+use provium::{Bn254Fr, Bn254G1, Device, ErrorKind, MsmCurve, MsmOptions};
 use provium_testkit::{Check, KnownBases, Suite, random_elements};
 
 use crate::for_each_group;
-use crate::harness::{Rig, Target, Trial, ensure_error};
+use crate::harness::{Rig, Target, Trial, ensure_error, private};
 
 /// The least work that launches the kernels.
 pub fn quick_trials() -> Vec<Trial> {
@@ -26,9 +26,8 @@ pub fn trials() -> Vec<Trial> {
     ];
     let checks = for_each_group!(Suite::msm_checks()).into_iter().flatten();
     let check = |check: Check<Device>| {
-        let name = check.name.clone();
-        let targets = if name.contains("bn254-g1") { TARGETS } else { Target::BACKENDS };
-        Trial::new(name, targets, move |rig| check.run(&rig.suite()?))
+        let targets = if check.name.contains("bn254-g1") { TARGETS } else { Target::BACKENDS };
+        Trial::of_check(check, targets)
     };
     let own = [
         Trial::new("msm/arkworks", Target::BACKENDS, arkworks),
@@ -68,7 +67,7 @@ fn arkworks(rig: &Rig) -> Result<()> {
 }
 
 fn capped(rig: &Rig, bytes: usize) -> Result<Device> {
-    Ok(rig.open(&Config::new().sharing(Sharing::Private).block_size(4096).max_memory(bytes))?)
+    Ok(rig.open(&private().block_size(4096).max_memory(bytes))?)
 }
 
 /// The cap holds the bases, but neither their multiples nor the scratch memory of a whole MSM.

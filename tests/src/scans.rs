@@ -1,12 +1,12 @@
 //! The testkit's checks of scans and transposes, on every backend.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use provium::prelude::*;
 use provium::{Device, ErrorKind, MatrixLayout, Monoid, NttField, Prefix, Product, Sum};
 use provium_testkit::{Check, Suite, ensure_same_words, random_elements};
 
 use crate::for_each_field;
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, ensure_error};
 
 /// The least work that launches the kernels of each field.
 pub fn quick_trials() -> Vec<Trial> {
@@ -18,20 +18,19 @@ pub fn trials() -> Vec<Trial> {
     scans.extend(Suite::septic_scan_checks());
     let transposes = for_each_field!(Suite::transpose_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("scan/own-operation", Target::DRIVERS, own_operation)];
-    for check in scans {
-        let name = check.name.clone();
-        trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
-            let suite = rig.suite()?;
-            check.run(&suite)?;
-            with_long_runs(&suite.backend)
-                .map_or(Ok(()), |backend| check.run(&suite.with_backend(backend)))
-        }));
-    }
-    trials.extend(transposes.map(|check: Check<Device>| {
-        let name = check.name.clone();
-        Trial::new(name, Target::BACKENDS, move |rig| check.run(&rig.suite()?))
-    }));
+    trials.extend(scans.into_iter().map(also_with_long_runs));
+    trials.extend(transposes.map(|check| Trial::of_check(check, Target::BACKENDS)));
     trials
+}
+
+/// Runs `check` on each backend, and on a card once more [`with_long_runs`].
+pub fn also_with_long_runs(check: Check<Device>) -> Trial {
+    Trial::new(check.name.clone(), Target::BACKENDS, move |rig| {
+        let suite = rig.suite()?;
+        check.run(&suite)?;
+        with_long_runs(&suite.backend)
+            .map_or(Ok(()), |backend| check.run(&suite.with_backend(backend)))
+    })
 }
 
 /// A handle whose scans give each lane as many elements as those of a large input do.
@@ -71,10 +70,6 @@ fn own_operation(rig: &Rig) -> Result<()> {
         }
     }
     let device = rig.device()?;
-    let error = device.scan(&device.stream(), &mut [2, 1], Largest, Prefix::Inclusive).err();
-    let is_clear = |error: &provium::Error| {
-        error.kind() == ErrorKind::Unsupported && error.to_string().contains("Largest")
-    };
-    ensure!(error.as_ref().is_some_and(is_clear), "the scan gave {error:?}");
-    Ok(())
+    let outcome = device.scan(&device.stream(), &mut [2, 1], Largest, Prefix::Inclusive);
+    ensure_error(outcome, ErrorKind::Unsupported, &["Largest"]).map(drop)
 }

@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
 fn without_a_card(rig: &Rig) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("one.json");
-    std::fs::write(&file, crate::vectors::ONE_CASE)?;
+    std::fs::write(&file, crate::vector_files::ONE_CASE)?;
     let run = |argument: &str, variable: &str| {
         let mut tool = rig.tool("vectors");
         tool.env("CUDA_VISIBLE_DEVICES", "").env("PROVIUM_BACKEND", variable);

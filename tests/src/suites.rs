@@ -3,27 +3,25 @@
 //! To add tests, write a module with a `trials()` function and name it in [`trials`].
 
 mod arkworks;
-mod backends;
 mod commitments;
 mod context;
 #[cfg(feature = "cuda")]
 mod coverage;
 mod demo;
-mod field_vectors;
 mod global_trace;
 mod groth16;
 mod harness;
-mod known_values;
 mod large;
 mod msm;
+mod ntt;
 mod plonky3;
-mod quick;
 mod scans;
 mod starks;
 mod start_up;
 #[cfg(feature = "cuda")]
 mod toolkit;
-mod vectors;
+mod vector;
+mod vector_files;
 
 use harness::Trial;
 use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
@@ -35,24 +33,23 @@ fn main() -> std::process::ExitCode {
 /// Every trial, in the order in which they start.
 fn trials() -> Vec<Trial> {
     let modules = [
-        quick::trials,
+        ntt::quick_trials,
         scans::quick_trials,
         global_trace::quick_trials,
-        field_vectors::quick_trials,
+        vector::quick_trials,
         groth16::quick_trials,
         msm::quick_trials,
         commitments::quick_trials,
         starks::quick_trials,
         #[cfg(feature = "cuda")]
-        coverage::after_quick,
-        backends::trials,
+        coverage::trials,
+        ntt::trials,
         scans::trials,
         global_trace::trials,
-        known_values::trials,
-        vectors::trials,
+        vector_files::trials,
         plonky3::trials,
         arkworks::trials,
-        field_vectors::trials,
+        vector::trials,
         groth16::trials,
         msm::trials,
         commitments::trials,
@@ -63,8 +60,6 @@ fn trials() -> Vec<Trial> {
         start_up::trials,
         #[cfg(feature = "cuda")]
         toolkit::trials,
-        #[cfg(feature = "cuda")]
-        coverage::at_the_end,
     ];
     modules.into_iter().flat_map(|trials| trials()).collect()
 }

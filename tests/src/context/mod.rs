@@ -18,10 +18,10 @@ mod streams;
 
 use anyhow::Result;
 use provium::prelude::*;
-use provium::{BabyBear, Config, Cpu, Device, MatrixMut, NttOptions, Sharing};
-use provium_testkit::{ensure_same_words, random_elements};
+use provium::{BabyBear, Cpu, Device, MatrixMut, NttOptions};
+use provium_testkit::{Suite, ensure_same_words, random_elements};
 
-use crate::harness::Trial;
+use crate::harness::{Target, Trial, private};
 
 const MIB: usize = 1 << 20;
 
@@ -43,12 +43,9 @@ pub fn trials() -> Vec<Trial> {
         #[cfg(feature = "cuda")]
         failures::trials,
     ];
-    modules.into_iter().flat_map(|trials| trials()).collect()
-}
-
-/// Settings for a context that no other trial sees.
-fn private() -> Config {
-    Config::new().sharing(Sharing::Private)
+    let checks = Suite::stream_checks().into_iter();
+    let checks = checks.map(|check| Trial::of_check(check, Target::BACKENDS));
+    checks.chain(modules.into_iter().flat_map(|trials| trials())).collect()
 }
 
 /// Two random columns, and their transform on a coset as the CPU computes it.

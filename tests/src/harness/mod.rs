@@ -17,13 +17,15 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Completion};
+use provium::Device;
+use provium_testkit::Check;
+use provium_tool::Emulation;
 
 pub use errors::ensure_error;
 pub use panics::ensure_panics;
-pub use rig::Rig;
+pub use rig::{Rig, private};
 pub use target::Target;
 
-use provium_tool::Emulation;
 use rig::Shared;
 
 type Body = Arc<dyn Fn(&Rig) -> Result<()> + Send + Sync>;
@@ -48,6 +50,11 @@ impl Trial {
     ) -> Self {
         let (name, body) = (name.into(), Arc::new(body));
         Self { name, targets, body, is_alone: false, needs_predecessors: false }
+    }
+
+    /// One of the testkit's checks, under its own name.
+    pub fn of_check(check: Check<Device>, targets: &'static [Target]) -> Self {
+        Self::new(check.name.clone(), targets, move |rig| check.run(&rig.suite()?))
     }
 
     /// Runs after the others, with no other trial running and no backend open. On the emulator every

@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use provium::{BackendChoice, Config, Cpu, Device};
+use provium::{BackendChoice, Config, Cpu, Device, Sharing};
 use provium_testkit::{Budget, Reference, Suite};
+use provium_tool::Emulation;
 
 use super::Target;
-use provium_tool::Emulation;
+
+/// Settings for a context that no other trial sees.
+pub fn private() -> Config {
+    Config::new().sharing(Sharing::Private)
+}
 
 /// What the trials of one run have in common.
 #[derive(Debug)]
@@ -47,7 +52,7 @@ impl Rig {
     }
 
     /// Opens the target with `config`. Other trials use its shared context meanwhile, so a trial with
-    /// settings needs [`provium::Sharing::Private`] or [`Trial::alone`](super::Trial::alone).
+    /// settings needs [`private`] or [`Trial::alone`](super::Trial::alone).
     pub fn open(&self, config: &Config) -> provium::Result<Device> {
         match self.target {
             Target::Host | Target::Cpu => Device::open(BackendChoice::Cpu, config),

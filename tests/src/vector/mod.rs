@@ -12,7 +12,7 @@ use provium_testkit::{SplitMix64, Suite, ensure_same_words, random_elements};
 
 use crate::for_each_field;
 use crate::harness::{Rig, Target, Trial};
-use crate::scans::with_long_runs;
+use crate::scans::{also_with_long_runs, with_long_runs};
 
 /// The least work that launches the kernels of each field.
 pub fn quick_trials() -> Vec<Trial> {
@@ -24,15 +24,13 @@ pub fn trials() -> Vec<Trial> {
     let permutations = for_each_field!(Suite::permutation_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("vector/plonk-example", Target::BACKENDS, example)];
     for check in vectors.chain(permutations).chain(Suite::sort_checks()) {
-        let name = check.name.clone();
         // These go by the size of the card, so short vectors are also run as if it were tiny.
-        let is_planned = ["invert", "powers", "reductions"].iter().any(|end| name.ends_with(end));
-        trials.push(Trial::new(name, Target::BACKENDS, move |rig| {
-            let suite = rig.suite()?;
-            check.run(&suite)?;
-            let small = with_long_runs(&suite.backend).filter(|_| is_planned);
-            small.map_or(Ok(()), |backend| check.run(&suite.with_backend(backend)))
-        }));
+        let is_planned =
+            ["invert", "powers", "reductions"].iter().any(|end| check.name.ends_with(end));
+        trials.push(match is_planned {
+            true => also_with_long_runs(check),
+            false => Trial::of_check(check, Target::BACKENDS),
+        });
     }
     trials.extend(limits::trials());
     trials

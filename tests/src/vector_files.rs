@@ -27,7 +27,7 @@ pub const ONE_CASE: &str = r#"{"cases": [
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, targets, files: &'static [&[u8]]| {
-        Trial::new(format!("vectors/{name}"), targets, move |rig| {
+        Trial::new(format!("vector-files/{name}"), targets, move |rig| {
             let device = rig.device()?;
             files.iter().try_for_each(|file| provium_tool::vectors::check_file(&device, file))
         })
@@ -38,8 +38,8 @@ pub fn trials() -> Vec<Trial> {
         trial("msm", Target::BACKENDS, MSM),
         trial("permutation", Target::BACKENDS, PERMUTATION),
         trial("global-trace", Target::BACKENDS, GLOBAL_TRACE),
-        Trial::new("vectors/odd-files", &[Target::Host], odd_files),
-        Trial::new("vectors/folders", &[Target::Host], folders),
+        Trial::new("vector-files/odd-files", &[Target::Host], odd_files),
+        Trial::new("vector-files/folders", &[Target::Host], folders),
     ]
 }
 

@@ -28,12 +28,12 @@ const HALO2_ROOT: [u64; 4] =
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        Trial::new("known/small-ntt", Target::VARIANTS, small_ntt),
-        Trial::new("known/two-roots-in-one-process", Target::VARIANTS, two_roots),
+        Trial::new("ntt/known-values", Target::VARIANTS, known_values),
+        Trial::new("ntt/two-roots-in-one-process", Target::VARIANTS, two_roots),
     ]
 }
 
-fn small_ntt(rig: &Rig) -> Result<()> {
+fn known_values(rig: &Rig) -> Result<()> {
     let stream = rig.device()?.stream();
     let run = |operation: Operation, log_len: u32, input: Vec<BabyBear>| {
         let mut buffer = stream.upload(&input)?;

@@ -1,9 +1,11 @@
-//! The least work that launches every kernel, for tools that make a card very slow.
+//! Transforms, in each way in which a backend can compute them.
+
+mod known_values;
 
 use anyhow::Result;
 use provium::hal::Operation;
 use provium::{MatrixLayout, NttField, Order};
-use provium_testkit::{Case, Placement, Shift};
+use provium_testkit::{Case, Placement, Shift, Suite};
 
 use crate::for_each_field;
 use crate::harness::{Rig, Target, Trial};
@@ -11,12 +13,21 @@ use crate::harness::{Rig, Target, Trial};
 /// One more than the most stages that a kernel does, so that the last length takes two passes.
 const MAX_LOG_ROWS: u32 = 15;
 
-pub fn trials() -> Vec<Trial> {
-    for_each_field!(trial()).into()
+/// The least work that launches the kernels of each field.
+pub fn quick_trials() -> Vec<Trial> {
+    for_each_field!(quick_trial()).into()
 }
 
-fn trial<F: NttField>() -> Trial {
-    Trial::new(format!("quick/{}", F::NAME), Target::DRIVERS, launch_all::<F>)
+pub fn trials() -> Vec<Trial> {
+    let checks = for_each_field!(Suite::ntt_checks()).into_iter().flatten();
+    checks
+        .map(|check| Trial::of_check(check, Target::VARIANTS))
+        .chain(known_values::trials())
+        .collect()
+}
+
+fn quick_trial<F: NttField>() -> Trial {
+    Trial::new(format!("quick/ntt/{}", F::NAME), Target::DRIVERS, launch_all::<F>)
 }
 
 fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {

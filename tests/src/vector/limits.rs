@@ -2,23 +2,18 @@
 
 use anyhow::{Result, ensure};
 use provium::prelude::*;
-use provium::{BabyBear, Bn254Fr, Config, ErrorKind, KoalaBear, Matrix, MatrixMut, Sharing};
+use provium::{BabyBear, Bn254Fr, Config, ErrorKind, KoalaBear, Matrix, MatrixMut};
 use provium_testkit::{ensure_invalid, random_elements};
 
 use super::everything;
-use crate::harness::{Rig, Target, Trial, skip};
+use crate::harness::{Rig, Target, Trial, ensure_error, private};
 
 pub fn trials() -> Vec<Trial> {
     vec![
         Trial::new("vector/a-dry-run-predicts-the-peak", Target::BACKENDS, dry_run),
         Trial::new("vector/out-of-memory-loses-nothing", Target::BACKENDS, out_of_memory),
         Trial::new("vector/too-many-cells", &[Target::Cpu], too_many),
-        Trial::new("large/vector/indices-pass-32-bits", &[Target::Cuda], past_32_bits),
     ]
-}
-
-fn private() -> Config {
-    Config::new().sharing(Sharing::Private)
 }
 
 fn dry_run(rig: &Rig) -> Result<()> {
@@ -44,7 +39,7 @@ fn out_of_memory(rig: &Rig) -> Result<()> {
         device.sort_pairs(stream, &mut keys, &mut values),
     ];
     for result in results {
-        ensure!(result.as_ref().is_err_and(|it| it.kind() == ErrorKind::OutOfMemory), "{result:?}");
+        ensure_error(result, ErrorKind::OutOfMemory, &[])?;
     }
     ensure!(stream.download(&keys)? == words && stream.download(&values)? == words);
     ensure!(stream.download(&output)? == elements);
@@ -72,32 +67,5 @@ fn too_many(rig: &Rig) -> Result<()> {
             cause,
         )?;
     }
-    Ok(())
-}
-
-/// A geometric sequence stays one, so its sum is known at each step.
-fn past_32_bits(rig: &Rig) -> Result<()> {
-    const LEN: usize = (1 << 32) + 1001;
-    let (device, one, ratio) = (rig.device()?, BabyBear::new(1), BabyBear::COSET_SHIFT);
-    let stream = &device.new_stream()?;
-    let mut data = match stream.zeros::<BabyBear>(LEN) {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory => return skip(error.to_string()),
-        data => data?,
-    };
-    let is_sum =
-        |sum: BabyBear, ratio: BabyBear| sum * (ratio - one) == ratio.power(LEN as u64) - one;
-    device.powers(stream, one, ratio, &mut data)?;
-    ensure!(is_sum(device.sum(stream, &data)?, ratio));
-    device.invert(stream, &mut data)?;
-    device.mul_powers(stream, &mut data, one, ratio)?;
-    device.add(stream, &mut data, one)?;
-    ensure!(device.inner_product(stream, &data, &data)? == BabyBear::from(4 * LEN as u64));
-    device.sub(stream, &mut data, one)?;
-    ensure!(is_sum(device.evaluate(stream, &data, ratio)?, ratio));
-    // Dividing ones by X − 1 counts down to 1.
-    device.divide_by_linear(stream, &mut data, one)?;
-    ensure!(device.sum(stream, &data)? == BabyBear::from(LEN as u64 * (LEN as u64).div_ceil(2)));
-    device.scatter_strided(stream, &[one, ratio], LEN - 1, &mut data)?;
-    ensure!(stream.download(data.slice(LEN - 2..)?)? == [one + one, ratio]);
     Ok(())
 }
