@@ -87,10 +87,10 @@ pub struct Counters {
     pub bytes_to_device: u64,
     /// Bytes copied from a device to the host.
     pub bytes_to_host: u64,
-    /// Bytes copied from device memory to device memory, on one device or between two.
-    pub bytes_on_device: u64,
-    /// The interpreter's operations, summed over threads. Most PTX instructions are one.
-    pub thread_instructions: u64,
+    /// Bytes of device memory that were set to one value.
+    pub bytes_filled: u64,
+    /// The most dynamic shared memory that a launch asked for.
+    pub most_shared_bytes: u32,
 }
 
 /// Resources that have not been given back.

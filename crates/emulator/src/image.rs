@@ -36,14 +36,6 @@ pub fn kernel_names(image: &[u8]) -> Result<Vec<String>, ImageError> {
     Ok(Image::parse(image)?.module(u32::MAX)?.kernel_names().map(String::from).collect())
 }
 
-/// Decodes every kernel in a fatbin or in PTX text. The error names what the interpreter lacks.
-pub fn check_kernels(image: &[u8]) -> Result<(), ImageError> {
-    let module = Image::parse(image)?.module(u32::MAX)?;
-    module.kernel_names().try_for_each(|name| {
-        module.kernel(name).map(drop).map_err(|error| ImageError(format!("{name}: {error}")))
-    })
-}
-
 /// The bytes of the image that the driver is given a bare pointer to.
 ///
 /// # Safety

@@ -50,4 +50,4 @@ pub use config::{Card, Config};
 pub use control::{Counters, Emulator, Leaks, launched_kernels};
 pub use driver::{Failure, resolve};
 pub use fault::{Fault, FaultKind, Site};
-pub use image::{ImageError, check_kernels, kernel_names};
+pub use image::{ImageError, kernel_names};

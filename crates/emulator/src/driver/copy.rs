@@ -149,7 +149,6 @@ impl Driver {
             self.device_range(to, bytes)?;
             self.device_range(from, bytes)?;
             require(to.abs_diff(from) >= bytes as u64, "the source and the destination overlap")?;
-            self.counters.bytes_on_device += bytes as u64;
             self.enqueue(stream, Work::Copy { to, from, bytes });
         }
         Ok(())
@@ -178,6 +177,7 @@ impl Driver {
         if bytes > 0 {
             let region = self.device_range(to, bytes)?;
             require(self.reach(device).includes(&region), "the memory is another device's")?;
+            self.counters.bytes_filled += bytes as u64;
             self.enqueue(stream, Work::Fill { to, value, bytes });
         }
         Ok(())

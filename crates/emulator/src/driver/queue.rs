@@ -240,8 +240,7 @@ impl Driver {
         match work {
             Work::Kernel(launch) => {
                 self.process.launched.insert(launch.kernel.name.clone());
-                self.counters.thread_instructions += launch.run(&mut view, &mut self.rng)?;
-                Ok(())
+                launch.run(&mut view, &mut self.rng)
             }
             Work::Upload { to, from } => view.write_slice(to, from.as_slice()),
             Work::UploadStaged { to, data } => view.write_slice(to, &data),

@@ -35,7 +35,6 @@ struct Block<'a, 'm> {
     global: &'a mut View<'m>,
     shared: Shared,
     backward_branches: u32,
-    thread_instructions: u64,
 }
 
 /// A fault, and the thread of the block that met it.
@@ -46,14 +45,13 @@ struct Stop {
 }
 
 impl Launch {
-    /// Runs the whole grid, and returns how many operations its threads executed.
-    pub fn run(&self, global: &mut View, rng: &mut Rng) -> Checked<u64> {
+    /// Runs the whole grid.
+    pub fn run(&self, global: &mut View, rng: &mut Rng) -> Checked {
         let threads = self.block.iter().product::<u32>() as usize;
         let mut warps: Vec<_> =
             (0..threads.div_ceil(LANES)).map(|index| self.warp(index)).collect();
         let shared = Shared::new(&self.kernel, self.dynamic_shared_bytes, warps.len());
-        let mut block =
-            Block { launch: self, global, shared, backward_branches: 0, thread_instructions: 0 };
+        let mut block = Block { launch: self, global, shared, backward_branches: 0 };
         let block_rows: Vec<_> = (self.kernel.fixed.iter().enumerate())
             .filter_map(|(row, fixed)| match *fixed {
                 Fixed::Block(axis) => Some((row, axis)),
@@ -76,7 +74,7 @@ impl Launch {
                 fault
             })?;
         }
-        Ok(block.thread_instructions)
+        Ok(())
     }
 
     fn warp(&self, index: usize) -> Warp {

@@ -111,12 +111,9 @@ impl Warp {
         while *pc < limit {
             let instruction = &code[*pc];
             if let Op::Alu(_) = instruction.op {
-                let count = alu::run(&code[*pc..limit], &mut self.rows, lanes, self.alive);
-                block.thread_instructions += count as u64 * u64::from(lanes.count_ones());
-                *pc += count;
+                *pc += alu::run(&code[*pc..limit], &mut self.rows, lanes, self.alive);
                 continue;
             }
-            block.thread_instructions += u64::from(lanes.count_ones());
             let guard = instruction.guard.map(|guard| self.rows[usize::from(guard)].mask());
             let active = lanes & guard.unwrap_or(u32::MAX);
             let stop = |kind, detail| Err((Fault::new(kind, None, detail), first_lane(active)));

@@ -64,7 +64,7 @@ fn destroyed_handles_are_refused() {
 
 #[test]
 fn launches_keep_to_the_limits() {
-    let _emulator = open(Config::default().cards([Card::a100()]));
+    let emulator = open(Config::default().cards([Card::a100()]));
     let function = kernel("", ".shared .b8 fixed[1024];");
     let attempt = |shape| launch(function, shape, 0, 0u64);
     assert_eq!([[0, 1, 0], [1, 0, 0], [1 << 31, 1, 0], [1, 257, 0]].map(attempt), [1; 4]);
@@ -72,6 +72,7 @@ fn launches_keep_to_the_limits() {
     assert_eq!(cu!(cuFuncSetAttribute(function, 8u32, 163u32 << 10)), 1);
     ok!(cuFuncSetAttribute(function, 8u32, 162u32 << 10));
     assert_eq!(attempt([1, 1, 162 << 10]), 0);
+    assert_eq!(emulator.counters().most_shared_bytes, 162 << 10);
 }
 
 #[test]
@@ -83,6 +84,7 @@ fn a_whole_card_can_be_allocated() {
     assert_eq!(cu!(cuMemAlloc_v2(&mut 0u64, u64::MAX)), 2);
     ok!(cuMemsetD8Async(slab + (78 << 30), 9u8, 2u64, 0u64));
     assert_eq!(download::<u8>(slab + (78 << 30), 2), [9, 9]);
+    assert_eq!(emulator.counters().bytes_filled, 2);
     ok!(cuMemFree_v2(slab));
     assert_eq!((free_memory(), emulator.faults()), (80 << 30, vec![]));
 }

@@ -1,6 +1,6 @@
 //! Fatbins, laid out here as nvcc lays them out.
 
-use provium_emulator::{Card, Config, check_kernels, kernel_names};
+use provium_emulator::{Card, Config, kernel_names};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use crate::support::*;
@@ -64,15 +64,9 @@ fn an_old_driver_needs_machine_code() {
 
 #[test]
 fn bad_images_are_explained() {
-    let error = |image: &[u8]| check_kernels(image).unwrap_err().to_string();
+    let error = |image: &[u8]| kernel_names(image).unwrap_err().to_string();
     let image = fatbin(&[ptx_entry(90, ZSTD)]);
-    assert_eq!(check_kernels(&image), Ok(()));
     assert_eq!(error(&image[..image.len() - 1]), "the fatbin is cut short");
     assert_eq!(error(&fatbin(&[entry(2, 90, PLAIN, b"\x7fELF")])), "the fatbin holds no PTX");
     assert_eq!(error(b"\n.wrong"), "unknown directive `.wrong` on line 2 of the PTX");
-    let unknown = ptx("", "wgmma.fence.sync;");
-    assert_eq!(
-        error(unknown.as_bytes()),
-        "test: unknown instruction `wgmma` in `wgmma.fence.sync`"
-    );
 }
