@@ -91,12 +91,11 @@ impl Driver {
         range
     }
 
-    /// Like a real driver, this lets the device finish first, unless the memory is a pool's.
     pub(super) fn free(&mut self, address: u64) -> Status {
         let &Allocation { device, pool, .. } = self.allocation(address)?;
         self.check_owner(device, "allocation")?;
         if pool.is_none() {
-            self.complete(&self.schedule.all_work(device));
+            self.finish_after_failure(device);
         }
         let range = self.retire(address);
         self.memory.unmap(range);

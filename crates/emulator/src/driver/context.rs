@@ -181,7 +181,10 @@ impl Driver {
     pub(super) fn enable_peer(&mut self, peer: Handle, flags: u32) -> Status {
         let (device, peer) = (self.current()?, self.context(peer)?);
         require(flags == 0, "the flags must be 0")?;
-        if device == peer || !self.config.peers {
+        if device == peer {
+            return Err(misuse(INVALID_CONTEXT, "a context cannot be its own peer"));
+        }
+        if !self.config.peers {
             return Err(status::PEER_ACCESS_UNSUPPORTED.into());
         }
         let added = self.contexts[device].peers.insert(peer);

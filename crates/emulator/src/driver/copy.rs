@@ -57,10 +57,7 @@ impl Driver {
         let start = start.0.addr();
         let registration =
             self.registrations.remove(&start).ok_or(status::HOST_MEMORY_NOT_REGISTERED)?;
-        // After any failure, the program may have been unable to wait.
-        let failed =
-            self.injector.struck.is_some() || self.contexts.iter().any(|c| c.error.is_some());
-        if self.complete_copies(start..registration.end) && !failed {
+        if self.complete_copies(start..registration.end) && !self.has_failed() {
             return Err(misuse(INVALID_VALUE, "a copy that nobody waited for uses the memory"));
         }
         health

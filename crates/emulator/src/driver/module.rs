@@ -92,10 +92,9 @@ impl Driver {
         self.check_owner(module.device, "module").map(|()| module)
     }
 
-    /// Like a real driver, this lets the device finish first.
     pub(super) fn unload_module(&mut self, handle: Handle) -> Status {
         let device = self.module(handle)?.device;
-        self.complete(&self.schedule.all_work(device));
+        self.finish_after_failure(device);
         self.remove_module(handle);
         self.health(device)
     }

@@ -169,6 +169,19 @@ impl Driver {
         Ok(())
     }
 
+    /// Whether anything has failed, after which the program may have been unable to wait.
+    pub(super) fn has_failed(&self) -> bool {
+        self.injector.struck.is_some() || self.contexts.iter().any(|c| c.error.is_some())
+    }
+
+    /// A real driver may let the device finish before it frees memory or unloads a module, but does
+    /// not promise to. So only a program that could not wait is helped.
+    pub(super) fn finish_after_failure(&mut self, device: usize) {
+        if self.has_failed() {
+            self.complete(&self.schedule.all_work(device));
+        }
+    }
+
     /// Runs the queued copies that use some host memory, and says whether there were any.
     pub(super) fn complete_copies(&mut self, memory: Range<usize>) -> bool {
         let (mut target, mut found) = (Clock::default(), false);

@@ -124,6 +124,13 @@ fn kernels_need_peer_access_and_copies_do_not() {
 }
 
 #[test]
+fn a_context_is_not_its_own_peer() {
+    let emulator = seeded(0);
+    assert_eq!(cu!(cuCtxEnablePeerAccess(get!(u64, cuCtxGetCurrent()), 0u32)), 201);
+    assert_eq!(only_fault(&emulator).kind, FaultKind::Misuse);
+}
+
+#[test]
 fn pools_have_their_own_access_and_accounts() {
     let _emulator = seeded(0);
     let (pool, store) = (pool(1), kernel("", STORE));

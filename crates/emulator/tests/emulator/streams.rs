@@ -156,6 +156,16 @@ fn a_block_freed_before_the_work_is_queued() {
 }
 
 #[test]
+fn a_free_does_not_wait_for_queued_work() {
+    let emulator = seeded(0);
+    let data = allocate(8);
+    ok!(cuMemsetD8Async(data, 0u8, 8u64, stream()));
+    ok!(cuMemFree_v2(data));
+    assert_eq!(cu!(cuCtxSynchronize()), 719);
+    assert_eq!(only_fault(&emulator).kind, StreamRace);
+}
+
+#[test]
 fn copies_span_pages() {
     let _emulator = seeded(0);
     let bytes = Vec::from_iter((0..100_001u32).map(|index| (index % 251) as u8));
@@ -179,7 +189,7 @@ fn pool_memory_follows_its_streams() {
         }
         ok!(cuMemFreeAsync(data, a));
         assert_eq!(cu!(cuCtxSynchronize()), if case == 0 { 0 } else { 719 });
-        assert!(emulator.faults().iter().all(|fault| fault.kind == StreamRace));
+        assert!(case == 0 || only_fault(&emulator).kind == StreamRace);
     }
 }
 
