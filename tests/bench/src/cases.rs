@@ -9,7 +9,7 @@ use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, MatrixLayout, Nt
 use crate::results::Record;
 use crate::runner::Runner;
 use crate::work::Work;
-use crate::{cpu, gpu, host, sp1};
+use crate::{cpu, global_trace, gpu, host};
 
 type Run = Box<dyn Fn(&mut Runner) -> Result<Record>>;
 
@@ -68,13 +68,13 @@ pub fn all() -> Vec<Case> {
         Case::on_card("pool/alloc-free", host::allocate_and_free),
         Case::on_card("pool/pinned-1gib", host::pin),
         Case::on_card("upload/pageable-1gib", host::upload),
-        Case::on_card("global-trace/20", |runner| sp1::global_trace(runner, 20)),
-        Case::on_card("global-trace/22", |runner| sp1::global_trace(runner, 22)),
-        Case::on_card("transpose/babybear/20x128", |runner| sp1::transpose(runner, 20, 128)),
+        Case::on_card("global-trace/20", |runner| global_trace::on_card(runner, 20)),
+        Case::on_card("global-trace/22", |runner| global_trace::on_card(runner, 22)),
     ];
     cases.extend(
         [
-            crate::field_vectors::cases(),
+            crate::transpose::cases(),
+            crate::vector::cases(),
             crate::msm::cases(),
             crate::groth16::cases(),
             crate::commitments::cases(),
@@ -108,7 +108,7 @@ pub fn all() -> Vec<Case> {
         Case {
             name: "cpu/global-trace/20".into(),
             needs_card: false,
-            run: Box::new(|runner| sp1::cpu_global_trace(runner, 20)),
+            run: Box::new(|runner| global_trace::on_cpu(runner, 20)),
         },
     ]);
     cases.extend(cpu_shapes());

@@ -22,7 +22,6 @@ use rayon::prelude::*;
 use crate::cases::Case;
 use crate::results::Record;
 use crate::runner::{Runner, host_time, stream_time};
-use crate::work::Work;
 
 /// The constant 1 and one public input.
 const INSTANCE: usize = 2;
@@ -40,7 +39,7 @@ pub fn cases() -> Vec<Case> {
 
 /// A square matrix with random columns, in which a third of the coefficients are not ±1.
 fn sparse(runner: &mut Runner, row_len: fn(usize, usize) -> usize) -> Result<Record> {
-    let (len, device) = (runner.sized(Work::ntt(20, 1)).rows(), runner.card(&Config::new())?);
+    let (len, device) = (runner.sized_len(20), runner.card(&Config::new())?);
     let (stream, input) = (device.stream(), random_elements::<Fr>(1, len));
     let row = |row: usize| -> Vec<_> {
         let mut random = SplitMix64(row as u64);
@@ -130,7 +129,7 @@ impl Circuit {
 /// Both provers start from the matrices and an assignment in ordinary memory. Cold is the first
 /// proof, which for Provium includes loading kernels, the upload and any precomputation.
 fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
-    let circuit = Circuit::new(runner.sized(Work::ntt(log_domain, 1)).rows());
+    let circuit = Circuit::new(runner.sized_len(log_domain));
     let (Circuit { matrices, assignment }, rng) = (&circuit, StdRng::seed_from_u64(3));
     let key = circuit.key()?;
 

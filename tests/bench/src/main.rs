@@ -3,7 +3,7 @@
 mod cases;
 mod commitments;
 mod cpu;
-mod field_vectors;
+mod global_trace;
 mod gpu;
 mod groth16;
 mod host;
@@ -11,11 +11,12 @@ mod machine;
 mod msm;
 mod results;
 mod runner;
-mod sp1;
 mod sppark;
 mod starks;
 mod table;
 mod targets;
+mod transpose;
+mod vector;
 mod work;
 
 use std::path::{Path, PathBuf};

@@ -13,7 +13,6 @@ use provium_testkit::{KnownBases, SplitMix64, random_elements};
 use crate::cases::Case;
 use crate::results::{Record, microseconds};
 use crate::runner::{Runner, host_time};
-use crate::work::Work;
 
 /// What the scalars are, and where.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +69,7 @@ fn case<C: MsmCurve>(log_len: u32, suffix: &str, scalars: Scalars) -> Case {
 
 /// With precomputed multiples. The note gives their cost, and the time without them.
 fn on_card<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Result<Record> {
-    let (len, device) = (runner.sized(Work::ntt(log_len, 1)).rows(), runner.card(&Config::new())?);
+    let (len, device) = (runner.sized_len(log_len), runner.card(&Config::new())?);
     let (known, scalars) = (KnownBases::<C>::random(1, len), kind.draw(len));
     let (stream, wanted) = (device.stream(), known.sum(0, &scalars));
     let (points, resident) = (stream.upload(&known.points)?, stream.upload(&scalars)?);
@@ -97,7 +96,7 @@ fn on_card<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Res
 }
 
 fn on_cpu(runner: &mut Runner, log_len: u32) -> Result<Record> {
-    let (len, cpu) = (runner.sized(Work::ntt(log_len, 1)).rows(), Device::from(Cpu::new()?));
+    let (len, cpu) = (runner.sized_len(log_len), Device::from(Cpu::new()?));
     let (points, scalars) =
         (KnownBases::<Bn254G1>::random(1, len).points, Scalars::Random.draw(len));
     let ours = || cpu.msm(&cpu.stream(), &points, &scalars);

@@ -56,17 +56,26 @@ impl Runner {
         (case.run)(self)
     }
 
+    pub fn is_smoke(&self) -> bool {
+        self.criterion.is_none()
+    }
+
     /// `work`, made small in a smoke run.
     pub fn sized(&self, work: Work) -> Work {
-        match self.criterion {
-            Some(_) => work,
-            None => Work { log_rows: work.log_rows.min(9), columns: work.columns.min(19), ..work },
+        match self.is_smoke() {
+            false => work,
+            true => Work { log_rows: work.log_rows.min(9), columns: work.columns.min(19), ..work },
         }
+    }
+
+    /// 2^`log_len`, made small in a smoke run.
+    pub fn sized_len(&self, log_len: u32) -> usize {
+        self.sized(Work::ntt(log_len, 1)).rows()
     }
 
     /// `bytes`, made small in a smoke run.
     pub fn sized_bytes(&self, bytes: usize) -> usize {
-        if self.criterion.is_some() { bytes } else { bytes.min(1 << 20) }
+        if self.is_smoke() { bytes.min(1 << 20) } else { bytes }
     }
 
     /// The card, which a smoke run can do without. It is opened anew when `config` changes, since
@@ -76,8 +85,7 @@ impl Runner {
         if let Some((_, device)) = &self.card {
             return Ok(device.clone());
         }
-        let choice =
-            if self.criterion.is_some() { BackendChoice::Cuda } else { BackendChoice::Auto };
+        let choice = if self.is_smoke() { BackendChoice::Auto } else { BackendChoice::Cuda };
         let device = Device::open(choice, &config.clone().sharing(Sharing::Private))?;
         self.card = Some((config.clone(), device.clone()));
         Ok(device)

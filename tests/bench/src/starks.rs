@@ -65,8 +65,7 @@ struct Job {
 
 impl Job {
     fn new(runner: &Runner, device: &Device, log_rows: usize) -> Result<Self> {
-        let is_smoke = runner.sized_bytes(usize::MAX) < usize::MAX;
-        let (log_rows, repeats) = if is_smoke { (5, 1) } else { (log_rows, 3) };
+        let (log_rows, repeats) = if runner.is_smoke() { (5, 1) } else { (log_rows, 3) };
         let trace = AIR.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
         let ours = config(|tree, fri| Ok(Pcs::new(device.clone(), tree, fri)?))?;
         Ok(Self { log_rows, trace, ours, repeats })

@@ -71,7 +71,7 @@ fn vector<F: NttField>(
     operation: &'static str,
     log_len: u32,
 ) -> Result<Record> {
-    let (len, z) = (runner.sized(Work::ntt(log_len, 1)).rows(), SplitMix64(3).element::<F>());
+    let (len, z) = (runner.sized_len(log_len), SplitMix64(3).element::<F>());
     let left = Pattern::<F>::new(len);
     let right = Pattern(random_elements::<F>(2, left.0.len()));
     let (inputs, output_len) = match operation {
@@ -101,7 +101,7 @@ fn random_words(len: usize) -> Vec<u32> {
 
 /// `arrays` is 1 for keys alone, and 2 for keys with values.
 fn sort(runner: &mut Runner, log_len: u32, arrays: usize) -> Result<Record> {
-    let len = runner.sized(Work::ntt(log_len, 1)).rows();
+    let len = runner.sized_len(log_len);
     let words = random_words(arrays * len);
     measure(runner, (words.len(), &words), (len, 8 * words.len()), &|device, stream| {
         Ok(Box::new(move |data| match data.slice_mut(..)?.split_at(len)? {
