@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 use provium::prelude::*;
 use provium::{Config, Cpu, Device, KoalaBear};
-use provium_sp1::{GlobalEvent, GlobalTrace};
+use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
 use provium_testkit::{SplitMix64, ensure_same_words};
 use rayon::prelude::*;
 
 use crate::results::Record;
 use crate::runner::{Runner, host_time, stream_time};
 
-/// The events whose rows are compared with the CPU's.
+/// The events whose rows are compared with the CPU's. The digest covers all of them.
 const CHECKED_EVENTS: usize = 1 << 14;
 
 fn events(runner: &Runner, log_count: u32) -> Vec<GlobalEvent> {
@@ -35,7 +35,12 @@ pub fn on_card(runner: &mut Runner, log_count: u32) -> Result<Record> {
 
     let (cpu, rows) = (Device::from(Cpu::new()?), events.len().min(CHECKED_EVENTS));
     let wanted = GlobalTrace::generate(&cpu.stream(), &events[..rows])?.wait()?;
-    let found = generate()?.into_buffer();
+    let found = generate()?;
+    let digest = events.chunks(rows).try_fold(Digest::empty(), |digest, events| {
+        digest.merge(GlobalTrace::generate(&cpu.stream(), events)?.wait()?.digest())
+    })?;
+    ensure!(found.digest() == digest, "the digest is not the CPU's");
+    let found = found.into_buffer();
     for (column, wanted) in wanted.matrix().into_slice().into_host()?.chunks(rows).enumerate() {
         let top = found.slice(column * events.len()..)?.slice(..rows)?;
         ensure_same_words(&format!("column {column}"), &stream.download(top)?, wanted)?;

@@ -24,14 +24,14 @@ pub fn print(cases: &[Case], results: &Results) {
         let bar = record.bar_us.map(microseconds).unwrap_or_default();
         let verdict = record.bar_us.map_or("", |bar| if record.us <= bar { "met" } else { "MISS" });
         let share = record.share_of_copy().map(|share| format!("{share:.0}%")).unwrap_or_default();
-        let peer = record.best_peer().map(|(peer, us)| {
-            let note = record.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
-            format!("{peer} {}, {:.2}x{note}", microseconds(us), us / record.us)
-        });
+        let peer = record
+            .best_peer()
+            .map(|(peer, us)| format!("{peer} {}, {:.2}x ", microseconds(us), us / record.us));
+        let note = record.note.as_ref().map(|note| format!("({note})")).unwrap_or_default();
         let (us, peer) = (microseconds(record.us), peer.unwrap_or_default());
         println!(
             "{}",
-            format!("{name:<34}{us:>9}{bar:>9} {verdict:<5}{share:>5}  {peer}").trim_end()
+            format!("{name:<34}{us:>9}{bar:>9} {verdict:<5}{share:>5}  {peer}{note}").trim_end()
         );
     }
     for (sweep, points) in sweeps {
