@@ -89,17 +89,19 @@ fn pool_sizes(rig: &Rig) -> Result<()> {
 
 fn staging_sizes(rig: &Rig) -> Result<()> {
     let words = counting(1_300_001);
-    let mut copies = Vec::<u64>::new();
+    #[cfg_attr(not(feature = "cuda"), allow(unused_mut))]
+    let mut calls = Vec::<u64>::new();
     for (bytes, wipe) in [(64 << 10, false), (100_001, true), (16 * MIB, false)] {
         let stream = rig.open(&private().staging_memory(bytes).wipe_on_free(wipe))?.stream();
         ensure_same_words("the round trip", &stream.download(&stream.upload(&words)?)?, &words)?;
         #[cfg(feature = "cuda")]
         if rig.target.is_emulated() {
-            copies.push(rig.emulator().counters().calls - copies.iter().sum::<u64>());
+            calls.push(rig.emulator().counters().calls - calls.iter().sum::<u64>());
         }
     }
-    copies.dedup();
-    ensure!(copies.is_sorted_by(|a, b| a > b), "a larger area made no fewer calls: {copies:?}");
+    if let [small, medium, large] = calls[..] {
+        ensure!(small >= medium && medium > large, "a larger area made no fewer calls: {calls:?}");
+    }
     Ok(())
 }
 

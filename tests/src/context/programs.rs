@@ -171,7 +171,10 @@ fn check(rig: &Rig, config: &Config, programs: &[Vec<Step>]) -> Result<()> {
     let wanted = programs.iter().map(|steps| run(&cpu, steps)).collect::<Result<Vec<_>>>()?;
     let device = rig.open(config)?;
 
-    let dry = device.dry_run().ok();
+    let dry = match device.dry_run() {
+        Err(error) if error.to_string().contains("the driver's pool has no dry run") => None,
+        dry => Some(dry?),
+    };
     ensure!(run(&device, &programs[0])? == wanted[0], "the results differ from the CPU's");
     if let Some(dry) = dry {
         run(&dry, &programs[0])?;

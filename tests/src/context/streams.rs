@@ -100,7 +100,7 @@ fn memory_comes_back(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-/// Uploads, extends and downloads a matrix by groups of columns, and prints when each part ran. What
+/// Uploads, transforms and downloads a matrix by groups of columns, and prints when each part ran. What
 /// is checked is the order of events on the card, and no duration.
 fn timeline(rig: &Rig) -> Result<()> {
     const GROUPS: usize = 6;
