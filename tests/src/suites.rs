@@ -27,7 +27,7 @@ use harness::Trial;
 use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
 
 fn main() -> std::process::ExitCode {
-    harness::run(trials())
+    harness::run(trials)
 }
 
 /// Every trial, in the order in which they start.

@@ -98,18 +98,18 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
 /// |---|---|
 /// | `--emulated` | Only the second half. A process has one driver, so the first half starts it |
 /// | `--tool` | The tool, so that a bundle holds the kernels once for both |
-pub fn run(trials: Vec<Trial>) -> ExitCode {
+pub fn run(trials: fn() -> Vec<Trial>) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let role = arguments.first().and_then(|first| first.to_str());
     if role == Some("--tool") {
         return provium_tool::main(arguments.into_iter().skip(1));
     }
     // Each trial chooses its own backend, and some test what `Auto` takes.
-    // SAFETY: no other thread has started.
+    // SAFETY: `main` calls nothing before this, so there is no other thread.
     unsafe { env::remove_var("PROVIUM_BACKEND") };
     let has_passed = match role {
-        Some("--emulated") => run_on(Target::EMULATED, trials, &arguments[1..]),
-        _ => run_on(Target::NATIVE, trials, &arguments)
+        Some("--emulated") => run_on(Target::EMULATED, trials(), &arguments[1..]),
+        _ => run_on(Target::NATIVE, trials(), &arguments)
             .and_then(|has_passed| Ok(start_emulated(&arguments)? && has_passed)),
     };
     match has_passed.inspect_err(|error| eprintln!("error: {error:#}")) {
