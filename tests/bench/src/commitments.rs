@@ -1,14 +1,11 @@
 //! Merkle trees and the commitment scheme.
 
 use anyhow::{Result, anyhow, ensure};
-use p3_challenger::{CanObserve, DuplexChallenger, FieldChallenger};
-use p3_commit::{ExtensionMmcs, Pcs as _};
-use p3_field::Field;
+use p3_challenger::{CanObserve, FieldChallenger};
+use p3_commit::Pcs as _;
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
-use p3_fri::FriParameters;
-use p3_koala_bear::{KoalaBear as Val, default_koalabear_poseidon2_16};
-use p3_merkle_tree::MerkleTreeMmcs;
-use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
+use p3_koala_bear::KoalaBear as Val;
+use p3_uni_stark::StarkGenericConfig;
 use provium::prelude::*;
 use provium::{
     BabyBear, Config, Cpu, Goldilocks, KoalaBear, Matrix, MerkleHash, MerkleQuery, Poseidon2,
@@ -21,6 +18,7 @@ use crate::cases::Case;
 use crate::gpu::Pattern;
 use crate::results::Record;
 use crate::runner::{Runner, host_time, stream_time};
+use crate::starks;
 use crate::work::Work;
 
 pub fn cases() -> Vec<Case> {
@@ -86,19 +84,13 @@ enum Stage {
 
 /// The demo's configuration on a trace of the Keccak AIR's width.
 fn scheme(runner: &mut Runner, log_rows: u32, stage: Stage) -> Result<Record> {
-    type Packed = <Val as Field>::Packing;
-    let (work, permutation) =
-        (runner.sized(Work::ntt(log_rows, 2633)), default_koalabear_poseidon2_16());
-    let rows = PaddingFreeSponge::<_, 16, 8, 8>::new(permutation.clone());
-    let nodes = TruncatedPermutation::<_, 2, 8, 16>::new(permutation.clone());
-    let mmcs = MerkleTreeMmcs::<Packed, Packed, _, _, 2, 8>::new(rows, nodes, 0);
-    let fri = FriParameters::new_benchmark(ExtensionMmcs::new(mmcs.clone()));
-    let pcs = Pcs::new(runner.card(&Config::new())?, mmcs, fri)?;
+    let (work, device) = (runner.sized(Work::ntt(log_rows, 2633)), runner.card(&Config::new())?);
+    let config = starks::config(|tree, fri| Ok(Pcs::new(device, tree, fri)?))?;
+    let (pcs, mut challenger) = (config.pcs(), config.initialise_challenger());
     let cells = random_elements::<KoalaBear>(1, work.len());
     let trace = [Matrix::row_major(&cells, work.rows(), work.columns)?];
 
     let (cap, data) = pcs.commit_traces(&trace)?;
-    let mut challenger = DuplexChallenger::<Val, _, 16, 8>::new(permutation);
     challenger.observe(cap.clone());
     let points: [<Val as Plonky3Field>::Challenge; 2] =
         [(); 2].map(|()| challenger.sample_algebra_element());

@@ -44,7 +44,8 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn config<P: Clone>(
+/// The demo's configuration, around the commitment scheme that `pcs` makes.
+pub fn config<P: Clone>(
     pcs: impl FnOnce(Tree, FriParameters<FriTree>) -> Result<P>,
 ) -> Result<With<P>> {
     let permutation = default_koalabear_poseidon2_16();
