@@ -11,12 +11,12 @@ use p3_goldilocks::Goldilocks;
 use p3_koala_bear::KoalaBear;
 use p3_matrix::Matrix;
 use p3_matrix::dense::{RowMajorMatrix, RowMajorMatrixViewMut};
-use provium::{Config, NttField, Sharing};
+use provium::NttField;
 use provium_plonky3::{Dft, Plonky3Field};
 use provium_testkit::Data;
 use rayon::prelude::*;
 
-use crate::harness::{Rig, Target, Trial, ensure_panics};
+use crate::harness::{Rig, Target, Trial, ensure_panics, private};
 
 pub fn trials() -> Vec<Trial> {
     let batches = |field, body: fn(&Rig) -> Result<()>| {
@@ -164,11 +164,17 @@ fn bad_input_panics(rig: &Rig) -> Result<()> {
     ensure_panics("shift is zero", || dft.coset_idft_batch(input(4), KoalaBear::ZERO))?;
     ensure_panics("too large for koalabear", || dft.lde_batch(input(4), 23))?;
     ensure_panics("too large for koalabear", || dft.lde_batch(input(4), usize::MAX))?;
+    let mut ragged = input(4);
+    ragged.values.pop();
+    ensure_panics("no whole number of rows", || dft.lde_batch(ragged, 1))?;
+    // Four pebibytes.
+    let (wide, row) = (Dft::<Goldilocks>::new(rig.device()?), matrix(Data::Random(0), 1, 1 << 17));
+    ensure_panics("out of memory", || wide.lde_batch(row, 32))?;
     compare_batch(&dft, &input(4), 1)
 }
 
 fn out_of_memory_panics(rig: &Rig) -> Result<()> {
-    let config = Config::new().sharing(Sharing::Private).max_memory(16 << 20);
+    let config = private().max_memory(16 << 20);
     let dft = Dft::<KoalaBear>::new(rig.open(&config)?);
     ensure_panics("out of memory", || dft.dft(KoalaBear::zero_vec(1 << 23)))?;
     compare_batch(&dft, &matrix(Data::Random(0), 4, 2), 1)

@@ -6,9 +6,10 @@ use p3_matrix::Matrix as _;
 use p3_matrix::bitrev::{BitReversedMatrixView, BitReversibleMatrix};
 use p3_matrix::dense::{RowMajorMatrix, RowMajorMatrixViewMut};
 use provium::prelude::*;
-use provium::{Device, Error, Matrix, MatrixMut, NttOptions, Order, Result};
+use provium::{Device, MatrixMut, NttOptions, Order, Result};
 
 use crate::Plonky3Field;
+use crate::dense::{log_extended, view, view_mut, zeros};
 
 /// Plonky3's [`TwoAdicSubgroupDft`] on a Provium [`Device`].
 ///
@@ -18,10 +19,11 @@ use crate::Plonky3Field;
 ///
 /// # Panics
 ///
-/// Plonky3's trait cannot return an error, so every method panics with the [`Error`]'s message: on a
-/// height that is no power of two or is too large for the field, on a zero shift, when the device's
-/// memory runs out, and when the device fails. It never moves to the CPU. On a
-/// [dry run](provium::Backend::dry_run) it computes nothing, so only the shapes of its results count.
+/// Plonky3's trait cannot return an error, so every method panics with the
+/// [`Error`](provium::Error)'s message: on a height that is no power of two or is too large for the
+/// field, on a zero shift, when memory runs out, and when the device fails. It never moves to the
+/// CPU. On a [dry run](provium::Backend::dry_run) it computes nothing, so only the shapes of its
+/// results count.
 ///
 /// A caller that catches the panic can go on using the `Dft`, unless the device failed: then every
 /// later call panics too.
@@ -71,10 +73,8 @@ impl<F: Plonky3Field> Dft<F> {
         order: Order,
     ) -> RowMajorMatrix<F> {
         or_panic(|| {
-            let values = F::zero_vec(extended_len(&matrix, added_bits)?);
-            let mut extended = RowMajorMatrix::new(values, matrix.width);
-            let input =
-                Matrix::row_major(F::as_native(&matrix.values), matrix.height(), matrix.width)?;
+            let input = view(&matrix)?;
+            let mut extended = zeros(log_extended::<F>(input.rows(), added_bits)?, matrix.width)?;
             let stream = self.device.new_stream()?;
             self.device.lde(&stream, input, view_mut(&mut extended)?, &options(shift, order))?;
             Ok(extended)
@@ -84,21 +84,21 @@ impl<F: Plonky3Field> Dft<F> {
     /// The bit-reversed values of `coefficients` on a coset that is 2^`added_bits` times as large.
     fn forward_padded(
         &self,
-        mut coefficients: RowMajorMatrix<F>,
+        coefficients: RowMajorMatrix<F>,
         added_bits: usize,
         shift: F,
     ) -> Result<RowMajorMatrix<F>> {
-        let len = extended_len(&coefficients, added_bits)?;
+        let log_rows = log_extended::<F>(coefficients.height(), added_bits)?;
+        let mut values = zeros(log_rows, coefficients.width)?;
         if self.device.as_cpu().is_some() {
-            coefficients.values.resize(len, F::ZERO);
-            return Ok(self.forward(coefficients, shift, Order::BitReversed));
+            values.values[..coefficients.values.len()].copy_from_slice(&coefficients.values);
+            return Ok(self.forward(values, shift, Order::BitReversed));
         }
         // The padding is made on the card, so that it does not cross the bus.
         let stream = self.device.new_stream()?;
-        let mut padded = stream.zeros::<F::Native>(len)?;
+        let mut padded = stream.zeros::<F::Native>(values.values.len())?;
         let known = F::as_native(&coefficients.values);
         stream.copy(known, padded.slice_mut(..known.len())?)?;
-        let mut values = RowMajorMatrix::new(F::zero_vec(len), coefficients.width);
         let data = MatrixMut::row_major(&mut padded, values.height(), values.width)?;
         self.device.ntt(&stream, data, &options(shift, Order::BitReversed))?;
         stream.copy(&padded, F::as_native_mut(&mut values.values))?;
@@ -211,22 +211,6 @@ fn or_panic<T>(work: impl FnOnce() -> Result<T>) -> T {
 
 fn options<F: Plonky3Field>(shift: F, order: Order) -> NttOptions<F::Native> {
     NttOptions::new().shift(shift.to_native()).output_order(order)
-}
-
-fn view_mut<F: Plonky3Field>(matrix: &mut RowMajorMatrix<F>) -> Result<MatrixMut<'_, F::Native>> {
-    let (rows, columns) = (matrix.height(), matrix.width);
-    MatrixMut::row_major(F::as_native_mut(&mut matrix.values), rows, columns)
-}
-
-/// The number of elements of an extension. An impossible one is refused before it is allocated.
-fn extended_len<F: Plonky3Field>(matrix: &RowMajorMatrix<F>, added_bits: usize) -> Result<usize> {
-    let rows = matrix.height();
-    let log_rows = added_bits.saturating_add(rows.max(1).ilog2() as usize);
-    let len = || matrix.values.len().checked_mul(1usize.checked_shl(added_bits as u32)?);
-    (log_rows <= F::TWO_ADICITY).then(len).flatten().ok_or_else(|| {
-        let field = F::Native::NAME;
-        Error::invalid(format!("lde: {rows} rows times 2^{added_bits} is too large for {field}"))
-    })
 }
 
 /// Applies a linear map of columns to each coordinate of a vector space's elements.

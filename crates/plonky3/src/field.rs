@@ -7,11 +7,20 @@ use provium::{Poseidon2, Poseidon2Field, Result};
 mod sealed {
     pub trait Sealed: Sized {
         /// The constants of the full and the partial rounds of Plonky3's default permutations, by width.
+        #[doc(hidden)]
         fn default_constants() -> Vec<(usize, Vec<Self>, Vec<Self>)>;
     }
 }
 
-/// A Plonky3 field that Provium has too: BabyBear, KoalaBear or Goldilocks.
+/// A Plonky3 field that Provium has too: BabyBear, KoalaBear or Goldilocks. The trait is sealed.
+///
+/// ```
+/// use p3_koala_bear::KoalaBear;
+/// use provium_plonky3::Plonky3Field;
+///
+/// let cells = [KoalaBear::new(7); 4];
+/// assert_eq!(KoalaBear::as_native(&cells), [provium::KoalaBear::new(7); 4]);
+/// ```
 pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
     /// Provium's type for the field. It stores each element as the same word.
     type Native: Poseidon2Field;
@@ -41,6 +50,11 @@ pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
 /// The same elements as Plonky3's type, in the same memory.
 pub(crate) fn from_native_vec<F: Plonky3Field>(elements: Vec<F::Native>) -> Vec<F> {
     elements.into_iter().map(F::from_native).collect()
+}
+
+/// The power in Poseidon2's S-box: the cube where that is a permutation.
+pub(crate) const fn s_box_degree<F: Plonky3Field>() -> u64 {
+    if F::ORDER_U64 % 3 == 1 { 7 } else { 3 }
 }
 
 /// Plonky3's default permutations, such as `default_koalabear_poseidon2_16`.
@@ -73,7 +87,8 @@ macro_rules! plonky3_field {
 
             fn as_native_mut(elements: &mut [Self]) -> &mut [$ours] {
                 let (start, len) = (elements.as_mut_ptr(), elements.len());
-                // SAFETY: as above, and both types keep their words in the same range.
+                // SAFETY: as above. A buffer can hand out a word that is not reduced, with which
+                // Plonky3 computes wrong sums but does not index.
                 unsafe { std::slice::from_raw_parts_mut(start.cast(), len) }
             }
         }

@@ -10,6 +10,9 @@
 //! - **Transforms.** With another hash or the hiding scheme, name [`Dft`] where the configuration names
 //!   `Radix2DitParallel`.
 //!
+//! Plonky3's types are part of this crate's interface, so another version of Plonky3 than 0.8 will mean
+//! a new major version of this crate.
+//!
 //! ```
 //! use p3_dft::{Radix2Dit, TwoAdicSubgroupDft};
 //! use p3_field::Field;
@@ -24,14 +27,15 @@
 //! ```
 
 mod commit;
+mod dense;
 mod dft;
 mod field;
 mod prove;
 
-pub use commit::{Duplex, Mmcs, MmcsData, Pcs, Poseidon2Mmcs, ProverData, RoundConstants};
+pub use commit::{Duplex, Mmcs, MmcsData, Pcs, PcsData, Poseidon2Mmcs, RoundConstants};
 pub use dft::Dft;
 pub use field::Plonky3Field;
 pub use prove::{
     BatchProver, DeviceConfig, Prover, Trace, prove, prove_batch, prove_with_preprocessed,
 };
-pub use provium;
+pub use provium::{self, Device, Error, ErrorKind, Result};

@@ -10,23 +10,18 @@ use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
 use provium::__private::fri::{Job, Scalar, Strip};
 use provium::prelude::*;
-use provium::{Config, ErrorKind, Matrix, Sharing};
+use provium::{ErrorKind, Matrix};
 use provium_plonky3::{Mmcs, Pcs};
 use provium_testkit::{SplitMix64, ensure_invalid};
 
 use super::scheme::domain;
 use super::setups::{Challenge, Narrow, Setup, Tree, Wide, constants, matrix};
-use crate::harness::Rig;
+use crate::harness::{Rig, ensure_error, private};
 
 type Challenger = <Narrow as Setup>::Challenger;
 
 fn ensure_unsupported<T>(result: provium::Result<T>, remedy: &str) -> Result<()> {
-    let error = result.err();
-    let is_clear = |error: &provium::Error| {
-        error.kind() == ErrorKind::Unsupported && error.to_string().contains(remedy)
-    };
-    ensure!(error.as_ref().is_some_and(is_clear), "{error:?} does not mention {remedy:?}");
-    Ok(())
+    ensure_error(result, ErrorKind::Unsupported, &[remedy]).map(drop)
 }
 
 pub fn configurations(rig: &Rig) -> Result<()> {
@@ -42,11 +37,11 @@ pub fn configurations(rig: &Rig) -> Result<()> {
     let mmcs =
         ExtensionMmcs::new(MerkleTreeMmcs::new(PaddingFreeSponge::new(stock()), other_nodes, 9));
     ensure_unsupported(new(FriParameters { mmcs, ..Narrow::fri() }), "with_constants")?;
-    ensure_unsupported(new(Narrow::fri())?.dry_run(), "no dry run")?;
     for (fri, cause) in [
         (FriParameters { log_blowup: 0, ..Narrow::fri() }, "log_blowup"),
         (FriParameters { max_log_arity: 0, ..Narrow::fri() }, "max_log_arity"),
         (FriParameters { num_queries: 0, ..Narrow::fri() }, "num_queries"),
+        (FriParameters { num_queries: usize::MAX, ..Narrow::fri() }, "num_queries"),
         (FriParameters { log_final_poly_len: usize::MAX, ..Narrow::fri() }, "too large"),
         (FriParameters { commit_proof_of_work_bits: 31, ..Narrow::fri() }, "31 bits"),
     ] {
@@ -72,14 +67,27 @@ pub fn scheme(rig: &Rig) -> Result<()> {
     }
     let short = UnivariateStarkPcs::<_, Challenger>::commit_ldes(&pcs, vec![values(2)]);
     ensure_invalid(short, "shorter than the blow-up")?;
+    for (log_size, chunks, cause) in
+        [(3, 0, "0 chunks"), (3, 3, "3 chunks"), (3, 16, "16 chunks"), (4, 2, "16 points has 8")]
+    {
+        let domain = domain(KoalaBear::GENERATOR, log_size);
+        let split =
+            UnivariateStarkPcs::<_, Challenger>::commit_quotient(&pcs, domain, values(8), chunks);
+        ensure_invalid(split, cause)?;
+    }
+    let mut ragged = values(8);
+    ragged.values.push(KoalaBear::ONE);
+    let ragged = AnyPcs::<_, Challenger>::commit(&pcs, [(domain(KoalaBear::ONE, 3), ragged)]);
+    ensure_invalid(ragged, "no whole number of rows")?;
 
-    let other =
-        Pcs::new(rig.open(&Config::new().sharing(Sharing::Private))?, Narrow::mmcs(0), fri)?;
+    let capped = commit(&Pcs::new(rig.device()?, Narrow::mmcs(1), fri.clone())?, 3, 8)?.1;
+    let other = Pcs::new(rig.open(&private())?, Narrow::mmcs(0), fri)?;
     let (good, low, foreign) =
         (commit(&pcs, 3, 8)?.1, commit(&pcs, 2, 4)?.1, commit(&other, 3, 8)?.1);
     let (mut challenger, point) = (Narrow::challenger(true), Challenge::<Narrow>::GENERATOR);
     let mut open = |data, points| pcs.open(vec![(data, points).into()], &mut challenger);
     ensure_invalid(open(&good, vec![]), "0 lists")?;
+    ensure_invalid(open(&capped, vec![vec![point]]), "height of cap")?;
     ensure_invalid(open(&low, vec![vec![point]]), "final polynomial")?;
     ensure_invalid(open(&good, vec![vec![point, Challenge::<Narrow>::ZERO]]), "zero")?;
     ensure_invalid(open(&good, vec![vec![(-KoalaBear::GENERATOR).into()]]), "coset")?;
@@ -101,6 +109,8 @@ pub fn mmcs(rig: &Rig) -> Result<()> {
     ensure_invalid(commit(&[]), "no matrix")?;
     ensure_invalid(commit(&[8, 3]), "has 3 nodes")?;
     ensure_invalid(commit(&[5]), "cap of 5")?;
+    let uncapped = Mmcs::new(rig.device()?, Narrow::mmcs(0))?;
+    ensure_invalid(uncapped.try_open(&[0], &commit(&[16])?.1), "height of cap")?;
     ensure_invalid(ours.try_open(&[0, 7], &commit(&[7])?.1), "no index 7")
 }
 

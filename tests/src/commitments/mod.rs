@@ -35,12 +35,11 @@ pub fn trials() -> Vec<Trial> {
         Suite::merkle_checks::<Goldilocks>(),
     ];
     let of_check = |check: Check<Device>| {
-        let name = check.name.clone();
         // With full tiles, the lower levels of a small tree get a launch each.
         const TREES: &[Target] =
             &[Target::Cpu, Target::Cuda, Target::Emulated, Target::EmulatedFullTiles];
-        let targets = if name.ends_with("/trees") { TREES } else { Target::BACKENDS };
-        Trial::new(format!("commitments/{name}"), targets, move |rig| check.run(&rig.suite()?))
+        let targets = if check.name.ends_with("/trees") { TREES } else { Target::BACKENDS };
+        Trial::of_check(check, targets)
     };
     let mut trials: Vec<_> = checks.into_iter().flatten().map(of_check).collect();
     trials.extend(

@@ -3,21 +3,22 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use p3_challenger::{CanObserve, CanSample, FieldChallenger};
 use p3_commit::{ExtensionMmcs, OpenedValues, Pcs as AnyPcs, UnivariateStarkPcs};
-use p3_dft::Radix2DitParallel;
+use p3_dft::Radix2Bowers;
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
 use p3_field::{Field, PrimeCharacteristicRing};
 use p3_fri::{FriParameters, TwoAdicFriPcs};
 use p3_matrix::Matrix as _;
 use p3_matrix::dense::RowMajorMatrix;
 use provium::prelude::*;
-use provium::{Config, Device, Matrix, MatrixLayout, Sharing, Slice};
+use provium::{Device, Matrix, MatrixLayout, Slice};
 use provium_plonky3::{Pcs, Plonky3Field};
 use provium_testkit::SplitMix64;
 
 use super::setups::{Cap, Challenge, FriMmcs, Narrow, Setup, Val, below, bytes, matrix};
-use crate::harness::{Rig, Target};
+use crate::harness::{Rig, Target, private};
 
-type Stock<S> = TwoAdicFriPcs<Val<S>, Radix2DitParallel<Val<S>>, <S as Setup>::Mmcs, FriMmcs<S>>;
+/// The tests of whole proofs have the same type, so that it is compiled once.
+type Stock<S> = TwoAdicFriPcs<Val<S>, Radix2Bowers, <S as Setup>::Mmcs, FriMmcs<S>>;
 
 /// Either scheme.
 pub trait Scheme<S: Setup>:
@@ -108,7 +109,7 @@ impl<S: Setup> Case<S> {
     }
 
     fn stock(&self) -> Stock<S> {
-        TwoAdicFriPcs::new(Radix2DitParallel::default(), S::mmcs(self.cap_height), self.fri.clone())
+        TwoAdicFriPcs::new(Radix2Bowers, S::mmcs(self.cap_height), self.fri.clone())
     }
 
     /// The challenger after the caps, and the points that it draws.
@@ -260,11 +261,10 @@ pub fn threads(rig: &Rig) -> Result<()> {
 }
 
 pub fn dry_run(rig: &Rig) -> Result<()> {
-    let private = Config::new().sharing(Sharing::Private);
     let mut case = Case::<Narrow>::new(&[&[(6, 600), (4, 3)], &[(6, 4), (6, 4)]]);
     case.fri.num_queries = 40;
-    let ours = case.ours(&rig.open(&private)?)?;
-    let dry = ours.dry_run()?;
+    let ours = case.ours(&rig.open(&private())?)?;
+    let dry = case.ours(&ours.device().dry_run()?)?;
     drop(case.prove(&dry)?);
     drop(case.prove(&ours)?);
     let [predicted, real] = [dry, ours].map(|pcs| pcs.device().stats());

@@ -3,17 +3,17 @@
 use anyhow::{Context, Result};
 use provium::__private::fri::{Job, Strip};
 use provium::prelude::*;
-use provium::{Config, KoalaBear, Matrix, Sharing, SliceMut};
+use provium::{KoalaBear, Matrix, SliceMut};
 use provium_testkit::{ensure_same_words, random_elements};
 
-use crate::harness::Rig;
+use crate::harness::{Rig, private};
 
 /// Enough bytes for helping threads, through slots that are larger and smaller than a row.
 pub fn strips(rig: &Rig) -> Result<()> {
     const WIDTH: usize = 1031;
     let groups = [0..WIDTH, 7..7 + 512, 1030..WIDTH, 100..433];
     for (staging, rows) in [(16 << 20, 3000), (1 << 20, 1000), (4096, 9)] {
-        let config = Config::new().sharing(Sharing::Private).staging_memory(staging);
+        let config = private().staging_memory(staging);
         let stream = rig.open(&config.wipe_on_free(rows == 1000))?.stream();
         let cells = random_elements::<KoalaBear>(rig.seed(), rows * WIDTH);
         let source = Matrix::row_major(&cells, rows, WIDTH)?;

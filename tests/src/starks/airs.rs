@@ -157,9 +157,8 @@ impl<F: Provers> BaseAir<F> for RandomAir<F> {
         (0..self.plan.preprocessed).filter(|_| self.plan.reads_next).collect()
     }
 
-    /// Some AIRs state more than they need.
     fn max_constraint_degree(&self) -> Option<usize> {
-        (self.plan.free == 7).then_some(self.plan.degree + 1)
+        self.stated_degree
     }
 
     fn num_public_values(&self) -> usize {

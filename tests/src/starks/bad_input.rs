@@ -8,7 +8,7 @@ use p3_batch_stark::ProverData;
 use p3_field::PrimeCharacteristicRing;
 use p3_lookup::Lookup;
 use provium::prelude::*;
-use provium::{Config, ErrorKind, Matrix, Sharing};
+use provium::{ErrorKind, Matrix};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover, prove, prove_with_preprocessed};
 
 use super::airs::{AnyAir, Member, Single};
@@ -17,7 +17,7 @@ use super::equality::{compare, compare_batch};
 use super::provers::koalabear::{self, F};
 use super::provers::{Settings, bytes, parts};
 use super::random::{Plan, RandomAir};
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -42,13 +42,17 @@ fn one_air(rig: &Rig) -> Result<()> {
     let (device, good) = (rig.device()?, Single::<F>::random(Plan::small(3), rig.seed()));
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let data = koalabear::preprocess(&config, &good)?;
-    let faults: [(Change<Single<F>>, _); 11] = [
+    let faults: [(Change<Single<F>>, _); 15] = [
         (|claim| claim.trace.values.truncate(3 * claim.trace.width), "3 rows, not a power of two"),
         (|claim| claim.trace.values.clear(), "0 rows"),
         (|claim| claim.trace.values.push(F::ONE), "no whole number of rows"),
         (|claim| claim.trace.width = 0, "no whole number of rows"),
         (|claim| claim.trace.values.truncate(4 * claim.trace.width), "preprocessed data has 2^3"),
         (|claim| air(claim).width += 1, "where 2^3, 10 and 2 are needed"),
+        (|claim| air(claim).width = usize::MAX, "columns, and the limit"),
+        (|claim| air(claim).plan.public = usize::MAX, "public values, and the limit"),
+        (|claim| air(claim).plan.periodic = usize::MAX, "periodic columns, and the limit"),
+        (|claim| air(claim).stated_degree = Some(1 << 20), "degree 1048576, and the limit"),
         (|claim| claim.public_values.clear(), "0 public values"),
         (|claim| air(claim).plan.preprocessed += 1, "3 preprocessed columns"),
         (|claim| air(claim).periodic[1] = vec![F::ONE; 3], "not a power of two"),
@@ -65,6 +69,8 @@ fn one_air(rig: &Rig) -> Result<()> {
     invalid(prove(&config, air, trace, public_values), "set it up")?;
     for (settings, words) in [
         (Settings { log_blowup: 2, ..Settings::PLAIN }, "with this scheme"),
+        (Settings { cap_height: 1, ..Settings::PLAIN }, "with this scheme"),
+        (Settings { grinding: [0, 31, 0, 0, 0], ..Settings::PLAIN }, "31 bits"),
         (Settings { log_final_poly_len: 3, ..Settings::PLAIN }, "final"),
     ] {
         let other = koalabear::config(&device, settings)?;
@@ -74,6 +80,13 @@ fn one_air(rig: &Rig) -> Result<()> {
         [(24, "of degree 3 are too many"), (usize::MAX, "too many for koalabear")]
     {
         invalid(Prover::new(&config, &AnyAir::<F>::Keccak, log_rows, None), words)?;
+    }
+    // A prover refuses what it could never prove.
+    let other = koalabear::config(&device, Settings { log_blowup: 20, ..Settings::PLAIN })?;
+    invalid(Prover::new(&other, &AnyAir::<F>::Keccak, 5, None), "times 2^20")?;
+    if rig.target == Target::Cpu {
+        let dry_run = Prover::new(&config, air, 3, data)?.dry_run();
+        ensure_error(dry_run, ErrorKind::Unsupported, "no dry run")?;
     }
     compare::<F>(&device, Settings::PLAIN, &good)
 }
@@ -120,6 +133,9 @@ fn batch(rig: &Rig) -> Result<()> {
 
     let (airs, log_rows, public_values) = parts(&good);
     invalid(BatchProver::new(&config, &airs, &log_rows[1..], fresh()?), "2 heights")?;
+    let hard =
+        koalabear::config(&device, Settings { grinding: [31, 0, 0, 0, 0], ..Settings::PLAIN })?;
+    invalid(BatchProver::new(&hard, &airs, &log_rows, fresh()?), "31 bits")?;
     let prover = BatchProver::new(&config, &airs, &log_rows, fresh()?)?;
     let mut traces: Vec<_> = good.iter().map(|member| &member.trace).collect();
     invalid(prover.prove(&traces[1..], &public_values), "2 traces")?;
@@ -130,8 +146,7 @@ fn batch(rig: &Rig) -> Result<()> {
 }
 
 fn another_device(rig: &Rig) -> Result<()> {
-    let (claim, other) =
-        (Single::<F>::random(Plan::small(3), 1), Config::new().sharing(Sharing::Private));
+    let (claim, other) = (Single::<F>::random(Plan::small(3), 1), private());
     let (device, other) = (rig.device()?, rig.open(&other)?);
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let foreign = koalabear::preprocess(&koalabear::config(&other, Settings::PLAIN)?, &claim)?;

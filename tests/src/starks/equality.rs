@@ -49,6 +49,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::new("starks/vector-instructions", Target::SIMD_LEVELS, small_batch::<koalabear::F>),
         Trial::new("starks/proofs-do-not-vary", Target::BACKENDS, proofs_do_not_vary),
         Trial::new("starks/airs-of-one-shape", Target::BACKENDS, airs_of_one_shape),
+        Trial::new("starks/bare-airs", Target::BACKENDS, bare_airs),
         Trial::new("starks/resident-traces", Target::BACKENDS, resident_traces),
     ]);
     trials
@@ -191,6 +192,15 @@ fn airs_of_one_shape(rig: &Rig) -> Result<()> {
         compare_batch::<koalabear::F>(&device, Settings::PLAIN, &batch)?;
     }
     Ok(())
+}
+
+/// An AIR with no constraint, and one whose only lookup reads no column.
+fn bare_airs(rig: &Rig) -> Result<()> {
+    let (device, plan) = (rig.device()?, Plan { derived: 0, ..Plan::small(3) });
+    compare::<koalabear::F>(&device, Settings::PLAIN, &Single::random(plan, rig.seed()))?;
+    let mut batch = Member::<koalabear::F>::batch(&[plan], rig.seed());
+    batch[0].air.0.looks_up_constants = true;
+    compare_batch(&device, Settings::PLAIN, &batch)
 }
 
 /// Traces on the device, in either layout and not aligned.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use provium::prelude::*;
-use provium::{Config, Device, ErrorKind, Matrix, MemoryStats, Sharing};
+use provium::{Config, Device, ErrorKind, Matrix, MemoryStats};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover};
 
 use super::airs::{Member, Single};
@@ -11,7 +11,7 @@ use super::equality::{compare, compare_batch};
 use super::provers::koalabear::{self, F};
 use super::provers::{Provers, Settings, bytes, parts};
 use super::random::Plan;
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -23,8 +23,8 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// A context of its own, whose blocks are small enough for small proofs to show.
-fn private() -> Config {
-    Config::new().sharing(Sharing::Private).block_size(4096)
+fn fine() -> Config {
+    private().block_size(4096)
 }
 
 fn ensure_foretold(device: &Device, foretold: &MemoryStats, before: &MemoryStats) -> Result<()> {
@@ -41,7 +41,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
     let plan = Plan { derived: 40, operations: 20, degree: 5, ..Plan::small(log_rows) };
     let claim = Single::<F>::random(plan, rig.seed());
     for is_resident in [false, true] {
-        let device = rig.open(&private())?;
+        let device = rig.open(&fine())?;
         let config = koalabear::config(&device, settings)?;
         let preprocessed = koalabear::preprocess(&config, &claim)?;
         let prover = Prover::new(&config, &claim.air, log_rows, preprocessed)?;
@@ -57,7 +57,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
         ensure_foretold(&device, &foretold, &before)?;
     }
 
-    let (device, batch) = (rig.open(&private())?, Member::<F>::small_batch(log_rows, rig.seed()));
+    let (device, batch) = (rig.open(&fine())?, Member::<F>::small_batch(log_rows, rig.seed()));
     let (config, (airs, log_rows, public_values)) =
         (koalabear::config(&device, settings)?, parts(&batch));
     let prover =
@@ -71,7 +71,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
     prover.prove(&traces, &public_values)?;
     ensure_foretold(&device, &foretold, &before)?;
 
-    let described = rig.open(&private().dry_run_of(provium::devices()?.swap_remove(0)))?;
+    let described = rig.open(&fine().dry_run_of(provium::devices()?.swap_remove(0)))?;
     let config = koalabear::config(&described, settings)?;
     let prover =
         BatchProver::new(&config, &airs, &log_rows, koalabear::prover_data(&config, &batch)?)?;
@@ -80,7 +80,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
 }
 
 fn tiny_traces(rig: &Rig) -> Result<()> {
-    let device = rig.open(&private().max_memory(16 << 20))?;
+    let device = rig.open(&fine().max_memory(16 << 20))?;
     let plans = [0, 1, 2, 3].map(|log_rows| Plan { lookups: 1, ..Plan::small(log_rows) });
     for plan in plans {
         compare::<F>(&device, Settings::PLAIN, &Single::random(plan, rig.seed()))?;
@@ -98,7 +98,7 @@ fn low_caps(rig: &Rig) -> Result<()> {
     // The trace's extension takes a little over 600 KiB, and the larger one for the quotient four
     // times as much.
     for cap in [256 << 10, 1 << 20, 2 << 20, 3 << 20, 16 << 20] {
-        let device = rig.open(&private().max_memory(cap))?;
+        let device = rig.open(&fine().max_memory(cap))?;
         let (config, before) = (koalabear::config(&device, settings)?, device.stats());
         let proof = provium_plonky3::prove(&config, &claim.air, &claim.trace, &claim.public_values);
         outcomes.push(proof.is_ok());
@@ -116,6 +116,6 @@ fn low_caps(rig: &Rig) -> Result<()> {
 
 /// It has no dry run, which must not keep it from proving.
 fn drivers_pool(rig: &Rig) -> Result<()> {
-    let device = rig.open(&private().allocator(provium::AllocatorKind::Driver))?;
+    let device = rig.open(&fine().allocator(provium::AllocatorKind::Driver))?;
     compare_batch::<F>(&device, Settings::PLAIN, &Member::small_batch(3, rig.seed()))
 }

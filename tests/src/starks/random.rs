@@ -115,6 +115,10 @@ pub struct RandomAir<F> {
     pub width: usize,
     pub preprocessed: Option<RowMajorMatrix<F>>,
     pub periodic: Vec<Vec<F>>,
+    /// Some AIRs state more than they need.
+    pub stated_degree: Option<usize>,
+    /// Adds a lookup that balances by itself, and reads no column.
+    pub looks_up_constants: bool,
     /// Adds a lookup that reads the selectors. Plonky3 gives them other values when it makes the
     /// permutation trace than in the constraints, so no such proof verifies.
     pub selects_in_lookups: bool,
@@ -233,6 +237,8 @@ impl<F: Field> RandomAir<F> {
             width: 0,
             preprocessed: None,
             periodic: Vec::new(),
+            stated_degree: (plan.free == 7).then_some(plan.degree + 1),
+            looks_up_constants: false,
             selects_in_lookups: false,
             expressions: Vec::new(),
             constraints: Vec::new(),
@@ -385,6 +391,10 @@ impl<F: Field> RandomAir<F> {
                 [cell(0, 0)],
                 Count::bounded(AB::Expr::from_i64(count), 1),
             );
+        }
+        if self.looks_up_constants {
+            let side = |count| (vec![AB::Expr::TWO], Count::provided(count));
+            builder.push_local_interaction([side(AB::Expr::ONE), side(AB::Expr::NEG_ONE)]);
         }
         if self.selects_in_lookups {
             let tuple = [builder.is_first_row(), builder.is_last_row() * cell(0, 0)];

@@ -4,13 +4,19 @@ use p3_matrix::dense::RowMajorMatrix;
 use provium::{DeviceStream, Error, Matrix, Result};
 
 use super::Poseidon2Mmcs;
-use super::input::{Input, Owned, extend, view};
+use super::hashing::Hashing;
+use super::input::Input;
+use super::owned::{Owned, extend};
 use super::resident::Resident;
 use crate::Plonky3Field;
+use crate::dense::view;
 
 /// The extensions and the Merkle tree of one commitment of a [`Pcs`](crate::Pcs). On a card they stay
-/// in its memory until this is dropped.
-pub struct ProverData<M: Poseidon2Mmcs>(pub(super) Kept<M>);
+/// in its memory until this is dropped. Only a scheme with the same device, hash and cap opens it.
+pub struct PcsData<M: Poseidon2Mmcs> {
+    pub(super) kept: Kept<M>,
+    pub(super) hashing: Hashing<M::Val>,
+}
 
 pub(super) enum Kept<M: Poseidon2Mmcs> {
     /// The stock `Mmcs`, which alone can read its tree, and that tree.
@@ -18,14 +24,14 @@ pub(super) enum Kept<M: Poseidon2Mmcs> {
     Resident(Resident<M::Val>),
 }
 
-impl<M: Poseidon2Mmcs> ProverData<M> {
+impl<M: Poseidon2Mmcs> PcsData<M> {
     /// The rows and columns of each extension.
     pub(crate) fn shapes(&self) -> Vec<(usize, usize)> {
         self.extensions().iter().map(|matrix| (matrix.rows(), matrix.columns())).collect()
     }
 
     fn extensions(&self) -> Vec<Matrix<'_, <M::Val as Plonky3Field>::Native>> {
-        match &self.0 {
+        match &self.kept {
             Kept::Stock(mmcs, tree) => mmcs.get_matrices(tree).into_iter().flat_map(view).collect(),
             Kept::Resident(resident) => resident.extensions.iter().map(Owned::view).collect(),
         }
@@ -40,9 +46,9 @@ impl<M: Poseidon2Mmcs> ProverData<M> {
     }
 }
 
-impl<M: Poseidon2Mmcs> std::fmt::Debug for ProverData<M> {
+impl<M: Poseidon2Mmcs> std::fmt::Debug for PcsData<M> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ProverData").field("shapes", &self.shapes()).finish_non_exhaustive()
+        f.debug_struct("PcsData").field("shapes", &self.shapes()).finish_non_exhaustive()
     }
 }
 

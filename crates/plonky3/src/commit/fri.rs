@@ -11,8 +11,8 @@ use provium::{
 };
 
 use super::hashing::Hashing;
-use super::input::Owned;
 use super::open::{Vector, download, scalar, vector};
+use super::owned::Owned;
 use super::resident::{Resident, Tree};
 use super::transcript::Transcript;
 use crate::Plonky3Field;

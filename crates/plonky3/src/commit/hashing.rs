@@ -1,117 +1,23 @@
-//! Finds out which hash and cap a stock `MerkleTreeMmcs` has. Both are private to it.
+//! Finds out by trials which hash and cap a stock `Mmcs` has. It keeps its permutations private, and an
+//! `ExtensionMmcs` keeps its cap private too.
 
 use p3_commit::{BatchOpeningRef, ExtensionMmcs, Mmcs};
-use p3_field::{BasedVectorSpace, PackedValue};
+use p3_field::BasedVectorSpace;
+use p3_matrix::Dimensions;
 use p3_matrix::dense::RowMajorMatrix;
-use p3_matrix::{Dimensions, Matrix};
-use p3_merkle_tree::{MerkleCap, MerkleTree, MerkleTreeError, MerkleTreeMmcs, PrunedMerklePaths};
-use p3_poseidon2::ExternalLayerConstants;
-use p3_symmetric::{CryptographicPermutation, PaddingFreeSponge, TruncatedPermutation};
+use p3_merkle_tree::MerkleTreeError;
+use p3_poseidon2::{ExternalLayerConstants, poseidon2_round_numbers_128};
 use provium::{Error, ErrorKind, MerkleHash, Poseidon2, Poseidon2Hash, Result};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rand::distr::{Distribution, StandardUniform};
+use rand::{Rng, RngExt};
 
-use super::Challenge;
+use super::{Challenge, Poseidon2Mmcs};
 use crate::Plonky3Field;
-use crate::field::default_permutations;
+use crate::field::{default_permutations, s_box_degree};
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A stock `MerkleTreeMmcs` that a device can stand in for: a binary tree over a [`Plonky3Field`], with
-/// a `PaddingFreeSponge` and a `TruncatedPermutation`.
-///
-/// That their permutations are Poseidon2, with a width and rate of [`Poseidon2Hash`], is checked when a
-/// [`Pcs`](crate::Pcs) or an [`Mmcs`](crate::Mmcs) is made.
-#[diagnostic::on_unimplemented(
-    message = "Provium's trees cannot stand in for `{Self}`",
-    note = "they are binary, do not hide, and hash with Poseidon2 over BabyBear, KoalaBear or Goldilocks",
-    note = "with another hash or the hiding scheme, keep Plonky3's scheme and give it `provium_plonky3::Dft`"
-)]
-pub trait Poseidon2Mmcs:
-    Mmcs<
-        <Self as Poseidon2Mmcs>::Val,
-        Commitment = MerkleCap<<Self as Poseidon2Mmcs>::Val, <Self as Poseidon2Mmcs>::Digest>,
-        Proof = Vec<<Self as Poseidon2Mmcs>::Digest>,
-        MultiProof: Send + Sync,
-        ProverData<RowMajorMatrix<<Self as Poseidon2Mmcs>::Val>>: Send + Sync,
-        Error = MerkleTreeError,
-    > + sealed::Sealed
-    + Send
-    + Sync
-    + 'static
-{
-    /// The field of the matrices.
-    type Val: Plonky3Field;
-
-    /// The array that is a digest.
-    type Digest: Copy + Send + Sync + AsRef<[Self::Val]> + Serialize + DeserializeOwned + 'static;
-
-    #[doc(hidden)]
-    fn digests(elements: &[<Self::Val as Plonky3Field>::Native]) -> Vec<Self::Digest>;
-
-    #[doc(hidden)]
-    fn multi_proof(siblings: &[<Self::Val as Plonky3Field>::Native]) -> Self::MultiProof;
-
-    #[doc(hidden)]
-    fn root<Leaves: Matrix<Self::Val>>(tree: &Self::ProverData<Leaves>) -> Self::Digest;
-}
-
-type Stock<
-    P,
-    Rows,
-    Nodes,
-    const WIDTH: usize,
-    const RATE: usize,
-    const N: usize,
-    const PAIR: usize,
-> = MerkleTreeMmcs<
-    P,
-    P,
-    PaddingFreeSponge<Rows, WIDTH, RATE, N>,
-    TruncatedPermutation<Nodes, 2, N, PAIR>,
-    2,
-    N,
->;
-
-impl<P, Rows, Nodes, const WIDTH: usize, const RATE: usize, const N: usize, const PAIR: usize>
-    sealed::Sealed for Stock<P, Rows, Nodes, WIDTH, RATE, N, PAIR>
-{
-}
-
-#[diagnostic::do_not_recommend]
-impl<F, P, Rows, Nodes, const WIDTH: usize, const RATE: usize, const N: usize, const PAIR: usize>
-    Poseidon2Mmcs for Stock<P, Rows, Nodes, WIDTH, RATE, N, PAIR>
-where
-    F: Plonky3Field,
-    P: PackedValue<Value = F>,
-    Rows: CryptographicPermutation<[F; WIDTH]>
-        + CryptographicPermutation<[P; WIDTH]>
-        + Send
-        + 'static,
-    Nodes:
-        CryptographicPermutation<[F; PAIR]> + CryptographicPermutation<[P; PAIR]> + Send + 'static,
-    P: Default,
-    [F; N]: Serialize + DeserializeOwned,
-{
-    type Val = F;
-    type Digest = [F; N];
-
-    fn digests(elements: &[F::Native]) -> Vec<[F; N]> {
-        elements.as_chunks().0.iter().map(|digest| digest.map(F::from_native)).collect()
-    }
-
-    fn multi_proof(siblings: &[F::Native]) -> PrunedMerklePaths<F, N> {
-        PrunedMerklePaths { sibling_hashes: Self::digests(siblings) }
-    }
-
-    fn root<Leaves: Matrix<F>>(tree: &MerkleTree<F, F, Leaves, 2, N>) -> [F; N] {
-        tree.root().into()
-    }
-}
-
-/// The round constants of a Poseidon2 that is not one of Plonky3's defaults.
+/// The round constants of a Poseidon2 that is not one of Plonky3's defaults, for
+/// [`Pcs::with_constants`](crate::Pcs::with_constants) and
+/// [`Mmcs::with_constants`](crate::Mmcs::with_constants).
 #[derive(Clone, Debug)]
 pub struct RoundConstants<F: Plonky3Field>(Poseidon2<F::Native>);
 
@@ -129,6 +35,32 @@ impl<F: Plonky3Field> RoundConstants<F> {
         Poseidon2::new(WIDTH, F::as_native(full.as_flattened()), F::as_native(internal)).map(Self)
     }
 
+    /// Draws what `p3_poseidon2::Poseidon2::new_from_rng_128` draws from a generator in the same state.
+    ///
+    /// ```
+    /// use p3_baby_bear::{BabyBear, Poseidon2BabyBear};
+    /// use provium_plonky3::RoundConstants;
+    /// use rand::{SeedableRng, rngs::SmallRng};
+    ///
+    /// let mut rng = SmallRng::seed_from_u64(1);
+    /// let constants = RoundConstants::<BabyBear>::new_from_rng_128::<16>(&mut rng.clone())?;
+    /// let permutation = Poseidon2BabyBear::<16>::new_from_rng_128(&mut rng);
+    /// # Ok::<(), provium::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The field has no permutation of this width: 16 or 24, or 8 for Goldilocks.
+    pub fn new_from_rng_128<const WIDTH: usize>(rng: &mut impl Rng) -> Result<Self>
+    where
+        StandardUniform: Distribution<F> + Distribution<[F; WIDTH]>,
+    {
+        let (full, partial) = poseidon2_round_numbers_128::<F>(WIDTH, s_box_degree::<F>())
+            .map_err(|cause| Error::invalid(format!("poseidon2: {cause}")))?;
+        let external = ExternalLayerConstants::<F, WIDTH>::new_from_rng(full, rng);
+        Self::new(&external, &Vec::from_iter((0..partial).map(|_| rng.random::<F>())))
+    }
+
     /// The permutations that a stock object may turn out to be: these, and the defaults.
     pub(super) fn candidates(given: &[Self]) -> Result<Vec<Poseidon2<F::Native>>> {
         let given = given.iter().map(|constants| constants.0.clone());
@@ -137,7 +69,7 @@ impl<F: Plonky3Field> RoundConstants<F> {
 }
 
 /// What a device needs to make the trees of a stock `Mmcs`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Hashing<F: Plonky3Field> {
     pub hash: Poseidon2Hash<F::Native>,
     pub cap_height: usize,
@@ -163,6 +95,14 @@ pub(super) fn identify_inner<M: Poseidon2Mmcs>(
 }
 
 impl<F: Plonky3Field> Hashing<F> {
+    /// Refuses a tree that was made with `other`. Its paths would not be those of this hashing.
+    pub fn check_same(&self, other: &Self) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
+        Err(Error::invalid("open: a commitment was made with another hash or height of cap"))
+    }
+
     /// Two rows that fill the sponge several times, and then in part.
     fn probe() -> RowMajorMatrix<F> {
         let width = PROBE_WIDTH * F::Challenge::DIMENSION;
@@ -181,9 +121,9 @@ impl<F: Plonky3Field> Hashing<F> {
             Error::new(
                 ErrorKind::Unsupported,
                 "the Mmcs does not hash as Poseidon2 does with Plonky3's default constants or the \
-                 given ones, and a capacity of one 32-byte digest. Pass its constants to \
-                 `with_constants`; with another hash, keep Plonky3's scheme and give it \
-                 `provium_plonky3::Dft`",
+                 given ones, and a capacity of one 32-byte digest. Pass its constants, such \
+                 as `RoundConstants::new_from_rng_128`, to `with_constants`; with another hash, \
+                 keep Plonky3's scheme and give it `provium_plonky3::Dft`",
             )
         })
     }
@@ -219,5 +159,40 @@ where
     match stock.verify_batch(cap, &shape, 0, BatchOpeningRef::new(&[Vec::new()], &Vec::new())) {
         Err(MerkleTreeError::WrongHeight { expected_proof_len, .. }) => DEPTH - expected_proof_len,
         _ => DEPTH,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use p3_symmetric::Permutation;
+    use rand::SeedableRng;
+    use rand::rngs::SmallRng;
+
+    use super::*;
+
+    fn compare<F: Plonky3Field, P: Permutation<[F; WIDTH]>, const WIDTH: usize>(
+        draw: fn(&mut SmallRng) -> P,
+    ) where
+        StandardUniform: Distribution<F> + Distribution<[F; WIDTH]>,
+    {
+        let [mut ours, mut theirs] = [1, 1].map(SmallRng::seed_from_u64);
+        let mut state = [F::TWO; WIDTH];
+        let wanted = draw(&mut theirs).permute(state);
+        let constants = RoundConstants::<F>::new_from_rng_128::<WIDTH>(&mut ours).unwrap();
+        constants.0.permute(F::as_native_mut(&mut state));
+        assert_eq!((state, ours), (wanted, theirs));
+    }
+
+    #[test]
+    fn constants_are_drawn_as_plonky3_draws_them() {
+        compare::<p3_baby_bear::BabyBear, _, 16>(
+            p3_baby_bear::Poseidon2BabyBear::<16>::new_from_rng_128,
+        );
+        compare::<p3_koala_bear::KoalaBear, _, 24>(
+            p3_koala_bear::Poseidon2KoalaBear::<24>::new_from_rng_128,
+        );
+        compare::<p3_goldilocks::Goldilocks, _, 8>(
+            p3_goldilocks::Poseidon2Goldilocks::<8>::new_from_rng_128,
+        );
     }
 }

@@ -26,6 +26,26 @@ const BAND_BYTES: usize = 32 << 20;
 /// Plonky3's trait cannot return an error, so committing and opening panic with the [`Error`]'s message:
 /// on heights that make no tree, on an index past the leaves, when memory runs out, and when the device
 /// fails. [`try_commit`](Self::try_commit) and [`try_open`](Self::try_open) return it instead.
+///
+/// # Example
+///
+/// ```
+/// use p3_commit::Mmcs as _;
+/// use p3_koala_bear::{KoalaBear, default_koalabear_poseidon2_16};
+/// use p3_matrix::dense::RowMajorMatrix;
+/// use p3_merkle_tree::MerkleTreeMmcs;
+/// use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
+///
+/// let stock = MerkleTreeMmcs::<KoalaBear, KoalaBear, _, _, 2, 8>::new(
+///     PaddingFreeSponge::<_, 16, 8, 8>::new(default_koalabear_poseidon2_16()),
+///     TruncatedPermutation::<_, 2, 8, 16>::new(default_koalabear_poseidon2_16()),
+///     0,
+/// );
+/// let ours = provium_plonky3::Mmcs::new(provium::Device::new()?, stock.clone())?;
+/// let matrix = RowMajorMatrix::new((0..12).map(KoalaBear::new).collect(), 3);
+/// assert_eq!(ours.try_commit(vec![matrix.clone()])?.0, stock.commit_matrix(matrix).0);
+/// # Ok::<(), provium::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Mmcs<M: Poseidon2Mmcs> {
     device: Device,
@@ -34,7 +54,10 @@ pub struct Mmcs<M: Poseidon2Mmcs> {
 }
 
 /// The matrices of one commitment of an [`Mmcs`], and their tree.
-pub struct MmcsData<M: Poseidon2Mmcs, Leaves>(Kept<M, Leaves>);
+pub struct MmcsData<M: Poseidon2Mmcs, Leaves> {
+    kept: Kept<M, Leaves>,
+    hashing: Hashing<M::Val>,
+}
 
 enum Kept<M: Poseidon2Mmcs, Leaves> {
     Stock(M::ProverData<Leaves>),
@@ -85,9 +108,10 @@ impl<M: Poseidon2Mmcs> Mmcs<M> {
         let Hashing { hash, cap_height } = &self.hashing;
         let shapes: Vec<_> = matrices.iter().map(|one| (one.height(), one.width())).collect();
         let cap_len = cap_len(&shapes, *cap_height)?;
+        let data = |kept| MmcsData { kept, hashing: self.hashing.clone() };
         if self.device.as_cpu().is_some() {
             let (cap, tree) = self.stock.commit(matrices);
-            return Ok((cap, MmcsData(Kept::Stock(tree))));
+            return Ok((cap, data(Kept::Stock(tree))));
         }
         let stream = self.device.new_stream()?;
         let mut builder = self.device.merkle_builder(&stream, hash, &shapes, *cap_height)?;
@@ -101,34 +125,39 @@ impl<M: Poseidon2Mmcs> Mmcs<M> {
         let tree = builder.finish()?;
         let mut cap = M::digests(&stream.download(tree.cap())?);
         cap.truncate(cap_len);
-        Ok((MerkleCap::new(cap), MmcsData(Kept::Resident(matrices, tree))))
+        Ok((MerkleCap::new(cap), data(Kept::Resident(matrices, tree))))
     }
 
     /// The trait's `open_multi_batch`.
     ///
     /// # Errors
     ///
-    /// An index is past the leaves, `data` is another device's, or the device failed.
+    /// An index is past the leaves, `data` was made with another device, hash or cap, or the device failed.
     pub fn try_open<Leaves: Matrix<M::Val>>(
         &self,
         indices: &[usize],
         data: &MmcsData<M, Leaves>,
     ) -> Result<(Rows<M>, M::MultiProof)> {
-        match &data.0 {
-            Kept::Stock(tree) => {
-                let leaves = self.stock.get_max_height(tree);
-                match indices.iter().find(|&&index| index >= leaves) {
-                    Some(index) => {
-                        Err(Error::invalid(format!("open: {leaves} leaves have no index {index}")))
-                    }
-                    None => Ok(self.stock.open_multi_batch(indices, tree)),
-                }
-            }
+        self.check(indices, data)?;
+        match &data.kept {
+            Kept::Stock(tree) => Ok(self.stock.open_multi_batch(indices, tree)),
             Kept::Resident(matrices, tree) => {
                 let (rows, siblings) = open(&self.device, matrices, tree, indices)?;
                 Ok((rows, M::multi_proof(&siblings)))
             }
         }
+    }
+
+    fn check<Leaves: Matrix<M::Val>>(
+        &self,
+        indices: &[usize],
+        data: &MmcsData<M, Leaves>,
+    ) -> Result<()> {
+        self.hashing.check_same(&data.hashing)?;
+        let leaves = p3_commit::Mmcs::get_max_height(self, data);
+        indices.iter().find(|&&index| index >= leaves).map_or(Ok(()), |index| {
+            Err(Error::invalid(format!("open: {leaves} leaves have no index {index}")))
+        })
     }
 }
 
@@ -218,7 +247,8 @@ impl<M: Poseidon2Mmcs> p3_commit::Mmcs<M::Val> for Mmcs<M> {
         index: usize,
         data: &MmcsData<M, Leaves>,
     ) -> BatchOpening<M::Val, Self> {
-        let (rows, path) = match &data.0 {
+        or_panic(self.check(&[index], data));
+        let (rows, path) = match &data.kept {
             Kept::Stock(tree) => self.stock.open_batch(index, tree).unpack(),
             Kept::Resident(matrices, tree) => {
                 let (mut rows, path) = or_panic(open(&self.device, matrices, tree, &[index]));
@@ -240,7 +270,7 @@ impl<M: Poseidon2Mmcs> p3_commit::Mmcs<M::Val> for Mmcs<M> {
         &self,
         data: &'a MmcsData<M, Leaves>,
     ) -> Vec<&'a Leaves> {
-        match &data.0 {
+        match &data.kept {
             Kept::Stock(tree) => self.stock.get_matrices(tree),
             Kept::Resident(matrices, _) => matrices.iter().collect(),
         }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use p3_commit::{ExtensionMmcs, OpenedValues, OpeningRequest};
-use p3_field::{Field, PrimeCharacteristicRing, TwoAdicField};
 use p3_fri::{BatchMultiOpening, CommitPhaseMultiStep, FriParameters, FriProof, TwoAdicFriPcs};
 use p3_matrix::dense::RowMajorMatrix;
 use p3_merkle_tree::MerkleCap;
@@ -15,9 +14,10 @@ use super::fri::RoundProof;
 use super::hashing::{Hashing, identify, identify_inner};
 use super::input::{Input, absent};
 use super::open::{Opening, open};
+use super::parameters::{check_height, check_parameters, check_points};
 use super::resident::Resident;
-use super::transcript::{Transcript, check_bits};
-use super::{Duplex, Poseidon2Mmcs, ProverData, RoundConstants};
+use super::transcript::Transcript;
+use super::{Duplex, PcsData, Poseidon2Mmcs, RoundConstants};
 use crate::field::from_native_vec;
 use crate::{Dft, Plonky3Field};
 
@@ -40,8 +40,9 @@ pub(crate) type OpeningProof<M> =
 ///
 /// # Panics
 ///
-/// `get_evaluations_on_domain` and `build_periodic_lde_table` cannot return an error, so they panic with
-/// its message. Only Plonky3's own provers call them.
+/// `natural_domain_for_degree`, `get_evaluations_on_domain` and `build_periodic_lde_table` cannot return
+/// an error. They panic where the stock ones do, and with the message of a device's error. Provium's
+/// provers call none of them.
 #[derive(Clone)]
 pub struct Pcs<M: Poseidon2Mmcs> {
     device: Device,
@@ -72,7 +73,8 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     /// # Errors
     ///
     /// [`ErrorKind::Unsupported`] if either `Mmcs` hashes in another way, and
-    /// [`ErrorKind::InvalidInput`] if `fri` has no blow-up, arity or queries, or is too much for the field.
+    /// [`ErrorKind::InvalidInput`] if `fri` has no blow-up or arity, has no queries or more than 2^16,
+    /// or has a final polynomial or a proof of work that is too large for the field.
     pub fn with_constants(
         device: Device,
         mmcs: M,
@@ -100,19 +102,12 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         &self.device
     }
 
-    /// The parameters of FRI.
-    pub fn fri(&self) -> &FriParameters<FriMmcs<M>> {
-        &self.fri
+    pub(crate) fn log_blowup(&self) -> usize {
+        self.fri.log_blowup
     }
 
-    /// The same scheme on a [dry run](provium::Backend::dry_run) of the card, whose statistics then give
-    /// the peak memory of whatever was committed and opened. It accepts this scheme's prover data, and
-    /// its commitments and proofs are worthless.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Unsupported`] on the CPU, where Plonky3 allocates the memory.
-    pub fn dry_run(&self) -> Result<Self> {
+    /// The same scheme on a dry run of the card. It accepts this scheme's data.
+    pub(crate) fn dry_run(&self) -> Result<Self> {
         if self.device.as_cpu().is_some() {
             let message = "on the CPU, Plonky3 allocates a proof's memory, so there is no dry run";
             return Err(Error::new(ErrorKind::Unsupported, message));
@@ -130,7 +125,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     pub fn commit_traces(
         &self,
         traces: &[Matrix<'_, <M::Val as Plonky3Field>::Native>],
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
         let inputs: Vec<_> = traces.iter().copied().map(Input::new).collect();
         self.commit_on(&self.device.new_stream()?, &inputs)
     }
@@ -147,21 +142,26 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         Transcript::new(&stock).accelerated(stream, &self.permutations)
     }
 
-    /// Checks that traces of these heights can be committed to and opened.
-    pub(crate) fn check_heights(&self, log_rows: &[usize]) -> Result<()> {
-        let FriParameters { log_blowup, log_final_poly_len: log_final, .. } = self.fri;
-        for &log_rows in log_rows {
-            let cause = if log_rows > M::Val::TWO_ADICITY - log_blowup {
-                let field = <M::Val as Plonky3Field>::Native::NAME;
-                format!("times 2^{log_blowup} are too many for {field}")
-            } else if log_final > 0 && log_rows <= log_final {
-                format!("are no more than the final polynomial's 2^{log_final} coefficients")
-            } else {
-                continue;
-            };
-            return Err(Error::invalid(format!("fri: 2^{log_rows} rows {cause}")));
+    /// Checks that a trace of 2^`log_rows` rows can be committed to and opened.
+    pub(crate) fn check_height(&self, log_rows: usize) -> Result<()> {
+        check_height(&self.folding, log_rows)
+    }
+
+    /// Checks that `data` is this scheme's, as far as that shows without using it.
+    pub(crate) fn check_data(&self, data: &PcsData<M>) -> Result<()> {
+        if matches!(data.kept, Kept::Stock(..)) != self.device.as_cpu().is_some() {
+            return Err(Error::invalid("open: a commitment belongs to another backend"));
         }
-        Ok(())
+        self.hashing.check_same(&data.hashing)
+    }
+
+    /// Stands for all that decides how much memory the scheme takes.
+    pub(crate) fn footprint(&self) -> [usize; 8] {
+        let (fri, trees) = (&self.folding, [&self.hashing, &self.folding.mmcs]);
+        let [[cap, state], [fri_cap, fri_state]] =
+            trees.map(|tree| [tree.cap_height, tree.hash.rows().width()]);
+        let FriParameters { log_blowup, log_final_poly_len, max_log_arity, num_queries, .. } = *fri;
+        [cap, state, fri_cap, fri_state, log_blowup, log_final_poly_len, max_log_arity, num_queries]
     }
 
     /// Extends `inputs`, commits to them, and waits for the cap.
@@ -169,7 +169,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         &self,
         stream: &DeviceStream,
         inputs: &[Input<'_, M::Val>],
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
         self.commit_with_blowup(stream, inputs, self.fri.log_blowup)
     }
 
@@ -178,7 +178,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         stream: &DeviceStream,
         inputs: &[Input<'_, M::Val>],
         log_blowup: usize,
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
         let _span = tracing::debug_span!("commit", matrices = inputs.len()).entered();
         if inputs.is_empty() {
             return Err(Error::invalid("commit: there is no matrix"));
@@ -195,22 +195,22 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         }
         let resident = Resident::commit(stream, &self.hashing, inputs, log_blowup)?;
         let cap = MerkleCap::new(M::digests(&stream.download(resident.tree.cap())?));
-        Ok((cap, ProverData(Kept::Resident(resident))))
+        Ok((cap, PcsData { kept: Kept::Resident(resident), hashing: self.hashing.clone() }))
     }
 
     pub(super) fn commit_on_host(
         &self,
         extensions: Vec<RowMajorMatrix<M::Val>>,
-    ) -> (M::Commitment, ProverData<M>) {
+    ) -> (M::Commitment, PcsData<M>) {
         let (cap, tree) = self.mmcs.commit(extensions);
-        (cap, ProverData(Kept::Stock(self.mmcs.clone(), tree)))
+        (cap, PcsData { kept: Kept::Stock(self.mmcs.clone(), tree), hashing: self.hashing.clone() })
     }
 
     /// Matrix `index` of `data` on the generator's coset of 2^`log_rows` points.
     pub(crate) fn evaluations<'a>(
         &self,
         stream: &DeviceStream,
-        data: &'a ProverData<M>,
+        data: &'a PcsData<M>,
         index: usize,
         log_rows: usize,
     ) -> Result<Evaluations<'a, M::Val>> {
@@ -221,7 +221,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     pub(crate) fn open_on(
         &self,
         stream: &DeviceStream,
-        requests: &[OpeningRequest<'_, ProverData<M>, Challenge<M>>],
+        requests: &[OpeningRequest<'_, PcsData<M>, Challenge<M>>],
         challenger: &mut Challenger<M>,
     ) -> Result<(OpenedValues<Challenge<M>>, OpeningProof<M>)> {
         let _span = tracing::debug_span!("open", commitments = requests.len()).entered();
@@ -231,11 +231,11 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         }
         let (mut stock, mut resident) = (Vec::new(), Vec::new());
         for OpeningRequest { prover_data, points } in requests {
-            self.check_points(&prover_data.shapes(), points)?;
-            match (&prover_data.0, self.device.as_cpu()) {
-                (Kept::Stock(_, tree), Some(_)) => stock.push((tree, points.clone()).into()),
-                (Kept::Resident(data), None) => resident.push((data, &points[..])),
-                _ => return Err(Error::invalid("open: a commitment belongs to another backend")),
+            self.check_data(prover_data)?;
+            check_points(&self.folding, &prover_data.shapes(), points)?;
+            match &prover_data.kept {
+                Kept::Stock(_, tree) => stock.push((tree, points.clone()).into()),
+                Kept::Resident(data) => resident.push((data, &points[..])),
             }
         }
         if resident.is_empty() {
@@ -245,46 +245,6 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         }
         Ok(assemble(open(stream, &self.folding, &resident, challenger)?))
     }
-
-    fn check_points(&self, shapes: &[(usize, usize)], points: &[Vec<Challenge<M>>]) -> Result<()> {
-        let invalid = |cause: String| Err(Error::invalid(format!("open: {cause}")));
-        if shapes.len() != points.len() {
-            let (matrices, lists) = (shapes.len(), points.len());
-            return invalid(format!("{matrices} matrices have {lists} lists of points"));
-        }
-        for (&(rows, _), points) in shapes.iter().zip(points) {
-            let log_rows = rows.ilog2() as usize;
-            let Some(log_degree) = log_rows.checked_sub(self.fri.log_blowup) else {
-                return invalid(format!("an extension of {rows} rows is shorter than the blow-up"));
-            };
-            self.check_heights(&[log_degree])?;
-            let coset = M::Val::GENERATOR.exp_power_of_2(log_rows).into();
-            if points.iter().any(|z| z.is_zero() || z.exp_power_of_2(log_rows) == coset) {
-                return invalid("a point is zero, or lies on its matrix's coset".into());
-            }
-        }
-        Ok(())
-    }
-}
-
-fn check_parameters<F: Plonky3Field>(fri: &FriParameters<Hashing<F>>) -> Result<()> {
-    for (name, value) in [
-        ("log_blowup", fri.log_blowup),
-        ("max_log_arity", fri.max_log_arity),
-        ("num_queries", fri.num_queries),
-    ] {
-        if value == 0 {
-            return Err(Error::invalid(format!("fri: {name} must be at least 1")));
-        }
-    }
-    if fri.log_blowup.saturating_add(fri.log_final_poly_len) > F::TWO_ADICITY {
-        let field = F::Native::NAME;
-        return Err(Error::invalid(format!(
-            "fri: log_blowup and log_final_poly_len are too large for {field}"
-        )));
-    }
-    let bits = fri.batch_proof_of_work_bits.max(fri.commit_proof_of_work_bits);
-    check_bits::<F>(bits.max(fri.query_proof_of_work_bits)).map(drop)
 }
 
 fn assemble<M: Poseidon2Mmcs>(

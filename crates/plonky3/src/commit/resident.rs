@@ -10,7 +10,8 @@ use provium::{
 };
 
 use super::hashing::Hashing;
-use super::input::{Input, Owned, extend};
+use super::input::Input;
+use super::owned::{Owned, extend};
 use crate::Plonky3Field;
 
 /// The host gathers shorter pieces of a row than this too slowly for the bus.

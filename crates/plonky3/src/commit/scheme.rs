@@ -18,10 +18,12 @@ use provium::prelude::*;
 use provium::{Error, Result};
 
 use super::data::Kept;
-use super::input::{Input, Owned, view};
+use super::input::Input;
+use super::owned::Owned;
 use super::transcript::Transcript;
-use super::{Challenge, Challenger, Duplex, OpeningProof, Pcs, Poseidon2Mmcs, ProverData};
+use super::{Challenge, Challenger, Duplex, OpeningProof, Pcs, PcsData, Poseidon2Mmcs};
 use crate::Dft;
+use crate::dense::{view, zeros};
 use crate::field::from_native_vec;
 
 type Evaluated<M> = (Domain<<M as Poseidon2Mmcs>::Val>, RowMajorMatrix<<M as Poseidon2Mmcs>::Val>);
@@ -29,7 +31,7 @@ type Evaluated<M> = (Domain<<M as Poseidon2Mmcs>::Val>, RowMajorMatrix<<M as Pos
 impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> p3_commit::Pcs<Challenge<M>, C> for Pcs<M> {
     type Domain = Domain<M::Val>;
     type Commitment = M::Commitment;
-    type ProverData = ProverData<M>;
+    type ProverData = PcsData<M>;
     type Proof = OpeningProof<M>;
     type Error = FriError<MerkleTreeError, MerkleTreeError>;
     type ProverError = Error;
@@ -42,7 +44,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> p3_commit::Pcs<Challenge<M>, C> for Pc
     fn commit(
         &self,
         evaluations: impl IntoIterator<Item = Evaluated<M>>,
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
         let evaluations: Vec<_> = evaluations.into_iter().collect();
         let inputs = evaluations.iter().map(Input::on_domain).collect::<Result<Vec<_>>>()?;
         self.commit_on(&self.device().new_stream()?, &inputs)
@@ -50,7 +52,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> p3_commit::Pcs<Challenge<M>, C> for Pc
 
     fn open(
         &self,
-        requests: Vec<OpeningRequest<'_, ProverData<M>, Challenge<M>>>,
+        requests: Vec<OpeningRequest<'_, PcsData<M>, Challenge<M>>>,
         challenger: &mut C,
     ) -> Result<(OpenedValues<Challenge<M>>, OpeningProof<M>)> {
         let stream = self.device().new_stream()?;
@@ -91,9 +93,15 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
         domain: Self::Domain,
         values: RowMajorMatrix<M::Val>,
         chunks: usize,
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
+        let (whole, size) = ((domain, values), domain.size());
+        Input::on_domain(&whole)?;
+        if !chunks.is_power_of_two() || chunks > size {
+            let message = format!("commit: {size} rows cannot be split into {chunks} chunks");
+            return Err(Error::invalid(message));
+        }
         let chunks =
-            domain.split_domains(chunks).into_iter().zip(domain.split_evals(chunks, values));
+            domain.split_domains(chunks).into_iter().zip(domain.split_evals(chunks, whole.1));
         p3_commit::Pcs::<_, C>::commit(self, chunks)
     }
 
@@ -102,7 +110,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
         evaluations: impl IntoIterator<Item = Evaluated<M>>,
         _chunks: usize,
     ) -> Result<Vec<RowMajorMatrix<M::Val>>> {
-        let (stream, log_blowup) = (self.device().new_stream()?, self.fri().log_blowup);
+        let (stream, log_blowup) = (self.device().new_stream()?, self.log_blowup());
         let extend = |one| Input::on_domain(&one)?.extend_to_host(&stream, log_blowup);
         evaluations.into_iter().map(extend).collect()
     }
@@ -110,11 +118,11 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
     fn commit_ldes(
         &self,
         ldes: Vec<RowMajorMatrix<M::Val>>,
-    ) -> Result<(M::Commitment, ProverData<M>)> {
+    ) -> Result<(M::Commitment, PcsData<M>)> {
         let inputs = ldes.iter().map(|lde| view(lde).map(Input::extended));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         for input in &inputs {
-            if input.log_extended(0)? < self.fri().log_blowup {
+            if input.log_extended(0)? < self.log_blowup() {
                 return Err(Error::invalid("commit: an extension is shorter than the blow-up"));
             }
         }
@@ -127,11 +135,11 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
     /// On a card this downloads the matrix.
     fn get_evaluations_on_domain<'a>(
         &self,
-        data: &'a ProverData<M>,
+        data: &'a PcsData<M>,
         index: usize,
         domain: Self::Domain,
     ) -> Self::EvaluationsOnDomain<'a> {
-        let values = match &data.0 {
+        let values = match &data.kept {
             Kept::Stock(_, tree) => {
                 return UnivariateStarkPcs::<_, Challenger<M>>::get_evaluations_on_domain(
                     &self.stock(),
@@ -161,7 +169,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     /// A resident matrix on `domain`, with bit-reversed rows.
     fn download(
         &self,
-        data: &ProverData<M>,
+        data: &PcsData<M>,
         index: usize,
         domain: Domain<M::Val>,
     ) -> Result<RowMajorMatrix<M::Val>> {
@@ -176,10 +184,10 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
             return prefix(domain.size());
         }
         let dft = Dft::new(self.device().clone());
-        let values =
-            prefix(rows >> self.fri().log_blowup)?.bit_reverse_rows().to_row_major_matrix();
-        let mut coefficients = dft.coset_idft_batch(values, M::Val::GENERATOR);
-        coefficients.values.resize(domain.size() * width, M::Val::ZERO);
-        Ok(dft.coset_dft_batch(coefficients, domain.shift()).bit_reverse_rows())
+        let values = prefix(rows >> self.log_blowup())?.bit_reverse_rows().to_row_major_matrix();
+        let coefficients = dft.coset_idft_batch(values, M::Val::GENERATOR).values;
+        let mut resized = zeros(domain.log_size(), width)?;
+        resized.values.iter_mut().zip(coefficients).for_each(|(cell, known)| *cell = known);
+        Ok(dft.coset_dft_batch(resized, domain.shift()).bit_reverse_rows())
     }
 }

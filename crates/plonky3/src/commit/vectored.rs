@@ -49,6 +49,7 @@ mod avx2 {
     use provium::Poseidon2;
 
     use crate::Plonky3Field;
+    use crate::field::s_box_degree;
 
     #[inline]
     #[target_feature(enable = "avx2")]
@@ -84,7 +85,7 @@ mod avx2 {
     fn s_box<F: Plonky3Field, T: Copy>(x: T, mul: impl Fn(T, T) -> T) -> T {
         let square = mul(x, x);
         let cube = mul(square, x);
-        if F::ORDER_U64 % 3 == 1 { mul(cube, mul(square, square)) } else { cube }
+        if s_box_degree::<F>() == 7 { mul(cube, mul(square, square)) } else { cube }
     }
 
     /// In each lane, the sum of its group of four.

@@ -1,5 +1,6 @@
 //! Proofs of several AIRs with lookups, as `p3-batch-stark` makes them.
 
+use std::any::type_name;
 use std::fmt;
 
 use p3_air::Air;
@@ -16,14 +17,15 @@ use p3_lookup::{
 use provium::{Error, Matrix, MemoryStats, Result};
 
 use super::compiler::Constraints;
-use super::config::{DeviceConfig, Val};
+use super::config::{DeviceConfig, Native, Val};
 use super::lookups;
-use super::stages::{Stages, Witness};
-use super::table::{Shape, Table};
-use super::trace::{Trace, log_height};
-use crate::Plonky3Field;
+use super::shape::Shape;
+use super::stages::{Stages, Witness, check_setup};
+use super::table::Table;
+use super::trace::Trace;
+use crate::{Plonky3Field, dense};
 
-type Cells<'a, SC> = Matrix<'a, <Val<SC> as Plonky3Field>::Native>;
+type Cells<'a, SC> = Matrix<'a, Native<SC>>;
 
 /// Proves several AIRs and the lookups between them, with the bytes of `p3_batch_stark::prove_batch`
 /// on one thread.
@@ -35,8 +37,8 @@ type Cells<'a, SC> = Matrix<'a, <Val<SC> as Plonky3Field>::Native>;
 /// # Errors
 ///
 /// As for [`prove`](crate::prove). It is also invalid if there are no instances, `data` was made for
-/// others, or the multiplicities could wrap around. As in Plonky3, a lookup cannot read a periodic
-/// column.
+/// others, or the multiplicities could wrap around. A lookup that reads a periodic column is
+/// [`Unsupported`](provium::ErrorKind::Unsupported), as in Plonky3.
 pub fn prove_batch<SC, A>(
     config: &SC,
     instances: &[StarkInstance<'_, SC, A>],
@@ -49,18 +51,18 @@ where
 {
     let (mut airs, mut witnesses) = (Vec::new(), Vec::new());
     for StarkInstance { air, trace, public_values } in instances {
-        let trace = Trace::<Val<SC>>::cells(*trace)?;
-        airs.push((*air, log_height(trace.rows())?));
+        let trace = dense::view::<Val<SC>, _>(*trace)?;
+        airs.push((*air, dense::log_extended::<Val<SC>>(trace.rows(), 0)?));
         witnesses.push(Witness { trace: Some(trace), public_values });
     }
-    Statement { config, tables: &tables(config, &airs, &data.common)?, data }.prove(&witnesses)
+    Statement { config, tables: &tables(config, &airs, data)?, data }.prove(&witnesses)
 }
 
 /// `airs` come with the logarithms of their heights.
 fn tables<SC, A>(
     config: &SC,
     airs: &[(&A, usize)],
-    common: &CommonData<SC>,
+    ProverData { common, prover_only }: &ProverData<SC>,
 ) -> Result<Vec<Table<Val<SC>>>>
 where
     SC: DeviceConfig,
@@ -86,7 +88,7 @@ where
         let (order, lookups) = (builder.constraint_layout(), lookups.clone());
         tables.push(Table::new(
             config.pcs().device(),
-            air,
+            (air, type_name::<A>()),
             shape,
             Constraints { base, extension, order, lookups },
         )?);
@@ -94,6 +96,11 @@ where
     let heights: Vec<_> = airs.iter().map(|&(_, log_rows)| 1 << log_rows).collect();
     check_multiplicity_height_bound(&common.lookups, &heights)
         .map_err(|cause| Error::invalid(format!("prove: {cause}")))?;
+    // Without lookups, Plonky3 does not read their proof of work.
+    let has_lookups = tables.iter().any(|table| table.lookups > 0);
+    let bits = has_lookups.then(|| config.lookup_proof_of_work_bits());
+    let bits = bits.unwrap_or(0).max(config.ood_proof_of_work_bits());
+    check_setup(config.pcs(), &tables, prover_only.preprocessed_prover_data.as_ref(), bits)?;
     Ok(tables)
 }
 
@@ -147,7 +154,7 @@ impl<SC: DeviceConfig> BatchProver<SC> {
     {
         check_count("heights", log_rows.len(), airs.len())?;
         let airs: Vec<_> = airs.iter().zip(log_rows.iter().copied()).collect();
-        let tables = tables(config, &airs, &data.common)?;
+        let tables = tables(config, &airs, &data)?;
         tables.iter().try_for_each(|table| table.programs().map(drop))?;
         Ok(Self { config: config.clone(), tables, data })
     }

@@ -3,10 +3,9 @@
 //! Two values of one type can be different AIRs, so a program is found by what the AIR has just said,
 //! word for word.
 
-use std::any::TypeId;
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use p3_air::symbolic::{ConstraintLayout, SymbolicExpression, SymbolicExpressionExt};
 use p3_lookup::Lookups;
@@ -32,6 +31,8 @@ pub struct Constraints<F: Plonky3Field> {
 
 #[derive(Debug)]
 pub struct Programs<F: Plonky3Field> {
+    /// No other compilation has this number.
+    pub id: u64,
     pub quotient: Compiled<F>,
     pub permutation: Option<Permutation<F>>,
 }
@@ -42,22 +43,10 @@ type Recent<F> = VecDeque<(Vec<u64>, Arc<Programs<F>>)>;
 #[derive(Clone, Default)]
 pub struct Compiler<F: Plonky3Field>(Arc<Mutex<Recent<F>>>);
 
-/// A key for a device's caches.
-pub fn cache_key(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 impl<F: Plonky3Field> Compiler<F> {
     /// The one that a device keeps.
     pub fn of(caches: &Caches) -> Self {
-        let key = cache_key(TypeId::of::<Self>());
-        caches.strategy(key).unwrap_or_else(|| {
-            let new = Self::default();
-            caches.set_strategy(key, new.clone());
-            new
-        })
+        super::kept_in(caches)
     }
 
     pub fn compile(
@@ -125,7 +114,9 @@ impl<F: Plonky3Field> Constraints<F> {
         builder.circuit.scale = Some(builder.cell(source::VANISHING, 0, 1));
         let permutation =
             (!self.lookups.is_empty()).then(|| Permutation::compile(&self.lookups, log_rows));
-        Ok(Programs { quotient: builder.compile()?, permutation: permutation.transpose()? })
+        static COMPILED: AtomicU64 = AtomicU64::new(0);
+        let id = COMPILED.fetch_add(1, Ordering::Relaxed);
+        Ok(Programs { id, quotient: builder.compile()?, permutation: permutation.transpose()? })
     }
 }
 
@@ -155,13 +146,13 @@ fn selectors<F: Plonky3Field>(
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use p3_air::symbolic::{BaseEntry, SymbolicVariable};
     use p3_koala_bear::KoalaBear;
 
     use super::*;
 
-    fn constraint(offset: usize, constant: u32) -> Constraints<KoalaBear> {
+    pub fn constraint(offset: usize, constant: u32) -> Constraints<KoalaBear> {
         let cell = SymbolicVariable::<KoalaBear>::new(BaseEntry::Main { offset }, 0);
         let order = ConstraintLayout { base_indices: vec![0], ext_indices: Vec::new() };
         let base = vec![cell - KoalaBear::new(constant)];

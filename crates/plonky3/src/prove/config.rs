@@ -3,10 +3,13 @@
 use p3_uni_stark::{StarkConfig, StarkGenericConfig};
 
 use crate::commit::Challenge;
-use crate::{Duplex, Pcs, Poseidon2Mmcs};
+use crate::{Duplex, Pcs, Plonky3Field, Poseidon2Mmcs};
 
 /// The base field of a configuration.
 pub type Val<SC> = <<SC as DeviceConfig>::Mmcs as Poseidon2Mmcs>::Val;
+
+/// Provium's type for it.
+pub type Native<SC> = <Val<SC> as Plonky3Field>::Native;
 
 /// A Plonky3 configuration whose commitment scheme is Provium's [`Pcs`].
 ///

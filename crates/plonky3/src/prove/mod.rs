@@ -9,6 +9,8 @@ mod circuit;
 mod compiler;
 mod config;
 mod lookups;
+mod memory;
+mod shape;
 mod stages;
 mod table;
 mod trace;
@@ -18,3 +20,12 @@ pub use batch::{BatchProver, prove_batch};
 pub use config::DeviceConfig;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};
+
+/// The one `T` that a device keeps among its strategies.
+fn kept_in<T: Clone + Default + Send + Sync + 'static>(caches: &provium::Caches) -> T {
+    caches.strategy(0).unwrap_or_else(|| {
+        let new = T::default();
+        caches.set_strategy(0, new.clone());
+        new
+    })
+}

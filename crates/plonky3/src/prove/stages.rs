@@ -1,22 +1,18 @@
 //! The work of a proof, between the steps of its transcript.
 
-use std::any::TypeId;
-
 use p3_batch_stark::proof::OpenedValuesWithLookups;
 use p3_commit::OpeningRequest;
 use p3_field::{BasedVectorSpace, TwoAdicField};
 use p3_uni_stark::{OpenedValues, PreprocessedOpenedValues};
 use provium::__private::air::Source;
-use provium::hal::Space;
 use provium::prelude::*;
-use provium::{Buffer, DeviceStream, Error, ErrorKind, Matrix, MemoryStats, Order, Result, Slice};
+use provium::{Buffer, DeviceStream, Error, Matrix, Order, Result, Slice};
 use tracing::info_span;
 
 use super::circuit::{Builder, Inputs};
-use super::compiler::cache_key;
 use super::table::Table;
-use crate::commit::{Challenge, Challenger, Evaluations, Input, OpeningProof};
-use crate::{Pcs, Plonky3Field, Poseidon2Mmcs, ProverData};
+use crate::commit::{Challenge, Challenger, Evaluations, Input, OpeningProof, check_bits};
+use crate::{Pcs, PcsData, Plonky3Field, Poseidon2Mmcs};
 
 /// The most threads that compile while the traces are uploaded.
 const COMPILERS: usize = 4;
@@ -26,12 +22,8 @@ const COMPILER_STACK: usize = 256 << 20;
 
 type Native<M> = <<M as Poseidon2Mmcs>::Val as Plonky3Field>::Native;
 
-/// A protocol, which makes a proof from the stages.
-type Play<'a, M, T> = &'a dyn Fn(&Stages<'_, M>) -> Result<T>;
-
 /// A commitment, and what opens it.
-pub type Committed<M> =
-    (<M as p3_commit::Mmcs<<M as Poseidon2Mmcs>::Val>>::Commitment, ProverData<M>);
+pub type Committed<M> = (<M as p3_commit::Mmcs<<M as Poseidon2Mmcs>::Val>>::Commitment, PcsData<M>);
 
 /// A table's trace and public values.
 #[derive(Clone, Copy)]
@@ -57,71 +49,44 @@ pub struct Stages<'a, M: Poseidon2Mmcs> {
     pub tables: &'a [Table<M::Val>],
     pub witnesses: &'a [Witness<'a, M::Val>],
     /// A matrix for each table that has preprocessed columns.
-    preprocessed: Option<&'a ProverData<M>>,
+    pub preprocessed: Option<&'a PcsData<M>>,
+}
+
+/// Checks that the scheme, the tables, their preprocessed data and the bits of the prover's own proofs
+/// of work fit each other.
+pub fn check_setup<M: Poseidon2Mmcs>(
+    pcs: &Pcs<M>,
+    tables: &[Table<M::Val>],
+    preprocessed: Option<&PcsData<M>>,
+    bits: usize,
+) -> Result<()> {
+    check_bits::<M::Val>(bits)?;
+    let shapes = || tables.iter().map(|table| &table.shape);
+    shapes().try_for_each(|shape| pcs.check_height(shape.log_rows))?;
+    let wanted =
+        shapes().map(|shape| (1 << (shape.log_rows + pcs.log_blowup()), shape.preprocessed_width));
+    let given = preprocessed.map_or_else(Vec::new, PcsData::shapes);
+    let is_foreign = preprocessed.is_some_and(|data| pcs.check_data(data).is_err());
+    if is_foreign || !wanted.filter(|&(_, width)| width > 0).eq(given) {
+        return Err(Error::invalid(
+            "prove: the preprocessed data was not committed for these AIRs with this scheme",
+        ));
+    }
+    Ok(())
 }
 
 impl<'a, M: Poseidon2Mmcs> Stages<'a, M> {
-    /// Checks that the parts fit each other.
+    /// Checks the witnesses. The other parts have passed [`check_setup`].
     pub fn new(
         pcs: &'a Pcs<M>,
         tables: &'a [Table<M::Val>],
         witnesses: &'a [Witness<'a, M::Val>],
-        preprocessed: Option<&'a ProverData<M>>,
+        preprocessed: Option<&'a PcsData<M>>,
     ) -> Result<Self> {
-        let stream = pcs.device().stream();
         for (table, witness) in tables.iter().zip(witnesses) {
             table.shape.check(witness.trace, witness.public_values.len())?;
         }
-        let shapes = || tables.iter().map(|table| &table.shape);
-        pcs.check_heights(&shapes().map(|shape| shape.log_rows).collect::<Vec<_>>())?;
-        let log_blowup = pcs.fri().log_blowup;
-        let wanted =
-            shapes().map(|shape| (1 << (shape.log_rows + log_blowup), shape.preprocessed_width));
-        let given = preprocessed.map_or_else(Vec::new, ProverData::shapes);
-        if !wanted.filter(|&(_, width)| width > 0).eq(given) {
-            return Err(Error::invalid(
-                "prove: the preprocessed data was not committed for these AIRs with this scheme",
-            ));
-        }
-        Ok(Self { pcs, stream, tables, witnesses, preprocessed })
-    }
-
-    /// The memory after `play` has run on a dry run of the device.
-    pub fn dry_run<T>(&self, play: Play<'_, M, T>) -> Result<MemoryStats> {
-        let _span = info_span!("plan_memory").entered();
-        let pcs = self.pcs.dry_run()?;
-        play(&Stages { pcs: &pcs, stream: pcs.device().stream(), ..*self })?;
-        Ok(pcs.device().stats())
-    }
-
-    /// Runs `play`, unless a dry run shows that it would run out of memory. That is not repeated while
-    /// the shapes and the device's memory are as they were the last time.
-    pub fn run<T>(&self, play: Play<'_, M, T>) -> Result<T> {
-        let (device, key) = (self.pcs.device(), self.key());
-        let MemoryStats { live, reserved, largest_free_run, .. } = device.stats();
-        let memory = [live, reserved, largest_free_run];
-        if device.caches().strategy(key) != Some(memory) {
-            match self.dry_run(play) {
-                Ok(_) => device.caches().set_strategy(key, memory),
-                // The CPU and the driver's pool have no dry run.
-                Err(error) if error.kind() == ErrorKind::Unsupported => {}
-                Err(error) => return Err(error),
-            }
-        }
-        play(self)
-    }
-
-    /// Stands for what decides the memory.
-    fn key(&self) -> u64 {
-        let fri = self.pcs.fri();
-        let tables = self.tables.iter().zip(self.witnesses).map(|(table, witness)| {
-            let is_on_host =
-                |trace: Matrix<'_, _>| trace.into_slice().region().space() == Space::Host;
-            let place = witness.trace.map(|trace| (trace.layout(), is_on_host(trace)));
-            (&table.shape, table.log_chunks, table.constraints, table.lookups, place)
-        });
-        let parameters = [fri.log_blowup, fri.max_log_arity, fri.num_queries];
-        cache_key((TypeId::of::<M>(), parameters, Vec::from_iter(tables)))
+        Ok(Self { pcs, stream: pcs.device().stream(), tables, witnesses, preprocessed })
     }
 
     /// Commits to the traces, and meanwhile compiles the tables that need it.
@@ -155,8 +120,8 @@ impl<'a, M: Poseidon2Mmcs> Stages<'a, M> {
         &self,
         index: usize,
         log_rows: usize,
-        main: &ProverData<M>,
-        permutations: Option<&ProverData<M>>,
+        main: &PcsData<M>,
+        permutations: Option<&PcsData<M>>,
         work: impl FnOnce([Source<'_, Native<M>>; 3]) -> Result<T>,
     ) -> Result<T> {
         let [main, preprocessed, permutation] = [
@@ -178,7 +143,7 @@ impl<'a, M: Poseidon2Mmcs> Stages<'a, M> {
     /// Makes the permutation traces and commits to them, if any table has lookups.
     pub fn commit_permutations(
         &self,
-        main: &ProverData<M>,
+        main: &PcsData<M>,
         challenges: Vec<Vec<Challenge<M>>>,
     ) -> Result<Option<Permutations<M>>> {
         if self.tables.iter().all(|table| table.lookups == 0) {
@@ -214,7 +179,7 @@ impl<'a, M: Poseidon2Mmcs> Stages<'a, M> {
     /// Evaluates every table's quotient, and commits to their chunks.
     pub fn commit_quotients(
         &self,
-        main: &ProverData<M>,
+        main: &PcsData<M>,
         permutations: Option<&Permutations<M>>,
         alpha: Challenge<M>,
     ) -> Result<Committed<M>> {
@@ -256,9 +221,9 @@ impl<'a, M: Poseidon2Mmcs> Stages<'a, M> {
     #[allow(clippy::type_complexity)]
     pub fn open(
         &self,
-        main: &ProverData<M>,
-        quotients: &ProverData<M>,
-        permutations: Option<&ProverData<M>>,
+        main: &PcsData<M>,
+        quotients: &PcsData<M>,
+        permutations: Option<&PcsData<M>>,
         zeta: Challenge<M>,
         challenger: &mut Challenger<M>,
     ) -> Result<(Vec<OpenedValuesWithLookups<Challenge<M>>>, OpeningProof<M>)> {

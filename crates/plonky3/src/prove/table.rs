@@ -1,101 +1,24 @@
 //! One AIR at one height, without its type.
 
 use std::fmt;
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
 use p3_air::BaseAir;
-use p3_air::symbolic::{AirLayout, SymLeaf, SymbolicExpr, constraint_degree_from_poly_degree};
+use p3_air::symbolic::{SymLeaf, SymbolicExpr, constraint_degree_from_poly_degree};
 use p3_commit::PeriodicColumns;
 use p3_util::{log2_ceil_usize, reverse_bits_len};
 use provium::__private::air::{Rows, Source};
 use provium::prelude::*;
-use provium::{
-    Buffer, Device, DeviceStream, Error, Matrix, MatrixMut, NttField, NttOptions, Order, Result,
-};
+use provium::{Buffer, Device, DeviceStream, Error, Matrix, MatrixMut, NttOptions, Order, Result};
 
 use super::circuit::Inputs;
 use super::compiler::{Compiler, Constraints, Programs};
+use super::shape::Shape;
 use crate::Plonky3Field;
 
-/// What an AIR says of itself.
-#[derive(Clone, Debug, Hash)]
-pub struct Shape {
-    pub log_rows: usize,
-    pub width: usize,
-    pub preprocessed_width: usize,
-    pub public_values: usize,
-    pub periodic_columns: usize,
-    pub opens_next: bool,
-    pub opens_preprocessed_next: bool,
-}
-
-impl Shape {
-    /// `preprocessed` is the width and the logarithm of the height of the committed columns.
-    pub fn new<F: Plonky3Field>(
-        air: &impl BaseAir<F>,
-        log_rows: usize,
-        preprocessed: Option<(usize, usize)>,
-    ) -> Result<Self> {
-        let invalid = |cause: String| Err(Error::invalid(format!("prove: {cause}")));
-        let (preprocessed_width, log_preprocessed) = preprocessed.unwrap_or((0, log_rows));
-        let wanted = air.preprocessed_width();
-        if air.width() == 0 {
-            return invalid("the AIR has no columns".into());
-        } else if log_rows > F::TWO_ADICITY {
-            return invalid(format!("2^{log_rows} rows are too many for {}", F::Native::NAME));
-        } else if !air.public_boundary_io().is_empty() {
-            return invalid(
-                "public values must be bound by constraints, not as boundary cells".into(),
-            );
-        } else if wanted != 0 && wanted != preprocessed_width {
-            return invalid(format!(
-                "the AIR has {wanted} preprocessed columns, and the preprocessed data has \
-                 {preprocessed_width}; set it up for this AIR"
-            ));
-        } else if log_preprocessed != log_rows {
-            return invalid(format!(
-                "the trace has 2^{log_rows} rows, and the preprocessed data has 2^{log_preprocessed}"
-            ));
-        }
-        Ok(Self {
-            log_rows,
-            width: air.width(),
-            preprocessed_width,
-            public_values: air.num_public_values(),
-            periodic_columns: air.num_periodic_columns(),
-            opens_next: !air.main_next_row_columns().is_empty(),
-            opens_preprocessed_next: !air.preprocessed_next_row_columns().is_empty(),
-        })
-    }
-
-    pub fn layout(&self) -> AirLayout {
-        AirLayout {
-            preprocessed_width: self.preprocessed_width,
-            main_width: self.width,
-            num_public_values: self.public_values,
-            num_periodic_columns: self.periodic_columns,
-            ..AirLayout::default()
-        }
-    }
-
-    /// Checks that a trace and its public values are this AIR's.
-    pub fn check<F: NttField>(
-        &self,
-        trace: Option<Matrix<'_, F>>,
-        public_values: usize,
-    ) -> Result<()> {
-        let Self { log_rows, width, public_values: wanted, .. } = *self;
-        let (rows, columns) =
-            trace.map_or((1 << log_rows, width), |trace| (trace.rows(), trace.columns()));
-        if (rows, columns, public_values) == (1 << log_rows, width, wanted) {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
-            "prove: the trace has {rows} rows, {columns} columns and {public_values} public values, \
-             where 2^{log_rows}, {width} and {wanted} are needed"
-        )))
-    }
-}
+/// The quotient has a matrix for each degree above one, and each costs launches of its own.
+const MAX_DEGREE: usize = 1025;
 
 type Compilation<F> = Box<dyn FnOnce() -> Result<Arc<Programs<F>>> + Send>;
 
@@ -103,8 +26,9 @@ pub struct Table<F: Plonky3Field> {
     pub shape: Shape,
     /// The quotient has 2 to the power of this many chunks.
     pub log_chunks: usize,
-    pub constraints: usize,
     pub lookups: usize,
+    /// The AIR's type and its numbers of constraints, which tell most AIRs apart before compiling.
+    outline: (&'static str, [usize; 2]),
     /// The periodic columns one after another, each repeated to the longest period.
     periodic: Vec<F>,
     /// Compiled on first use, which a proof arranges to be while it uploads the trace.
@@ -127,9 +51,10 @@ fn degree<L: SymLeaf>(constraints: &[SymbolicExpr<L>], rows: usize, periods: &[u
 }
 
 impl<F: Plonky3Field> Table<F> {
+    /// `name` is that of the AIR's type.
     pub fn new(
         device: &Device,
-        air: &dyn BaseAir<F>,
+        (air, name): (&dyn BaseAir<F>, &'static str),
         shape: Shape,
         constraints: Constraints<F>,
     ) -> Result<Self> {
@@ -147,6 +72,11 @@ impl<F: Plonky3Field> Table<F> {
         let degree = degree(&constraints.base, 1 << log_rows, &periods)
             .max(degree(&constraints.extension, 1 << log_rows, &periods))
             .max(air.max_constraint_degree().unwrap_or(0));
+        if degree > MAX_DEGREE {
+            let message =
+                format!("prove: the AIR has degree {degree}, and the limit is {MAX_DEGREE}");
+            return Err(Error::invalid(message));
+        }
         let log_chunks = log2_ceil_usize(degree.max(2) - 1);
         if log_rows + log_chunks > F::TWO_ADICITY.min(31) {
             return Err(Error::invalid(format!(
@@ -160,7 +90,7 @@ impl<F: Plonky3Field> Table<F> {
         Ok(Self {
             shape,
             log_chunks,
-            constraints: constraints.order.total_constraints(),
+            outline: (name, [constraints.base.len(), constraints.extension.len()]),
             lookups: constraints.lookups.len(),
             periodic: repeated.copied().collect(),
             programs: LazyLock::new(Box::new(move || {
@@ -171,6 +101,14 @@ impl<F: Plonky3Field> Table<F> {
 
     pub fn is_compiled(&self) -> bool {
         LazyLock::get(&self.programs).is_some()
+    }
+
+    /// Stands for all that decides how much memory the table takes. Its programs have a part in that,
+    /// which is known only once they are compiled.
+    pub fn footprint(&self) -> impl Hash {
+        let programs = LazyLock::get(&self.programs).and_then(|known| known.as_ref().ok());
+        let sizes = [self.log_chunks, self.lookups, self.periodic.len()];
+        (&self.shape, self.outline, sizes, programs.map(|programs| programs.id))
     }
 
     pub fn programs(&self) -> Result<&Programs<F>> {
@@ -229,5 +167,53 @@ impl<F: Plonky3Field> Table<F> {
         ];
         let rows = Rows { log_cycle, log_cycles, order: Order::BitReversed };
         self.programs()?.quotient.run(stream, rows, &sources, inputs, "quotient")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::borrow::Cow;
+    use std::hash::{BuildHasher, RandomState};
+
+    use p3_koala_bear::KoalaBear;
+    use provium::Cpu;
+
+    use super::super::compiler::tests::constraint;
+    use super::*;
+
+    /// One column, and one periodic column.
+    struct Periodic([Vec<KoalaBear>; 1]);
+
+    impl BaseAir<KoalaBear> for Periodic {
+        fn width(&self) -> usize {
+            1
+        }
+
+        fn num_periodic_columns(&self) -> usize {
+            1
+        }
+
+        fn periodic_columns(&self) -> Cow<'_, [Vec<KoalaBear>]> {
+            Cow::Borrowed(&self.0)
+        }
+    }
+
+    #[test]
+    fn airs_of_one_shape_have_other_footprints() {
+        let (device, hasher) = (Device::from(Cpu::new().unwrap()), RandomState::new());
+        let table = |name, period, constant| {
+            let air = Periodic([vec![KoalaBear::new(1); period]]);
+            let shape = Shape::new(&air, 3, None).unwrap();
+            Table::new(&device, (&air, name), shape, constraint(0, constant)).unwrap()
+        };
+        let tables = [("a", 2, 5), ("a", 2, 5), ("b", 2, 5), ("a", 8, 5), ("a", 2, 6)]
+            .map(|(name, period, constant)| table(name, period, constant));
+        let is_as_first = || {
+            let footprints = tables.each_ref().map(|table| hasher.hash_one(table.footprint()));
+            footprints.map(|footprint| footprint == footprints[0])
+        };
+        assert_eq!(is_as_first()[..4], [true, true, false, false]);
+        assert!(tables.iter().all(|table| table.programs().is_ok()));
+        assert_eq!(is_as_first(), [true, true, false, false, false]);
     }
 }

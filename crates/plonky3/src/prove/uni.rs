@@ -1,5 +1,6 @@
 //! Proofs of one AIR, as `p3-uni-stark` makes them.
 
+use std::any::type_name_of_val;
 use std::fmt;
 use std::slice;
 
@@ -8,13 +9,15 @@ use p3_air::symbolic::SymbolicAirBuilder;
 use p3_field::PrimeCharacteristicRing;
 use p3_lookup::Lookups;
 use p3_uni_stark::{Commitments, PreprocessedProverData, Proof, StarkProverTranscript, StarkShape};
-use provium::{MemoryStats, Result};
+use provium::{Matrix, MemoryStats, Result};
 
 use super::compiler::Constraints;
-use super::config::{DeviceConfig, Val};
-use super::stages::{Stages, Witness};
-use super::table::{Shape, Table};
-use super::trace::{Trace, log_height};
+use super::config::{DeviceConfig, Native, Val};
+use super::shape::Shape;
+use super::stages::{Stages, Witness, check_setup};
+use super::table::Table;
+use super::trace::Trace;
+use crate::dense::log_extended;
 
 /// Proves that `trace` satisfies `air`, with the bytes of `p3_uni_stark::prove` on one thread.
 ///
@@ -25,12 +28,17 @@ use super::trace::{Trace, log_height};
 /// # Errors
 ///
 /// - [`InvalidInput`](provium::ErrorKind::InvalidInput): the trace, public values, periodic or
-///   preprocessed columns are not as the AIR says, or the height is no power of two or does not suit
-///   the field or the FRI parameters.
+///   preprocessed columns are not as the AIR says; the height is no power of two or does not suit the
+///   field or the FRI parameters; a proof of work is too large for the field; or the AIR has a degree
+///   above 1025, or more than 2^22 public values or columns of one kind.
 /// - [`OutOfMemory`](provium::ErrorKind::OutOfMemory): the proof does not fit on the device.
 /// - Any error of the device. Unless the device is lost, the next proof works.
 ///
-/// The first two are found before any work.
+/// The first is found before any work, and so as a rule is the second: see [`Prover::prove`].
+///
+/// # Panics
+///
+/// Only if the AIR does, such as by reading a column that it does not declare.
 pub fn prove<SC, A>(
     config: &SC,
     air: &A,
@@ -62,7 +70,7 @@ where
     A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 {
     let trace = trace.cells()?;
-    let table = table(config, air, log_height(trace.rows())?, preprocessed)?;
+    let table = table(config, air, log_extended::<Val<SC>>(trace.rows(), 0)?, preprocessed)?;
     Statement { config, table: &table, preprocessed }
         .prove(Witness { trace: Some(trace), public_values })
 }
@@ -79,11 +87,31 @@ fn table<SC: DeviceConfig>(
     air.eval(&mut builder);
     let (base, extension) = (builder.base_constraints(), builder.extension_constraints());
     let (order, lookups) = (builder.constraint_layout(), Lookups::default());
-    Table::new(config.pcs().device(), air, shape, Constraints { base, extension, order, lookups })
+    let (pcs, constraints) = (config.pcs(), Constraints { base, extension, order, lookups });
+    let table = Table::new(pcs.device(), (air, type_name_of_val(air)), shape, constraints)?;
+    let data = preprocessed.map(|data| &data.prover_data);
+    check_setup(pcs, slice::from_ref(&table), data, config.ood_proof_of_work_bits())?;
+    Ok(table)
 }
 
 /// One AIR, compiled for one height, with its configuration and preprocessed data. Any number of
 /// threads may prove with it.
+///
+/// ```
+/// use p3_air::{Air, symbolic::SymbolicAirBuilder};
+/// use p3_matrix::dense::RowMajorMatrix;
+/// use p3_uni_stark::{Proof, Val};
+/// use provium_plonky3::{DeviceConfig, Prover};
+///
+/// fn prove_all<SC: DeviceConfig>(
+///     config: &SC,
+///     air: &impl Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
+///     traces: &[RowMajorMatrix<Val<SC>>],
+/// ) -> provium::Result<Vec<Proof<SC>>> {
+///     let prover = Prover::new(config, air, 16, None)?;
+///     traces.iter().map(|trace| prover.prove(trace, &[])).collect()
+/// }
+/// ```
 pub struct Prover<SC: DeviceConfig> {
     config: SC,
     table: Table<Val<SC>>,
@@ -95,7 +123,7 @@ impl<SC: DeviceConfig> Prover<SC> {
     ///
     /// # Errors
     ///
-    /// The periodic or preprocessed columns are not as the AIR says, or the height is too large.
+    /// Those of [`prove`] that depend on neither the trace, the public values nor the memory.
     pub fn new<A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>>(
         config: &SC,
         air: &A,
@@ -108,6 +136,10 @@ impl<SC: DeviceConfig> Prover<SC> {
     }
 
     /// As [`prove`].
+    ///
+    /// A [dry run](Self::dry_run) comes first, unless one has passed for this AIR and the same state of
+    /// the device's memory. [`prove`] does not wait for the AIR to be compiled, so it takes AIRs of
+    /// one type with the same shape, degree and numbers of constraints for the same.
     ///
     /// # Errors
     ///
@@ -136,7 +168,7 @@ impl<SC: DeviceConfig> Prover<SC> {
     ///
     /// As for [`dry_run`](Self::dry_run).
     pub fn dry_run_with(&self, trace: impl Trace<Val<SC>>) -> Result<MemoryStats> {
-        self.statement().dry_run(Some(&trace))
+        self.statement().dry_run(Some(trace.cells()?))
     }
 
     fn statement(&self) -> Statement<'_, SC> {
@@ -175,9 +207,9 @@ impl<SC: DeviceConfig> Statement<'_, SC> {
         self.stages(&witness)?.run(&|stages| self.play(stages))
     }
 
-    fn dry_run(&self, trace: Option<&dyn Trace<Val<SC>>>) -> Result<MemoryStats> {
+    fn dry_run(&self, trace: Option<Matrix<'_, Native<SC>>>) -> Result<MemoryStats> {
         let public_values = &Val::<SC>::zero_vec(self.table.shape.public_values);
-        let witness = Witness { trace: trace.map(Trace::cells).transpose()?, public_values };
+        let witness = Witness { trace, public_values };
         self.stages(&witness)?.dry_run(&|stages| self.play(stages))
     }
 
