@@ -3,12 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use proptest::prelude::*;
 use provium::prelude::*;
-use provium::{Config, Cpu, Device, KoalaBear, Sharing};
+use provium::{Cpu, Device, KoalaBear};
+use provium_sp1::__private::generate_with;
 use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
 use provium_testkit::strategies::search;
 use provium_testkit::{SplitMix64, block_on, ensure_invalid, ensure_same_words};
 
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, private};
 use crate::scans::with_long_runs;
 
 const P: u32 = KoalaBear::MODULUS;
@@ -139,7 +140,7 @@ fn out_of_range(rig: &Rig) -> Result<()> {
         events[index] = fault;
         ensure_invalid(trace(&device, &events), &format!("event {index} is outside"))?;
     }
-    let stranger = Cpu::open(&Config::new().sharing(Sharing::Private))?;
+    let stranger = Cpu::open(&private())?;
     let foreign = stranger.stream().upload(&events)?;
     ensure_invalid(GlobalTrace::generate(&device.stream(), &foreign), "another backend")
 }
@@ -151,7 +152,7 @@ fn failed_lift(rig: &Rig) -> Result<()> {
     let offsets = &cells[OFFSET_COLUMN * whole.matrix().rows()..][..events.len()];
     let largest = offsets.iter().map(|offset| offset.value()).max().unwrap_or(0);
     for limit in [0, 1, 3, largest, largest + 1] {
-        let result = GlobalTrace::generate_with(&stream, &events, Digest::empty(), limit)?.wait();
+        let result = generate_with(&stream, &events, Digest::empty(), limit)?.wait();
         match offsets.iter().position(|offset| offset.value() >= limit) {
             Some(index) => ensure_invalid(result, &format!("event {index} has no point"))?,
             None => {
@@ -169,7 +170,7 @@ fn infinity(rig: &Rig) -> Result<()> {
         let sum = trace(&device, &events[..=index])?.digest().point() - Digest::empty().point();
         let (x, y) = (-sum).coordinates().context("the events do not cancel")?;
         let start = Digest::from_words(std::array::from_fn(|i| [x, y][i / 7].0[i % 7].value()))?;
-        let result = GlobalTrace::generate_with(&device.stream(), &events, start, 256)?.wait();
+        let result = generate_with(&device.stream(), &events, start, 256)?.wait();
         ensure_invalid(result, &format!("event {index} takes the running sum to the point at"))?;
     }
     Ok(())
@@ -177,7 +178,7 @@ fn infinity(rig: &Rig) -> Result<()> {
 
 fn memory(rig: &Rig) -> Result<()> {
     for count in [1 << 20, 1 << 22] {
-        let dry = rig.open(&Config::new().sharing(Sharing::Private))?.dry_run()?;
+        let dry = rig.open(&private())?.dry_run()?;
         let events = dry.stream().zeros::<GlobalEvent>(count)?;
         let before = dry.stats().live;
         let found = GlobalTrace::generate(&dry.stream(), &events)?.wait()?;

@@ -4,9 +4,12 @@
 //! The chip hashes each global interaction event to a [`SepticPoint`], and records the running sum of
 //! the points. The last sum is the shard's [`Digest`].
 //!
+//! The columns are part of this crate's interface, so those of another version of SP1 will mean a new
+//! major version of this crate.
+//!
 //! ```
-//! use provium::{Backend, Device};
-//! use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
+//! use provium_sp1::provium::prelude::*;
+//! use provium_sp1::{Device, Digest, GlobalEvent, GlobalTrace};
 //!
 //! let stream = Device::new()?.stream();
 //! let message = [1, 2, 3, 4, 5, 6, 7, 8];
@@ -29,11 +32,17 @@ mod trace;
 pub use digest::Digest;
 pub use event::GlobalEvent;
 pub use pending::PendingTrace;
-pub use provium::{Septic, SepticPoint};
+pub use provium::{self, Device, Error, ErrorKind, Result, Septic, SepticPoint};
 pub use trace::GlobalTrace;
 
 /// The version of SP1 whose columns this crate writes.
 pub const SP1_VERSION: &str = "6.2.1";
+
+/// For Provium's own tests. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::trace::generate_with;
+}
 
 #[cfg(test)]
 mod tests;

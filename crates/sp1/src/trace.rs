@@ -36,20 +36,6 @@ impl GlobalTrace {
         generate(stream, events.into(), &CHIP)
     }
 
-    /// For tests: the same from another start and with fewer offsets, which brings into reach the
-    /// errors that real events cannot cause.
-    #[doc(hidden)]
-    pub fn generate_with<'a>(
-        stream: &DeviceStream,
-        events: impl Into<Slice<'a, GlobalEvent>>,
-        start: Digest,
-        offset_limit: u32,
-    ) -> Result<PendingTrace> {
-        let (start, offset_limit) = (start.point(), offset_limit.min(CHIP.offset_limit));
-        let chip = Chip { start, padding_sum: start + CHIP.padding_point, offset_limit, ..*CHIP };
-        generate(stream, events.into(), &chip)
-    }
-
     /// The trace as a column-major matrix: a row for each event, padded to a multiple of 32 rows, or
     /// to 16 if there is no event. Cells are in Montgomery form, as SP1 keeps them.
     pub fn matrix(&self) -> Matrix<'_, KoalaBear> {
@@ -71,6 +57,19 @@ impl GlobalTrace {
     pub fn event_count(&self) -> usize {
         self.event_count
     }
+}
+
+/// [`GlobalTrace::generate`] from another start and with fewer offsets, which brings into reach the
+/// errors that real events cannot cause.
+pub fn generate_with<'a>(
+    stream: &DeviceStream,
+    events: impl Into<Slice<'a, GlobalEvent>>,
+    start: Digest,
+    offset_limit: u32,
+) -> Result<PendingTrace> {
+    let (start, offset_limit) = (start.point(), offset_limit.min(CHIP.offset_limit));
+    let chip = Chip { start, padding_sum: start + CHIP.padding_point, offset_limit, ..*CHIP };
+    generate(stream, events.into(), &chip)
 }
 
 fn generate(
