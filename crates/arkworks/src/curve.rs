@@ -3,15 +3,17 @@ use std::fmt;
 use ark_bls12_381::Bls12_381;
 use ark_bn254::Bn254;
 use ark_ec::pairing::Pairing;
-use ark_ec::short_weierstrass::{Affine, Projective};
-use ark_ff::{BigInteger, PrimeField};
-use provium::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve, NttField};
+use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
+use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
+use provium::{
+    Bls12_381Fr, Bls12_381G1, Bls12_381G2, Bn254Fr, Bn254G1, Bn254G2, MsmCurve, NttField,
+};
 
 mod sealed {
     pub trait Sealed: taceo_circom_types::traits::CircomArkworksPairingBridge {}
 }
 
-/// A pairing that Provium proves with: arkworks' [`Bn254`] or [`Bls12_381`].
+/// A pairing that Provium proves with: arkworks' [`Bn254`] or [`Bls12_381`]. The trait is sealed.
 pub trait Curve:
     sealed::Sealed
     + Pairing<
@@ -62,6 +64,14 @@ impl CurveKind {
         [Self::Bn254, Self::Bls12_381].into_iter().find(|curve| curve.moduli().1 == modulus)
     }
 
+    /// The base-2 logarithm of the largest domain.
+    pub(crate) fn adicity(self) -> u32 {
+        match self {
+            Self::Bn254 => Bn254Fr::ADICITY,
+            Self::Bls12_381 => Bls12_381Fr::ADICITY,
+        }
+    }
+
     /// The little-endian moduli of the coordinates and of the scalars.
     pub(crate) fn moduli(self) -> (Vec<u8>, Vec<u8>) {
         fn of<E: Pairing>() -> (Vec<u8>, Vec<u8>) {
@@ -81,4 +91,16 @@ impl fmt::Display for CurveKind {
             Self::Bls12_381 => "BLS12-381",
         })
     }
+}
+
+/// Also refuses coordinates whose words are not below the modulus, which a file's reader lets through.
+/// arkworks takes the modulus itself for a value that is not zero, and never finishes inverting it.
+pub(crate) fn is_on_curve<C: SWCurveConfig>(point: &Affine<C>) -> bool {
+    // A sum is reduced, and equality compares the words.
+    let is_reduced = |coordinate: C::BaseField| coordinate + C::BaseField::ZERO == coordinate;
+    is_reduced(point.x) && is_reduced(point.y) && point.is_on_curve()
+}
+
+pub(crate) fn is_in_group<C: SWCurveConfig>(point: &Affine<C>) -> bool {
+    is_on_curve(point) && point.is_in_correct_subgroup_assuming_on_curve()
 }

@@ -6,14 +6,15 @@ use ark_groth16::{Proof, ProvingKey, VerifyingKey};
 use ark_relations::gr1cs::{ConstraintSynthesizer, Matrix};
 use ark_std::rand::{CryptoRng, RngCore};
 use provium::prelude::*;
-use provium::{Buffer, Device, Error, MsmOptions, PendingMsm, Result, SliceMut, StreamRole};
+use provium::{Buffer, Device, Error, PendingMsm, Result, SliceMut, StreamRole};
 use zeroize::Zeroizing;
 
+use crate::curve::is_in_group;
 use crate::queries::Queries;
 use crate::quotient::{Quotient, Reduction};
-use crate::secrets::Staging;
+use crate::staging::Staging;
 use crate::verifier::Verifier;
-use crate::{Curve, circom, synthesis};
+use crate::{Curve, ProverOptions, circom, synthesis};
 
 /// A proving key and its circuit's matrices on a device, for any number of proofs from any threads.
 ///
@@ -21,7 +22,7 @@ use crate::{Curve, circom, synthesis};
 /// derived from it is wiped before it is used again.
 ///
 /// The key's type fixes the reduction: libsnark's for a [`ProvingKey`], and circom's for a
-/// [`circom::Key`]. The [`MsmOptions`]' memory for precomputation is that of the whole key.
+/// [`circom::Key`].
 pub struct Prover<E: Curve> {
     device: Device,
     queries: Queries<E>,
@@ -45,14 +46,16 @@ impl<E: Curve> Prover<E> {
     ///
     /// # Errors
     ///
-    /// As for [`with_matrices`](Self::with_matrices), or the circuit fails or is no R1CS.
+    /// As for [`with_matrices`](Self::with_matrices), or the circuit fails, is no R1CS, or has other
+    /// numbers of variables than the key.
     pub fn new(
-        device: &Device,
+        device: Device,
         key: &ProvingKey<E>,
         circuit: impl ConstraintSynthesizer<E::ScalarField>,
-        options: &MsmOptions,
+        options: &ProverOptions,
     ) -> Result<Self> {
-        Self::with_matrices(device, key, &synthesis::matrices(circuit)?, options)
+        let variables = [key.vk.gamma_abc_g1.len(), key.l_query.len()];
+        Self::with_matrices(device, key, &synthesis::matrices(circuit, variables)?, options)
     }
 
     /// Uploads `key` and the circuit's A, B and C, as arkworks' `to_matrices` gives them.
@@ -64,10 +67,10 @@ impl<E: Curve> Prover<E> {
     /// [`Unsupported`](provium::ErrorKind::Unsupported) if the field has no domain of a power of two
     /// that is large enough. Memory may run out.
     pub fn with_matrices(
-        device: &Device,
+        device: Device,
         key: &ProvingKey<E>,
         matrices: &[Matrix<E::ScalarField>],
-        options: &MsmOptions,
+        options: &ProverOptions,
     ) -> Result<Self> {
         if matrices.len() != 3 {
             let count = matrices.len();
@@ -81,17 +84,21 @@ impl<E: Curve> Prover<E> {
     /// # Errors
     ///
     /// As for [`with_matrices`](Self::with_matrices). The largest domain is half as large.
-    pub fn for_circom(device: &Device, key: &circom::Key<E>, options: &MsmOptions) -> Result<Self> {
+    pub fn for_circom(
+        device: Device,
+        key: &circom::Key<E>,
+        options: &ProverOptions,
+    ) -> Result<Self> {
         let reduction = Reduction::Circom { top_root: key.top_root };
         Self::upload(device, &key.points, reduction, &key.matrices, options)
     }
 
     fn upload(
-        device: &Device,
+        device: Device,
         key: &ProvingKey<E>,
         reduction: Reduction<E::ScalarField>,
         matrices: &[Matrix<E::ScalarField>],
-        options: &MsmOptions,
+        options: &ProverOptions,
     ) -> Result<Self> {
         let (instance, witness) = (key.vk.gamma_abc_g1.len(), key.l_query.len());
         let variables = instance + witness;
@@ -103,14 +110,15 @@ impl<E: Curve> Prover<E> {
                  variables, and {lengths:?} bases for A and B"
             )));
         }
-        let verifier = Verifier::new(&key.vk).ok_or_else(|| {
+        let are_valid = [key.beta_g1, key.delta_g1].iter().all(is_in_group);
+        let verifier = Verifier::new(&key.vk).filter(|_| are_valid).ok_or_else(|| {
             Error::invalid("groth16: the key is damaged: α, β, γ or δ is not in its group")
         })?;
         let (stream, sizes) = (device.stream(), [instance, variables, key.h_query.len()]);
         let quotient = Quotient::upload(&stream, reduction, matrices, sizes)?;
         let working_bytes = (variables + quotient.working_len()) * size_of::<E::ScalarField>();
         Ok(Self {
-            device: device.clone(),
+            device,
             queries: Queries::upload(&stream, key, options, working_bytes)?,
             quotient,
             staging: Staging::default(),
@@ -125,9 +133,38 @@ impl<E: Curve> Prover<E> {
         self.verifier.key()
     }
 
-    /// The number of public inputs, which follow the constant 1 in an assignment.
-    pub fn public_inputs(&self) -> usize {
-        self.verifying_key().gamma_abc_g1.len() - 1
+    /// The device, which says what backend it is and why.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The part of `assignment` that a verifier takes with the proof.
+    ///
+    /// # Errors
+    ///
+    /// The assignment has the wrong length or does not start with 1.
+    pub fn public_inputs<'a>(
+        &self,
+        assignment: &'a [E::ScalarField],
+    ) -> Result<&'a [E::ScalarField]> {
+        self.check(assignment).map(|()| &assignment[1..self.instance_len()])
+    }
+
+    /// The number of public inputs, with the constant 1.
+    fn instance_len(&self) -> usize {
+        self.verifying_key().gamma_abc_g1.len()
+    }
+
+    fn check(&self, assignment: &[E::ScalarField]) -> Result<()> {
+        let (len, variables) = (assignment.len(), self.queries.a.len());
+        let cause = if len != variables {
+            format!("has {len} values, and the key is for {variables} variables")
+        } else if assignment[0] != E::ScalarField::ONE {
+            "does not start with the constant 1".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!("groth16: the assignment {cause}")))
     }
 
     /// Computes the assignment of `circuit` on the host, and proves it.
@@ -166,7 +203,7 @@ impl<E: Curve> Prover<E> {
     ) -> Result<Proof<E>> {
         let mut started = None;
         let proof = self.compute(assignment, blinding, &mut |a, b| {
-            started = self.verifier.start(&assignment[..=self.public_inputs()], a, b);
+            started = self.verifier.start(&assignment[..self.instance_len()], a, b);
         })?;
         if started.is_some_and(|started| self.verifier.finish(started, proof.c)) {
             return Ok(proof);
@@ -199,18 +236,8 @@ impl<E: Curve> Prover<E> {
         [r, s]: &[E::ScalarField; 2],
         meanwhile: &mut dyn FnMut(E::G1Affine, E::G2Affine),
     ) -> Result<Proof<E>> {
-        let (len, variables) = (assignment.len(), self.queries.a.len());
-        let _span = tracing::debug_span!("groth16_prove", variables).entered();
-        if len != variables {
-            return Err(Error::invalid(format!(
-                "groth16: the assignment has {len} values, and the key is for {variables} variables"
-            )));
-        }
-        if assignment[0] != E::ScalarField::ONE {
-            return Err(Error::invalid(
-                "groth16: the assignment does not start with the constant 1",
-            ));
-        }
+        let _span = tracing::debug_span!("groth16_prove", variables = assignment.len()).entered();
+        self.check(assignment)?;
         let (stream, extra) = (self.device.stream(), self.quotient.working_len());
         let sums =
             self.staging.with_uploaded(&stream, assignment, extra, |values| self.queue(values))?;
@@ -238,7 +265,7 @@ impl<E: Curve> Prover<E> {
         let b_g2 = device.start_msm(stream, &queries.b_g2, assignment)?;
         let a = device.start_msm(stream, &queries.a, assignment)?;
         let b_g1 = device.start_msm(stream, &queries.b_g1, assignment)?;
-        let scalars = values.slice(self.public_inputs() + 1..)?.slice(..queries.l_and_h.len())?;
+        let scalars = values.slice(self.instance_len()..)?.slice(..queries.l_and_h.len())?;
         Ok(Sums { a, b_g1, b_g2, l_and_h: device.start_msm(stream, &queries.l_and_h, scalars)? })
     }
 }

@@ -7,7 +7,7 @@ use provium::prelude::*;
 use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result};
 use rayon::prelude::*;
 
-use crate::Curve;
+use crate::{Curve, ProverOptions};
 
 #[derive(Debug)]
 pub struct Queries<E: Curve> {
@@ -24,7 +24,7 @@ impl<E: Curve> Queries<E> {
     pub fn upload(
         stream: &DeviceStream,
         key: &ProvingKey<E>,
-        options: &MsmOptions,
+        options: &ProverOptions,
         working_bytes: usize,
     ) -> Result<Self> {
         let l_and_h: Vec<_> = key.l_query.par_iter().chain(&key.h_query).copied().collect();
@@ -39,7 +39,7 @@ impl<E: Curve> Queries<E> {
         let in_g1 = [&key.a_query, &key.b_g1_query, &l_and_h];
         let bytes_in_g1: usize = in_g1.iter().map(|query| size_of_val(&query[..])).sum();
         let bytes = bytes_in_g1 + size_of_val(&key.b_g2_query[..]);
-        let mut copies = (options.max_bytes() / bytes).min(Multiples::MAX_COPIES as usize);
+        let mut copies = (options.max_key_bytes / bytes).min(Multiples::MAX_COPIES as usize);
         while copies > 1 {
             let room = stream.zeros_with_label::<u8>(working_bytes, "groth16 reserve");
             match room.and_then(|_held| with_copies(copies)) {

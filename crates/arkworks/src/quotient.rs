@@ -65,7 +65,7 @@ impl<F: NttField> Quotient<F> {
     /// Queues the work. `values` holds zeros, and afterwards starts with the scalars.
     ///
     /// Every transform goes between natural and bit-reversed order, since one from natural to
-    /// natural order would take scratch memory that is not wiped.
+    /// natural order would take scratch memory, which would then have to be wiped.
     pub fn queue(
         &self,
         stream: &DeviceStream,

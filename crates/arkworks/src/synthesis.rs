@@ -7,10 +7,14 @@ use ark_relations::gr1cs::{
 };
 use provium::{Error, Result};
 
-use crate::Secret;
+use crate::Assignment;
 
-/// A, B and C. The circuit needs no values.
-pub fn matrices<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Vec<Matrix<F>>> {
+/// A, B and C of a circuit that is to have these numbers of instance and witness variables. It needs no
+/// values.
+pub fn matrices<F: Field>(
+    circuit: impl ConstraintSynthesizer<F>,
+    variables: [usize; 2],
+) -> Result<Vec<Matrix<F>>> {
     let system = ConstraintSystem::new_ref();
     run(circuit, &system, SynthesisMode::Setup)?;
     let mut counts = system.get_all_predicates_num_constraints().into_iter();
@@ -19,19 +23,26 @@ pub fn matrices<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Vec<
             "groth16: the circuit has constraints of the kind {label}, and Groth16 proves only R1CS"
         )));
     }
+    let found = [system.num_instance_variables(), system.num_witness_variables()];
+    if found != variables {
+        return Err(Error::invalid(format!(
+            "groth16: the key is for another circuit: it has {variables:?} instance and witness \
+             variables, and the circuit has {found:?}"
+        )));
+    }
     let matrices = system.to_matrices().map_err(failed)?.remove(R1CS_PREDICATE_LABEL);
     matrices.ok_or_else(|| failed(SynthesisError::PredicateNotFound))
 }
 
 /// The constant 1 and the public inputs, followed by the witness.
-pub fn assignment<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Secret<F>> {
+pub fn assignment<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Assignment<F>> {
     let system = ConstraintSystem::new_ref();
     let mode = SynthesisMode::Prove { construct_matrices: false, generate_lc_assignments: false };
     let outcome = run(circuit, &system, mode);
     let mut system = system.borrow_mut().ok_or_else(|| failed(SynthesisError::MissingCS))?;
-    let witness = Secret(std::mem::take(&mut system.assignments.witness_assignment));
+    let witness = Assignment(std::mem::take(&mut system.assignments.witness_assignment));
     outcome?;
-    Ok(Secret([&system.assignments.instance_assignment[..], &witness].concat()))
+    Ok(Assignment([&system.assignments.instance_assignment[..], &witness].concat()))
 }
 
 fn run<F: Field>(

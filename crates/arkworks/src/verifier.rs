@@ -1,11 +1,11 @@
 //! Checks a proof in two steps, so that most of the work is done while the card computes C.
 
 use ark_ec::pairing::MillerLoopOutput;
-use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 use ark_ec::{CurveGroup, VariableBaseMSM};
 use ark_groth16::{PreparedVerifyingKey, VerifyingKey, prepare_verifying_key};
 
 use crate::Curve;
+use crate::curve::is_in_group;
 
 #[derive(Debug)]
 pub struct Verifier<E: Curve>(PreparedVerifyingKey<E>);
@@ -44,8 +44,4 @@ impl<E: Curve> Verifier<E> {
         let product = E::final_exponentiation(MillerLoopOutput(started.0 * last.0));
         is_in_group(&c) && product.is_some_and(|product| product.0 == self.0.alpha_g1_beta_g2)
     }
-}
-
-fn is_in_group<C: SWCurveConfig>(point: &Affine<C>) -> bool {
-    point.is_on_curve() && point.is_in_correct_subgroup_assuming_on_curve()
 }

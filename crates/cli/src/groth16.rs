@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use provium::{Backend, Device, MsmOptions};
+use provium::{Backend, Device};
 use provium_arkworks::circom::{self, KeyFile, WitnessFile};
-use provium_arkworks::{Curve, CurveKind, Prover};
+use provium_arkworks::{Curve, CurveKind, Prover, ProverOptions};
 
 use crate::outputs::Outputs;
 
@@ -65,14 +65,14 @@ fn prove<E: Curve>(
     let (key, witness, device) = thread::scope(|scope| {
         let device = scope.spawn(Device::new);
         let witness = scope.spawn(|| witness.read::<E>());
-        let key = key.read::<E>(|done, total| bar.set_position(100 * done / total));
+        let key = key.read_with_progress::<E>(|done, total| bar.set_position(100 * done / total));
         anyhow::Ok((key?, joined(witness)?, joined(device)?))
     })?;
     report(&format!("Read the files and opened {} ({})", device.name(), device.reason()));
 
     bar.set_message("Uploading");
     // Precomputation takes longer than it saves in one proof.
-    let prover = Prover::for_circom(&device, &key, &MsmOptions::new());
+    let prover = Prover::for_circom(device, &key, &ProverOptions::new());
     let prover = prover.with_context(|| arguments.key.display().to_string())?;
     report("Uploaded the key");
 
@@ -87,7 +87,7 @@ fn prove<E: Curve>(
             format!("{witness} cannot be proved with {key}")
         })?;
     report("Proved and verified");
-    Ok([circom::proof_json(&proof), circom::public_json(&witness[1..=prover.public_inputs()])])
+    Ok([circom::proof_json(&proof), circom::public_json(prover.public_inputs(&witness)?)])
 }
 
 /// It draws only if standard error is a terminal, and clears itself when it is dropped.

@@ -3,6 +3,7 @@
 mod devices;
 mod groth16;
 mod outputs;
+mod replacement;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;

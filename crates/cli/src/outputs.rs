@@ -1,4 +1,4 @@
-//! Output files that are replaced together or not at all.
+//! Where the outputs go. Files are replaced together or not at all.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use same_file::{Handle, is_same_file};
-use tempfile::NamedTempFile;
+
+use crate::replacement::{Replacement, beside, commit_all, unwritable};
 
 /// The system's own limit on links in a path.
 const MAX_LINKS: usize = 40;
 
 /// How the files start that no output replaces: they got there by a slip in the arguments.
 const PRECIOUS: [&str; 4] = ["zkey", "wtns", "r1cs", "ptau"];
+
+/// The folders that name the files which the caller holds open.
+const DESCRIPTORS: [&str; 2] = ["/dev/fd", "/proc/self/fd"];
 
 /// Two outputs that could be written when they were planned.
 pub struct Outputs<'a>([(&'a Path, Target); 2]);
@@ -61,24 +65,6 @@ impl<'a> Outputs<'a> {
     }
 }
 
-fn commit_all(staged: Vec<(&Path, Replacement<'_>)>) -> Result<()> {
-    let mut done = Vec::new();
-    for (path, replacement) in staged {
-        match replacement.commit() {
-            Ok(undo) => done.push(undo),
-            Err(error) => {
-                done.into_iter().try_for_each(Undo::run)?;
-                return Err(error).with_context(|| unwritable(path));
-            }
-        }
-    }
-    Ok(())
-}
-
-fn unwritable(path: &Path) -> String {
-    format!("{}: it cannot be written", path.display())
-}
-
 impl Target {
     fn plan(path: &Path, inputs: &[&Path]) -> Result<Self> {
         if path == "-" {
@@ -106,7 +92,7 @@ impl Target {
                 {
                     bail!("it holds a .{kind} file, which would be lost");
                 }
-                if path == "/dev/stderr" || path.starts_with("/dev/fd") {
+                if path == "/dev/stderr" || DESCRIPTORS.iter().any(|it| path.starts_with(it)) {
                     return Ok(Self::Special);
                 }
             }
@@ -130,80 +116,4 @@ fn without_links(path: &Path) -> Result<PathBuf> {
     let name = name.context("it names a folder")?;
     let folder = Path::new(".").join(path.parent().unwrap_or(&path));
     Ok(folder.canonicalize().context("its folder cannot be found")?.join(name))
-}
-
-/// An empty file in the folder of `file`, with its permissions or those of any new file.
-fn beside(file: &Path) -> io::Result<NamedTempFile> {
-    let folder = file.parent().unwrap_or(file);
-    let new = tempfile::Builder::new()
-        .prefix(".provium-")
-        .make_in(folder, |path| File::create_new(path))?;
-    if let Ok(earlier) = fs::metadata(file) {
-        new.as_file().set_permissions(earlier.permissions())?;
-    }
-    Ok(new)
-}
-
-fn filled(file: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let new = beside(file)?;
-    new.as_file().write_all(bytes)?;
-    new.as_file().sync_all().map(|()| new)
-}
-
-/// The new contents of a file and a copy of the earlier ones, both in its folder.
-struct Replacement<'a> {
-    new: NamedTempFile,
-    undo: Undo<'a>,
-}
-
-struct Undo<'a> {
-    file: &'a Path,
-    earlier: Option<NamedTempFile>,
-}
-
-impl<'a> Replacement<'a> {
-    fn stage(file: &'a Path, bytes: &[u8]) -> io::Result<Self> {
-        let earlier = match fs::read(file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            earlier => Some(filled(file, &earlier?)?),
-        };
-        Ok(Self { new: filled(file, bytes)?, undo: Undo { file, earlier } })
-    }
-
-    fn commit(self) -> io::Result<Undo<'a>> {
-        self.new.persist(self.undo.file)?;
-        Ok(self.undo)
-    }
-}
-
-impl Undo<'_> {
-    fn run(self) -> Result<()> {
-        let Some(mut earlier) = self.earlier else { return Ok(fs::remove_file(self.file)?) };
-        earlier.disable_cleanup(true);
-        fs::rename(&earlier, self.file).with_context(|| {
-            let (file, copy) = (self.file.display(), earlier.path().display());
-            format!("{file}: it was replaced alone, and its earlier contents are in {copy}")
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_first_file_is_restored_if_the_second_cannot_be_replaced() {
-        for earlier in [None, Some("earlier")] {
-            let folder = tempfile::tempdir().unwrap();
-            let (first, second) = (folder.path().join("first"), folder.path().join("second"));
-            earlier.inspect(|earlier| fs::write(&first, earlier).unwrap());
-            let stage = |file| (file, Replacement::stage(file, b"new").unwrap());
-            let staged = vec![stage(&*first), stage(&*second)];
-            fs::create_dir(&second).unwrap();
-            let error = commit_all(staged).unwrap_err().to_string();
-            assert!(error.ends_with("second: it cannot be written"), "{error}");
-            assert_eq!(fs::read_to_string(&first).ok().as_deref(), earlier);
-            assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + earlier.iter().len());
-        }
-    }
 }

@@ -175,13 +175,16 @@ fn pipes_and_standard_output_serve_as_files() {
     let (mut child, witness) = (command.spawn().unwrap(), folder.path().join("bn254.wtns"));
     child.stdin.take().unwrap().write_all(&fs::read(witness).unwrap()).unwrap();
     assert!(child.wait().unwrap().success());
-    let mut command = groth16(&folder, &format!("{INPUTS} /dev/null /dev/stderr"));
-    command.stderr(File::options().append(true).open(&log).unwrap());
-    assert!(command.status().unwrap().success());
+    let mut names = vec!["/dev/stderr", "/dev/fd/2"];
+    names.extend(cfg!(target_os = "linux").then_some("/proc/self/fd/2"));
+    for name in &names {
+        let mut command = groth16(&folder, &format!("{INPUTS} /dev/null {name}"));
+        command.stderr(File::options().append(true).open(&log).unwrap());
+        assert!(command.status().unwrap().success());
+    }
     let values = json_values(&fs::read_to_string(log).unwrap());
-    assert!(
-        values[0] == 7 && values[1]["curve"] == "bn128" && values[2..] == vec![json!(["33"]); 2]
-    );
+    assert!(values[0] == 7 && values[1]["curve"] == "bn128");
+    assert_eq!(values[2..], vec![json!(["33"]); 1 + names.len()]);
 }
 
 #[test]

@@ -14,8 +14,8 @@ use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use provium::__private::Bytes;
 use provium::prelude::*;
-use provium::{Bn254G1, Config, MsmOptions};
-use provium_arkworks::Prover;
+use provium::{Bn254G1, Config};
+use provium_arkworks::{Prover, ProverOptions};
 use provium_testkit::{KnownBases, SplitMix64, ensure_same_words, random_elements};
 use rayon::prelude::*;
 
@@ -136,8 +136,8 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
     let (device, mut proofs) = (runner.card(&Config::new())?, Vec::new());
     let mut ours = |name, precompute| -> Result<_> {
         let (prover, cold) = timed(|| {
-            let options = MsmOptions::new().precompute(precompute);
-            let prover = Prover::with_matrices(&device, &key, matrices, &options)?;
+            let options = ProverOptions::new().precompute(precompute);
+            let prover = Prover::with_matrices(device.clone(), &key, matrices, &options)?;
             proofs.push(prover.prove_assignment(assignment, &mut rng.clone())?);
             Ok(prover)
         })?;

@@ -11,8 +11,8 @@ use ark_relations::gr1cs::{
 };
 use ark_std::rand::rngs::StdRng;
 use ark_std::rand::{Rng, SeedableRng};
-use provium::{Device, MsmOptions};
-use provium_arkworks::{Curve, Prover, circom};
+use provium::Device;
+use provium_arkworks::{Curve, Prover, ProverOptions, circom};
 
 /// A circuit like real ones: most values are bits, most coefficients are ±1, a few rows are long,
 /// and many variables are missing from a matrix, so that their bases are at infinity.
@@ -93,13 +93,17 @@ impl<E: Curve> Setup<E> {
         Ok(Self { key, matrices, assignment })
     }
 
-    pub fn libsnark(&self, device: &Device, options: &MsmOptions) -> provium::Result<Prover<E>> {
-        Prover::with_matrices(device, &self.key, &self.matrices, options)
+    pub fn libsnark(&self, device: &Device, options: &ProverOptions) -> provium::Result<Prover<E>> {
+        Prover::with_matrices(device.clone(), &self.key, &self.matrices, options)
     }
 
-    pub fn circom(&self, device: &Device, options: &MsmOptions) -> provium::Result<Prover<E>> {
+    pub fn circom(&self, device: &Device, options: &ProverOptions) -> provium::Result<Prover<E>> {
         let [a, b] = [0, 1].map(|index| self.matrices[index].clone());
-        Prover::for_circom(device, &circom::Key::from_arkworks(self.key.clone(), a, b), options)
+        Prover::for_circom(
+            device.clone(),
+            &circom::Key::from_arkworks(self.key.clone(), a, b),
+            options,
+        )
     }
 }
 

@@ -11,9 +11,8 @@ use ark_groth16::{Groth16, prepare_verifying_key};
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use parking_lot::{Condvar, Mutex};
-use provium::MsmOptions;
 use provium_arkworks::circom::{self, KeyFile, WitnessFile};
-use provium_arkworks::{Curve, Prover};
+use provium_arkworks::{Curve, Prover, ProverOptions};
 use provium_testkit::ensure_invalid;
 use tempfile::TempDir;
 
@@ -41,6 +40,7 @@ pub fn trials() -> Vec<Trial> {
             prove::<Bn254>(rig, &edited(KEY, shuffle), &edited(WITNESS, shuffle))
         }),
         on_host("parallel-and-reported", parallel_and_reported),
+        on_host("zero-in-json", zero_in_json),
         on_host("foreign", foreign),
         on_host("damaged", damaged),
         on_host("any-cut-or-count", any_cut_or_count),
@@ -69,7 +69,7 @@ impl Files {
     fn read(&self) -> provium::Result<()> {
         let (key, witness) = (KeyFile::open(&self.key)?, WitnessFile::open(&self.witness)?);
         key.check_witness(&witness)?;
-        key.read::<Bn254>(|_, _| {}).and(witness.read::<Bn254>()).map(drop)
+        key.read::<Bn254>().and(witness.read::<Bn254>()).map(drop)
     }
 }
 
@@ -107,11 +107,11 @@ fn patched(file: &[u8], id: usize, offset: usize, word: u32) -> Vec<u8> {
 /// The files are read once and deleted, and then serve several proofs.
 fn prove<E: Curve>(rig: &Rig, key: &[u8], witness: &[u8]) -> Result<()> {
     let (files, rng) = (Files::new(key, witness)?, &mut StdRng::seed_from_u64(rig.seed()));
-    let key = KeyFile::open(&files.key)?.read::<E>(|_, _| {})?;
+    let key = KeyFile::open(&files.key)?.read::<E>()?;
     let witness = WitnessFile::open(&files.witness)?.read::<E>()?;
-    let prover = Prover::for_circom(&rig.device()?, &key, &MsmOptions::new())?;
+    let prover = Prover::for_circom(rig.device()?, &key, &ProverOptions::new())?;
     drop((files, key));
-    let public = circom::public_json(&witness[1..=prover.public_inputs()]);
+    let public = circom::public_json(prover.public_inputs(&witness)?);
     ensure!(serde_json::from_str::<Vec<String>>(&public)? == ["33"], "the inputs are {public}");
     let (key, mut earlier) = (prepare_verifying_key(prover.verifying_key()), None);
     for _ in 0..if rig.target.is_emulated() { 1 } else { 3 } {
@@ -137,12 +137,22 @@ fn parallel_and_reported() -> Result<()> {
             arrived.wait_while_for(&mut workers, |seen| seen.len() < 2, Duration::from_secs(5));
         }
     };
-    pool.build()?.install(|| KeyFile::open(&files.key)?.read::<Bn254>(report))?;
+    pool.build()?.install(|| KeyFile::open(&files.key)?.read_with_progress::<Bn254>(report))?;
     ensure!(workers.lock().len() == 2, "one thread did all the work");
     let reports = reports.into_inner();
     let &(done, total) = reports.iter().max().context("nothing was reported")?;
     ensure!(done == total && reports.iter().all(|report| report.1 == total), "{reports:?}");
     ensure!(reports[0].0 < total / 2, "{reports:?}");
+    Ok(())
+}
+
+/// Zero and the point at infinity are written as snarkjs writes them.
+fn zero_in_json() -> Result<()> {
+    let parse = |text: String| serde_json::from_str::<serde_json::Value>(&text);
+    let public = parse(circom::public_json(&[ark_bn254::Fr::from(0)]))?;
+    ensure!(public == serde_json::json!(["0"]), "zero is {public}");
+    let proof = parse(circom::proof_json::<Bn254>(&Default::default()))?;
+    ensure!(proof["pi_a"] == serde_json::json!(["0", "1", "0"]), "infinity is {proof}");
     Ok(())
 }
 
@@ -160,6 +170,7 @@ fn foreign() -> Result<()> {
         (b"\xff\xfe\xfd\xfc", "this is not a proving key (.zkey)"),
         (&with_word(KEY, 4, 2), "version 2 of the format"),
         (&patched(KEY, 1, 0, 2), "this is a key for PLONK"),
+        (&patched(KEY, 2, 80, 1 << 28), "its domain has 268435456 points, and the limit"),
         (&patched(KEY, 2, 40, 7), "its field is that of neither"),
     ] {
         refuse(key, WITNESS, &format!("the.zkey: {cause}"))?;
@@ -177,6 +188,15 @@ fn foreign() -> Result<()> {
     ensure_invalid(KeyFile::open(tempfile::tempdir()?.path()), "it cannot be read")
 }
 
+/// Adds the modulus to a coordinate, with which the point still satisfies the curve's equation.
+fn unreduced(sections: &mut Sections) {
+    let (modulus, mut sum) = (sections[1].1[4..36].to_vec(), 0);
+    for (byte, addend) in sections[8].1.iter_mut().zip(modulus) {
+        sum = (sum >> 8) + u16::from(*byte) + u16::from(addend);
+        *byte = sum as u8;
+    }
+}
+
 fn damaged() -> Result<()> {
     let no_terms = edited(KEY, |sections| sections[3].1 = vec![0; 4]);
     for (key, cause) in [
@@ -188,18 +208,22 @@ fn damaged() -> Result<()> {
         (patched(KEY, 2, 72, u32::MAX), "section 5 has 768 bytes, and 274877906880 are needed"),
         (patched(KEY, 2, 76, 12), "it claims 12 variables, 12 public inputs"),
         (patched(KEY, 2, 80, 0), "it claims 12 variables, 1 public inputs and a domain of 0"),
-        (patched(KEY, 2, 80, 1 << 31), "section 9 has 1024 bytes"),
+        (patched(KEY, 2, 80, 1 << 27), "section 9 has 1024 bytes"),
         (patched(KEY, 4, 0, u32::MAX), "section 4 has"),
         (patched(KEY, 4, 4, 2), "term 0 claims matrix 2"),
         (patched(KEY, 4, 8, 16), "term 0 claims matrix 0, row 16"),
         (patched(KEY, 4, 12, 12), "term 0 claims matrix 0, row 0 and column 12"),
         (no_terms, "its matrices lack the rows"),
+        (patched(KEY, 4, 44, u32::MAX), "term 0 is not below the modulus"),
+        (patched(KEY, 2, 84 + 64, 7), "point 1 of section 2 is not on the curve"),
+        (edited(KEY, unreduced), "point 0 of section 9 is not on the curve"),
         (patched(KEY, 7, 128, 7), "point 1 of section 7 is not on the curve"),
         (patched(KEY, 9, 15 * 64, 7), "point 15 of section 9 is not on the curve"),
     ] {
         refuse(&key, WITNESS, &format!("the.zkey: the file is damaged: {cause}"))?;
     }
     refuse(&with_word(KEY, 20, 1 << 31), WITNESS, "section 1 claims 9223372036854775812 from")?;
+    refuse(KEY, &patched(WITNESS, 2, 3 * 32 + 28, u32::MAX), "value 3 is not below the modulus")?;
     refuse(KEY, &patched(WITNESS, 1, 36, u32::MAX), "the.wtns: the file is damaged: section 2 has")
 }
 

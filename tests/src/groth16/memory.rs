@@ -1,22 +1,16 @@
 //! What a proof uploads, what it leaves behind, and how much memory it needs.
 
-use std::fmt::Debug;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use anyhow::{Result, ensure};
 use ark_bn254::{Bn254, Fr};
 use ark_groth16::r1cs_to_qap::LibsnarkReduction;
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use provium::prelude::*;
-use provium::{Buffer, Config, Device, ErrorKind, MsmOptions, Sharing};
-use tracing::field::{Field, Visit};
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata, Subscriber};
+use provium::{Buffer, Device, ErrorKind};
+use provium_arkworks::ProverOptions;
 
 use super::circuit::{CircomReduction, Circuit, Setup};
-use crate::harness::{Rig, Target, Trial};
+use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {
     let native = &[Target::Cpu, Target::Cuda];
@@ -27,49 +21,10 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-fn private() -> Config {
-    Config::new().sharing(Sharing::Private)
-}
-
-/// Adds up the sizes of this thread's copies.
-#[derive(Clone, Default)]
-struct Copied(Arc<AtomicU64>);
-
-impl Copied {
-    fn during<T>(work: impl FnOnce() -> provium::Result<T>) -> Result<(T, usize)> {
-        let copied = Self::default();
-        let result = tracing::subscriber::with_default(copied.clone(), work)?;
-        Ok((result, copied.0.load(Ordering::Relaxed) as usize))
-    }
-}
-
-impl Visit for Copied {
-    fn record_u64(&mut self, _: &Field, bytes: u64) {
-        self.0.fetch_add(bytes, Ordering::Relaxed);
-    }
-
-    fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}
-}
-
-impl Subscriber for Copied {
-    fn enabled(&self, span: &Metadata<'_>) -> bool {
-        span.name() == "copy"
-    }
-
-    fn new_span(&self, span: &Attributes<'_>) -> Id {
-        span.record(&mut self.clone());
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-
-    fn event(&self, _: &Event<'_>) {}
-
-    fn enter(&self, _: &Id) {}
-
-    fn exit(&self, _: &Id) {}
+/// What `work` gives, and the bytes of this thread's copies meanwhile.
+fn copied<T>(work: impl FnOnce() -> provium::Result<T>) -> Result<(T, usize)> {
+    let (result, [copies]) = provium_tool::span_totals(["copy"], work);
+    Ok((result?, copies.bytes))
 }
 
 /// Besides the assignment, only its instance and the sums move.
@@ -78,7 +33,7 @@ fn uploads(rig: &Rig) -> Result<()> {
     let rows = if rig.target == Target::Cuda { 8000 } else { 30 };
     let setup = Setup::<Bn254>::new::<LibsnarkReduction>(Circuit::new(1, rows, rig.seed()))?;
     let (device, rng) = (rig.device()?, &mut StdRng::seed_from_u64(0));
-    let (prover, loading) = Copied::during(|| setup.libsnark(&device, &MsmOptions::new()))?;
+    let (prover, loading) = copied(|| setup.libsnark(&device, &ProverOptions::new()))?;
     let (assignment, query) =
         (size_of_val(&setup.assignment[..]), size_of_val(&setup.key.a_query[..]));
     ensure!(loading > 5 * query, "loading copied only {loading} bytes");
@@ -92,7 +47,7 @@ fn uploads(rig: &Rig) -> Result<()> {
         ensure!(sent == assignment as u64, "the driver got {sent} bytes for {assignment}");
         return Ok(());
     }
-    let (_, copied) = Copied::during(prove)?;
+    let (_, copied) = copied(prove)?;
     ensure!(
         (assignment..assignment + query / 2).contains(&copied),
         "a proof copied {copied} bytes"
@@ -107,7 +62,7 @@ fn wiping(rig: &Rig) -> Result<()> {
     // Transforms of this length take several passes.
     let rows = if rig.target == Target::Cuda { 5000 } else { 500 };
     let (circuit, stream) = (Circuit::new(1, rows, rig.seed()), device.stream());
-    let (rng, options) = (&mut StdRng::seed_from_u64(0), MsmOptions::new());
+    let (rng, options) = (&mut StdRng::seed_from_u64(0), ProverOptions::new());
     let libsnark = Setup::<Bn254>::new::<LibsnarkReduction>(circuit)?;
     let circom = Setup::<Bn254>::new::<CircomReduction>(circuit)?;
     let provers = [libsnark.libsnark(&device, &options)?, circom.circom(&device, &options)?];
@@ -144,7 +99,7 @@ fn free_memory(device: &Device) -> Result<Vec<Buffer<u8>>> {
 fn memory_cap(rig: &Rig) -> Result<()> {
     let setup = Setup::<Bn254>::new::<LibsnarkReduction>(Circuit::new(1, 1000, rig.seed()))?;
     let prove = |device: &Device, precompute| {
-        let prover = setup.libsnark(device, &MsmOptions::new().precompute(precompute))?;
+        let prover = setup.libsnark(device, &ProverOptions::new().precompute(precompute))?;
         prover.prove_unchecked(&setup.assignment, Fr::from(3), Fr::from(4))
     };
     let config = private().block_size(4 << 10);

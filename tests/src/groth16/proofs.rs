@@ -8,8 +8,8 @@ use ark_groth16::Groth16;
 use ark_groth16::r1cs_to_qap::{LibsnarkReduction, R1CSToQAP};
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
-use provium::{Device, MsmOptions};
-use provium_arkworks::{Curve, Prover};
+use provium::Device;
+use provium_arkworks::{Curve, Prover, ProverOptions};
 use rayon::prelude::*;
 
 use super::circuit::{CircomReduction, Circuit, Setup};
@@ -33,7 +33,7 @@ fn on<E: Curve>(curve: &str) -> [Trial; 2] {
     ]
 }
 
-type Upload<E> = fn(&Setup<E>, &Device, &MsmOptions) -> provium::Result<Prover<E>>;
+type Upload<E> = fn(&Setup<E>, &Device, &ProverOptions) -> provium::Result<Prover<E>>;
 
 /// No constraints, no inputs, a domain that is just full and one that is just over, and long rows.
 fn sizes<E: Curve, Q: R1CSToQAP>(rig: &Rig, upload: Upload<E>) -> Result<()> {
@@ -44,7 +44,7 @@ fn sizes<E: Curve, Q: R1CSToQAP>(rig: &Rig, upload: Upload<E>) -> Result<()> {
     };
     for (turn, &(inputs, constraints)) in sizes.iter().enumerate() {
         let circuit = Circuit::new(inputs, constraints, rig.seed());
-        let options = MsmOptions::new().precompute(if turn % 2 == 0 { usize::MAX } else { 0 });
+        let options = ProverOptions::new().precompute(if turn % 2 == 0 { usize::MAX } else { 0 });
         compare::<E, Q>(rig, circuit, upload, &options).with_context(|| format!("{circuit:?}"))?;
     }
     Ok(())
@@ -54,7 +54,7 @@ fn compare<E: Curve, Q: R1CSToQAP>(
     rig: &Rig,
     circuit: Circuit,
     upload: Upload<E>,
-    options: &MsmOptions,
+    options: &ProverOptions,
 ) -> Result<()> {
     let setup = Setup::<E>::new::<Q>(circuit)?;
     let prover = upload(&setup, &rig.device()?, options)?;
@@ -81,7 +81,7 @@ fn compare<E: Curve, Q: R1CSToQAP>(
 fn threads(rig: &Rig) -> Result<()> {
     let circuit = Circuit::new(2, 60, rig.seed());
     let key = Setup::<Bn254>::new::<LibsnarkReduction>(circuit)?.key;
-    let prover = Prover::new(&rig.device()?, &key, circuit, &MsmOptions::new())?;
+    let prover = Prover::new(rig.device()?, &key, circuit, &ProverOptions::new())?;
     let prove = |values| {
         let (circuit, rng) = (Circuit { values, ..circuit }, StdRng::seed_from_u64(values));
         let wanted =

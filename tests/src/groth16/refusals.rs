@@ -1,7 +1,7 @@
 //! What does not belong together gives an error, and never a bad proof.
 
-use anyhow::Result;
-use ark_bn254::{Bn254, Fq2, Fr, G2Affine};
+use anyhow::{Result, ensure};
+use ark_bn254::{Bn254, Fq, Fq2, Fr, G2Affine};
 use ark_groth16::r1cs_to_qap::LibsnarkReduction;
 use ark_relations::gr1cs::predicate::PredicateConstraintSystem;
 use ark_relations::gr1cs::predicate::polynomial_constraint::SR1CS_PREDICATE_LABEL;
@@ -10,8 +10,7 @@ use ark_relations::gr1cs::{
 };
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
-use provium::MsmOptions;
-use provium_arkworks::Prover;
+use provium_arkworks::{Prover, ProverOptions};
 use provium_testkit::ensure_invalid;
 
 use super::circuit::{CircomReduction, Circuit, Setup};
@@ -36,22 +35,28 @@ fn stray() -> G2Affine {
 }
 
 fn keys(rig: &Rig) -> Result<()> {
-    let (device, options) = (rig.device()?, MsmOptions::new());
+    let (device, options) = (rig.device()?, ProverOptions::new());
     let libsnark = || Setup::<Bn254>::new::<LibsnarkReduction>(CIRCUIT);
     let circom = Setup::<Bn254>::new::<CircomReduction>(CIRCUIT)?;
     ensure_invalid(circom.libsnark(&device, &options), "it is for circom's reduction")?;
     ensure_invalid(libsnark()?.circom(&device, &options), "it is for the libsnark reduction")?;
-    let longer = Circuit { constraints: 30, ..CIRCUIT };
-    ensure_invalid(Prover::new(&device, &libsnark()?.key, longer, &options), "another circuit")?;
-    ensure_invalid(Prover::new(&device, &circom.key, Faulty::Squares, &options), "only R1CS")?;
+    let key = libsnark()?.key;
+    // More variables, fewer, and as many with another share of public ones.
+    for (inputs, constraints) in [(2, 30), (2, 8), (4, 8)] {
+        let other = Circuit { inputs, constraints, ..CIRCUIT };
+        ensure_invalid(Prover::new(device.clone(), &key, other, &options), "another circuit")?;
+    }
+    ensure_invalid(Prover::new(device.clone(), &key, Faulty::Squares, &options), "only R1CS")?;
 
-    let damages: [(Damage, _); 8] = [
+    let damages: [(Damage, _); 10] = [
         (|setup| setup.matrices.truncate(2), "2 matrices"),
         (|setup| setup.matrices[2].truncate(8), "rows: [9, 9, 8]"),
         (|setup| setup.matrices[1][3].push((Fr::from(1), 21)), "matrix B does not fit"),
         (|setup| setup.key.b_g2_query.truncate(20), "[21, 21, 20] bases"),
         (|setup| setup.key.vk.gamma_abc_g1.clear(), "0 instance"),
         (|setup| setup.key.vk.delta_g2 = stray(), "not in its group"),
+        (|setup| setup.key.delta_g1.x += Fq::from(1), "not in its group"),
+        (|setup| setup.key.h_query.truncate(7), "another circuit"),
         (|setup| setup.key.b_g2_query[0] = stray(), "does not verify"),
         (|setup| setup.key.h_query.swap(0, 1), "does not verify"),
     ];
@@ -65,11 +70,14 @@ fn keys(rig: &Rig) -> Result<()> {
 }
 
 fn witnesses(rig: &Rig) -> Result<()> {
-    let (device, options, rng) = (rig.device()?, MsmOptions::new(), &mut StdRng::seed_from_u64(0));
+    let (device, options, rng) =
+        (rig.device()?, ProverOptions::new(), &mut StdRng::seed_from_u64(0));
     let libsnark = Setup::<Bn254>::new::<LibsnarkReduction>(CIRCUIT)?;
     let circom = Setup::<Bn254>::new::<CircomReduction>(CIRCUIT)?;
     let good = &libsnark.assignment;
     for prover in [libsnark.libsnark(&device, &options)?, circom.circom(&device, &options)?] {
+        ensure!(prover.public_inputs(good)? == &good[1..3], "the public inputs are others");
+        ensure_invalid(prover.public_inputs(&good[..2]), "2 values")?;
         ensure_invalid(prover.prove_assignment(&[], rng), "0 values")?;
         ensure_invalid(
             prover.prove_assignment(&good[1..], rng),

@@ -1,8 +1,8 @@
 //! The testkit's checks of sparse products, on every backend.
 
+use provium::NttField;
 use provium::prelude::*;
-use provium::{Device, NttField};
-use provium_testkit::{Check, Suite, ensure_same_words};
+use provium_testkit::{Suite, ensure_same_words};
 
 use crate::for_each_field;
 use crate::harness::{Target, Trial};
@@ -12,10 +12,7 @@ pub fn quick_trials() -> Vec<Trial> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |check: Check<Device>| {
-        let name = check.name.clone();
-        Trial::new(name, Target::BACKENDS, move |rig| check.run(&rig.suite()?))
-    };
+    let trial = |check| Trial::of_check(check, Target::BACKENDS);
     for_each_field!(Suite::sparse_checks()).into_iter().flatten().map(trial).collect()
 }
 

@@ -8,8 +8,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use provium::{Error, Result};
+use zeroize::Zeroize;
 
-use crate::{Curve, CurveKind, Secret};
+use crate::{Curve, CurveKind};
 
 /// The size of the file's header, and also of each section's.
 const HEADER_BYTES: u64 = 12;
@@ -41,6 +42,21 @@ pub struct Format {
     pub sections: u32,
 }
 
+/// A file's bytes, which may be a witness, and so are overwritten with zeros when they are dropped.
+pub struct Wiped(pub Vec<u8>);
+
+impl AsRef<[u8]> for Wiped {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Wiped {
+    fn drop(&mut self) {
+        self.0.iter_mut().zeroize();
+    }
+}
+
 trait Source: Read + Seek + Send + Sync {}
 
 impl<T: Read + Seek + Send + Sync> Source for T {}
@@ -66,7 +82,7 @@ impl Container {
             Box::new(file)
         } else {
             // A pipe can be read only once.
-            let mut all = Secret(start);
+            let mut all = Wiped(start);
             this.io(file.read_to_end(&mut all.0))?;
             Box::new(Cursor::new(all))
         };
@@ -259,4 +275,9 @@ impl Read for Tidied<'_> {
         self.ranges.pop_if(|range| range.is_empty());
         Ok(count)
     }
+}
+
+/// Whether a little-endian number is below `modulus`, which has as many bytes.
+pub fn is_below(number: &[u8], modulus: &[u8]) -> bool {
+    number.iter().rev().lt(modulus.iter().rev())
 }

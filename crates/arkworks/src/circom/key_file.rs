@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use taceo_circom_types::CheckElement;
 use taceo_circom_types::groth16::Zkey;
 
-use super::container::{Container, Format};
+use super::container::{Container, Format, is_below};
 use super::{Key, WitnessFile};
+use crate::curve::is_on_curve;
 use crate::{Curve, CurveKind};
 
 /// Section 10 records the ceremony, which a prover does not need.
@@ -40,7 +41,9 @@ impl KeyFile {
     ///
     /// # Errors
     ///
-    /// It cannot be read, is no Groth16 key, is cut short or damaged, or is for another curve.
+    /// It cannot be read, is no Groth16 key, is cut short or damaged, is for another curve, or has a
+    /// domain of more than 2^27 points on BN254. The kind is always
+    /// [`InvalidInput`](provium::ErrorKind::InvalidInput).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let mut file = Container::open(path.as_ref(), FORMAT)?;
         match file.fields(1)?.word()? {
@@ -60,6 +63,12 @@ impl KeyFile {
                 "it claims {variables} variables, {public_inputs} public inputs and a domain of \
                  {domain}"
             )));
+        }
+        let max_log = curve.adicity() - 1;
+        if domain.ilog2() > max_log {
+            let cause =
+                format!("its domain has {domain} points, and the limit on {curve} is 2^{max_log}");
+            return Err(file.error(cause));
         }
 
         let g1 = 2 * modulus.len() as u64;
@@ -106,8 +115,7 @@ impl KeyFile {
         Err(witness.file.error(cause))
     }
 
-    /// Reads the key on all cores. `progress` gets the work done and the whole work, in one unit,
-    /// and may be called from several threads at once.
+    /// Reads the key on all cores.
     ///
     /// Every point is checked to be on its curve, but not to be in the group of prime order, which
     /// would take far longer than proving. A [`Prover`](crate::Prover) checks that of each proof.
@@ -115,7 +123,20 @@ impl KeyFile {
     /// # Errors
     ///
     /// It is not for `E`, cannot be read, or has a damaged term or point.
-    pub fn read<E: Curve>(mut self, progress: impl Fn(u64, u64) + Sync) -> Result<Key<E>> {
+    pub fn read<E: Curve>(self) -> Result<Key<E>> {
+        self.read_with_progress(|_, _| {})
+    }
+
+    /// As [`read`](Self::read). `progress` gets the work done and the whole work, in one unit, and may
+    /// be called from several threads at once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read).
+    pub fn read_with_progress<E: Curve>(
+        mut self,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Result<Key<E>> {
         self.read_with(&progress)
     }
 
@@ -150,6 +171,9 @@ impl KeyFile {
         );
         in_g1.and(in_g2)?;
         self.check_points(3, &points.vk.gamma_abc_g1, &|_| {})?;
+        let ProvingKey { vk, beta_g1, delta_g1, .. } = &points;
+        self.check_points(2, &[vk.alpha_g1, *beta_g1, *delta_g1], &|_| {})?;
+        self.check_points(2, &[vk.beta_g2, vk.gamma_g2, vk.delta_g2], &|_| {})?;
         // snarkjs derives its roots from the least number that is no square, 5 in both fields.
         let top_root = E::ScalarField::from(5u64).pow(E::ScalarField::TRACE);
         Ok(Key { points, matrices: [matrices.a, matrices.b], top_root })
@@ -160,6 +184,7 @@ impl KeyFile {
         const STEP: usize = STEP_BYTES / TERM_BYTES;
         let (start, count) = (self.file.section(TERMS)?.start + 4, self.terms as usize);
         let (mut buffer, mut rows) = (vec![[0; TERM_BYTES]; STEP.min(count)], 0);
+        let order = self.curve.moduli().1;
         for first in (0..count).step_by(STEP) {
             let terms = &mut buffer[..STEP.min(count - first)];
             self.file.read_at(start + (first * TERM_BYTES) as u64, terms.as_flattened_mut())?;
@@ -172,6 +197,11 @@ impl KeyFile {
                          there are 2 matrices, {} rows and {} columns",
                         self.domain, self.variables
                     )));
+                }
+                if !is_below(&term[12..], &order) {
+                    return Err(self
+                        .file
+                        .damaged(format!("term {index} is not below the modulus")));
                 }
                 rows = rows.max(row + 1);
             }
@@ -191,7 +221,7 @@ impl KeyFile {
     ) -> Result<()> {
         let step = STEP_BYTES / size_of::<Affine<C>>();
         let stray = points.par_chunks(step).enumerate().find_map_first(|(index, points)| {
-            let stray = points.iter().position(|point| !point.is_on_curve());
+            let stray = points.iter().position(|point| !is_on_curve(point));
             advance(size_of_val(points));
             stray.map(|position| index * step + position)
         });

@@ -7,15 +7,15 @@
 //! # use ark_std::rand::{CryptoRng, RngCore};
 //! # fn prove(rng: &mut (impl RngCore + CryptoRng)) -> provium::Result<()> {
 //! use ark_bn254::Bn254;
-//! use provium::{Device, MsmOptions};
-//! use provium_arkworks::Prover;
 //! use provium_arkworks::circom::{self, KeyFile, WitnessFile};
+//! use provium_arkworks::{Device, Prover, ProverOptions};
 //!
-//! let key = KeyFile::open("circuit.zkey")?.read::<Bn254>(|_, _| {})?;
-//! let prover = Prover::for_circom(&Device::new()?, &key, &MsmOptions::new())?;
+//! let key = KeyFile::open("circuit.zkey")?.read::<Bn254>()?;
+//! let prover = Prover::for_circom(Device::new()?, &key, &ProverOptions::new())?;
 //! let witness = WitnessFile::open("witness.wtns")?.read::<Bn254>()?;
 //! let proof = prover.prove_assignment(&witness, rng)?;
 //! println!("{}", circom::proof_json(&proof));
+//! println!("{}", circom::public_json(prover.public_inputs(&witness)?));
 //! # Ok(())
 //! # }
 //! ```
@@ -47,6 +47,7 @@ pub struct Key<E: Curve> {
 impl<E: Curve> Key<E> {
     /// A key that `ark-groth16` generated with `ark-circom`'s `CircomReduction`. On BN254, one that
     /// `ark-circom` read from a `.zkey` serves too; on BLS12-381 snarkjs has other roots of unity.
+    /// [`Prover::for_circom`](crate::Prover::for_circom) checks that the parts fit each other.
     pub fn from_arkworks(
         key: ProvingKey<E>,
         a: Matrix<E::ScalarField>,
@@ -68,7 +69,8 @@ pub fn proof_json<E: Curve>(proof: &Proof<E>) -> String {
     serde_json::to_string_pretty(&proof).expect("it is strings and lists")
 }
 
-/// The text of snarkjs's `public.json`. The constant 1 is not among the `inputs`.
+/// The text of snarkjs's `public.json`. [`Prover::public_inputs`](crate::Prover::public_inputs) gives
+/// the `inputs`.
 pub fn public_json<F: PrimeField>(inputs: &[F]) -> String {
     let inputs = snarkjs::PublicInput(inputs.to_vec());
     serde_json::to_string_pretty(&inputs).expect("it is a list of strings")

@@ -1,48 +1,15 @@
-//! Memory for a witness, which is wiped before anything else gets it.
-
-use std::fmt;
-use std::ops::Deref;
+//! Takes an assignment to the device through memory that is wiped before anything else gets it.
 
 use parking_lot::Mutex;
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, HostBuffer, NttField, PinnedAllocator, Result};
 use rayon::prelude::*;
-use zeroize::Zeroize;
 
 /// The elements that the card takes at a time, while the host copies the next.
 const CHUNK: usize = 1 << 18;
 
 /// The elements that one worker copies or wipes at a time.
 const TASK: usize = 1 << 13;
-
-/// Values on the host that are overwritten with zeros when they are dropped, and never printed.
-pub struct Secret<T: Zeroize>(pub(crate) Vec<T>);
-
-impl<T: Zeroize> Deref for Secret<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<T: Zeroize> AsRef<[T]> for Secret<T> {
-    fn as_ref(&self) -> &[T] {
-        self
-    }
-}
-
-impl<T: Zeroize> Drop for Secret<T> {
-    fn drop(&mut self) {
-        self.0.iter_mut().zeroize();
-    }
-}
-
-impl<T: Zeroize> fmt::Debug for Secret<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Secret({} values)", self.len())
-    }
-}
 
 type Pinned<F> = HostBuffer<F, PinnedAllocator>;
 

@@ -1,0 +1,36 @@
+use std::fmt;
+use std::ops::Deref;
+
+use ark_ff::Field;
+use zeroize::Zeroize;
+
+/// The values of a circuit's variables: the constant 1, the public inputs, and then the witness.
+///
+/// They are overwritten with zeros when this is dropped, and `Debug` does not print them.
+pub struct Assignment<F: Field>(pub(crate) Vec<F>);
+
+impl<F: Field> Deref for Assignment<F> {
+    type Target = [F];
+
+    fn deref(&self) -> &[F] {
+        &self.0
+    }
+}
+
+impl<F: Field> AsRef<[F]> for Assignment<F> {
+    fn as_ref(&self) -> &[F] {
+        self
+    }
+}
+
+impl<F: Field> Drop for Assignment<F> {
+    fn drop(&mut self) {
+        self.0.iter_mut().zeroize();
+    }
+}
+
+impl<F: Field> fmt::Debug for Assignment<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Assignment({} values)", self.len())
+    }
+}
