@@ -1,7 +1,7 @@
 //! `provium groth16`.
 
 use std::path::PathBuf;
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -62,12 +62,13 @@ fn prove<E: Curve>(
             bar.suspend(|| eprintln!("{stage} in {:.3} s", time.as_secs_f64()));
         }
     };
-    let (key, witness, device) = thread::scope(|scope| {
-        let device = scope.spawn(Device::new);
-        let witness = scope.spawn(|| witness.read::<E>());
-        let key = key.read_with_progress::<E>(|done, total| bar.set_position(100 * done / total));
-        anyhow::Ok((key?, joined(witness)?, joined(device)?))
-    })?;
+    // Nothing waits for the key if the backend or the witness fails. The bar is then cleared here.
+    let shown = bar.downgrade();
+    let progress =
+        move |done, total| shown.upgrade().map_or((), |bar| bar.set_position(100 * done / total));
+    let key = thread::spawn(|| key.read_with_progress::<E>(progress));
+    let witness = thread::spawn(|| witness.read::<E>());
+    let (device, witness, key) = (Device::new()?, joined(witness)?, joined(key)?);
     report(&format!("Read the files and opened {} ({})", device.name(), device.reason()));
 
     bar.set_message("Uploading");
@@ -101,6 +102,6 @@ fn progress_bar() -> Result<ProgressBar> {
     Ok(bar)
 }
 
-fn joined<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+fn joined<T>(thread: JoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

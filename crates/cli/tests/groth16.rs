@@ -97,6 +97,18 @@ fn bad_inputs_are_named_and_leave_earlier_outputs() {
 }
 
 #[test]
+fn a_backend_that_cannot_be_opened_is_reported_ahead_of_the_keys_contents() {
+    let (folder, arguments) = (folder(), "damaged.zkey bn254.wtns proof public");
+    let mut key = fs::read(folder.path().join("bn254.zkey")).unwrap();
+    // A byte of α, after the first section and the header's fields and counts.
+    key[124] ^= 1;
+    fs::write(folder.path().join("damaged.zkey"), key).unwrap();
+    fail(&folder, arguments, "is not on the curve");
+    let (code, _, errors) = outcome(groth16(&folder, arguments).env("PROVIUM_BACKEND", "gpu"));
+    assert!(code == Some(1) && errors.contains("PROVIUM_BACKEND"), "{errors}");
+}
+
+#[test]
 fn bad_outputs_are_named_and_nothing_is_lost() {
     let folder = with_earlier_outputs();
     let at = |name| folder.path().join(name);
