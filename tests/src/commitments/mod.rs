@@ -50,6 +50,7 @@ pub fn trials() -> Vec<Trial> {
     };
     trials.extend([
         trial("permutations", &[Target::Cpu], hashes::permutations),
+        trial("verification", &[Target::Cpu], scheme::verification),
         trial("traits", Target::BACKENDS, scheme::traits),
         trial("threads", Target::BACKENDS, scheme::threads),
         trial("dry-run", Target::DRIVERS, scheme::dry_run),

@@ -145,13 +145,15 @@ impl<S: Setup> Case<S> {
     }
 
     fn compare(&self, device: &Device) -> Result<()> {
-        let ours = self.ours(device)?;
-        let proved = self.prove(&ours)?;
-        let (found, wanted) = (bytes(&proved), self.wanted()?);
+        let (found, wanted) = (bytes(&self.prove(&self.ours(device)?)?), self.wanted()?);
         let first = found.iter().zip(&wanted).position(|(found, wanted)| found != wanted);
         ensure!(found == wanted, "the bytes differ from {first:?} on, of {}", wanted.len());
+        Ok(())
+    }
 
-        let (caps, values, proof, sample) = proved;
+    fn verify(&self, device: &Device) -> Result<()> {
+        let ours = self.ours(device)?;
+        let (caps, values, proof, sample) = self.prove(&ours)?;
         let (mut challenger, points) = self.begin(&caps);
         let mut claims = Vec::new();
         for (((cap, matrices), points), values) in
@@ -194,6 +196,12 @@ pub fn openings<S: Setup>(rig: &Rig) -> Result<()> {
         Case::<S> { points: vec![vec![vec![0], vec![]]], ..Case::new(&[&[(4, 2), (2, 1)]]) };
     ensure!(bytes(&unopened.prove(&unopened.ours(&device)?)?) == unopened.wanted()?, "no points");
     Ok(())
+}
+
+/// Only the challenger differs from the stock verifier's, so one set-up suffices.
+pub fn verification(rig: &Rig) -> Result<()> {
+    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    (0..8).try_for_each(|tallest| Case::<Narrow>::random(random, tallest, 5).verify(&device))
 }
 
 /// Several groups of columns, several chunks of rows, and traces wherever they lie.

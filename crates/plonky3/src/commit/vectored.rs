@@ -127,9 +127,10 @@ mod avx2 {
         state: &mut [__m256i; N],
         permutation: &Poseidon2<F::Native>,
     ) {
+        assert!(size_of::<F::Native>() == size_of::<i32>());
         let element = |a| {
             let word = _mm256_cvtsi256_si32(a);
-            // SAFETY: `load` has checked that an element is a word, and any word is an element.
+            // SAFETY: an element is a word, as asserted above, and any word is an element.
             unsafe { std::mem::transmute_copy::<i32, F::Native>(&word) }
         };
         let broadcast = |x: F::Native| load::<_, 1>(&[x; 8])[0];
