@@ -16,6 +16,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    backends: "docs/backends.md",
     commitments: "docs/commitments.md",
     groth16: "docs/groth16.md",
     memory: "docs/memory.md",
