@@ -95,8 +95,7 @@ fn package(toolkit: Toolkit<'_>) -> Result<PathBuf> {
     println!("Packaging");
     forget_earlier_packages()?;
     let mut package = toolkit.cargo("package");
-    // Cargo cannot package the suites, since it looks for the unpublished tool in the registry.
-    package.args(["--quiet", "--workspace", "--exclude", "provium-tests", "--allow-dirty"]);
+    package.args(["--quiet", "--workspace", "--allow-dirty"]);
     check(package.current_dir(root()))?;
     let unpacked = folder().join("crates");
     if unpacked.exists() {

@@ -25,6 +25,9 @@ const GROUPS: &[&str] = &[
     "cpu/",
 ];
 
+/// The group that has a table of its own.
+const SHAPES: &str = "cpu-shapes/";
+
 pub fn render(runs: &[Results]) -> String {
     let mut rows = BTreeMap::new();
     for (run, results) in runs.iter().enumerate() {
@@ -36,29 +39,42 @@ pub fn render(runs: &[Results]) -> String {
     let used: BTreeSet<usize> = rows.values().map(|&(run, _)| run).collect();
     let letters: BTreeMap<_, _> = used.iter().zip('A'..).collect();
 
-    let mut text = String::from(
-        "| Case | Provium, µs | Best peer | Peer, µs | Speed-up | Share of the ceiling | Run |\n\
-         |---|--:|---|--:|--:|--:|---|\n",
-    );
-    for ((_, name), (run, record)) in &rows {
-        let share = record.share_of_copy().map(|share| format!("{share:.0}%")).unwrap_or_default();
-        let (us, peer, letter) = (microseconds(record.us), peer_cells(record), letters[run]);
-        text += &format!("| `{name}` | {us} | {peer} | {share} | {letter} |\n");
-    }
+    let table = |wanted: &dyn Fn(&str) -> bool| {
+        let mut text = String::from(
+            "| Case | Provium, µs | Best peer | Peer, µs | Speed-up | Share of the ceiling |\n\
+             |---|--:|---|--:|--:|--:|\n",
+        );
+        for ((_, name), (run, record)) in rows.iter().filter(|((_, name), _)| wanted(name)) {
+            let share = record.share_of_copy().map(|share| format!("{share:.0}%"));
+            let (us, peer) = (microseconds(record.us), peer_cells(record));
+            let run =
+                if letters.len() > 1 { format!(" ({})", letters[run]) } else { String::new() };
+            text += &format!("| `{name}`{run} | {us} | {peer} | {} |\n", share.unwrap_or_default());
+        }
+        text
+    };
+    let mut text = table(&|name| !name.starts_with(SHAPES));
     text += "\nTimes are medians. The ceiling is a device copy, in the same run, that reads and writes as \
              many bytes as the input and\nthe output have. † marks a peer's figure that was not taken \
              in the same run.\n\n";
     for ((_, name), (_, record)) in rows.iter().filter(|((_, name), _)| !name.starts_with("cpu")) {
         text.extend(record.note.iter().map(|note| format!("- `{name}`: {note}.\n")));
     }
-    for (&run, letter) in letters {
+    for (&&run, letter) in &letters {
         let Results { commit, device, processor, .. } = &runs[run];
         let host = if processor.is_empty() || processor == device {
             String::new()
         } else {
             format!("; {processor}")
         };
-        text += &format!("- Run {letter}: commit `{commit}` on {device}{host}.\n");
+        let run = if letters.len() > 1 { format!("Run {letter}") } else { "The run".into() };
+        text += &format!("- {run}: commit `{commit}` on {device}{host}.\n");
+    }
+    if rows.keys().any(|(_, name)| name.starts_with(SHAPES)) {
+        text += &format!(
+            "\n### Other shapes on the CPU\n\n{}",
+            table(&|name| name.starts_with(SHAPES))
+        );
     }
     text
 }
@@ -96,8 +112,8 @@ mod tests {
         assert_eq!(
             rows,
             [
-                "| `ntt/a` | 800 | x | 1600 | 2.00× | 50% | B |",
-                "| `ntt/b` | 100 | y | 200† | 2.00× |  | A |"
+                "| `ntt/a` (B) | 800 | x | 1600 | 2.00× | 50% |",
+                "| `ntt/b` (A) | 100 | y | 200† | 2.00× |  |"
             ]
         );
     }
