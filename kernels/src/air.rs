@@ -54,7 +54,7 @@ pub mod flag {
 /// In place of a slot: the value in the entry's last two words.
 pub const IMMEDIATE: u8 = 0xff;
 
-/// The argument of `air_*`.
+/// The argument of `*_run_program`.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Job {

@@ -7,7 +7,7 @@ pub const THREADS: u32 = 128;
 /// The canonical coefficients of an element of the extension, as they lie in memory.
 pub type Scalar = [u64; 2];
 
-/// The argument of `*_invert`.
+/// The argument of `*_fri_invert`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Invert {
@@ -35,7 +35,7 @@ pub struct Columns {
     pub count: u64,
 }
 
-/// The argument of `*_evaluate` and `*_total`.
+/// The argument of `*_fri_evaluate` and `*_fri_total`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Evaluate {
@@ -55,7 +55,7 @@ pub struct Evaluate {
     pub chunks: u64,
 }
 
-/// The argument of `*_reduce`, which adds (value − scale · combined row) · inverse for each point.
+/// The argument of `*_fri_reduce`, which adds (value − scale · combined row) · inverse for each point.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Reduce {
@@ -75,7 +75,7 @@ pub struct Reduce {
     pub points: u64,
 }
 
-/// The argument of `*_fold`.
+/// The argument of `*_fri_fold`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Fold {
@@ -94,3 +94,6 @@ pub struct Fold {
     /// The base-2 logarithm of the output's length.
     pub log_len: u64,
 }
+
+const _: () = assert!(size_of::<Invert>() == 48 && size_of::<Evaluate>() == 104);
+const _: () = assert!(size_of::<Reduce>() == 128 && size_of::<Fold>() == 72);

@@ -4,16 +4,20 @@
 //! stable interface.
 
 pub mod air;
+pub mod bit_reverse;
 pub mod fri;
 pub mod merkle;
 pub mod msm;
 pub mod ntt;
-pub mod permute;
 pub mod scan;
 pub mod sp1;
 pub mod sparse;
 pub mod transpose;
 pub mod vector;
+
+/// The shared memory that a block can have on every supported card. Compute capabilities 8.6, 8.9 and
+/// 12.0 have no more. Only transforms, which plan by the card's own limit, may ask for more.
+pub const LEAST_SHARED_BYTES: u32 = 99 << 10;
 
 /// The compiled kernels of one family and field.
 #[derive(Clone, Copy)]

@@ -35,7 +35,7 @@ pub struct Cells {
     pub column_bytes: u64,
 }
 
-/// The argument of `absorb_*`. With no columns and a full block, it only permutes the states.
+/// The argument of `*_absorb_*`. With no columns and a full block, it only permutes the states.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Absorb {
@@ -57,7 +57,7 @@ pub struct Absorb {
     pub resumes: u32,
 }
 
-/// The argument of `compress_*`.
+/// The argument of `*_compress_*`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Compress {
@@ -75,7 +75,7 @@ pub struct Compress {
     pub injected: u32,
 }
 
-/// The argument of `grind_*`.
+/// The argument of `*_grind_*`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Grind {
@@ -102,7 +102,7 @@ pub struct Grind {
 /// The source's address, its stride in elements, the target's address, and the length.
 pub type Run = [u64; 4];
 
-/// The argument of `gather_*`.
+/// The argument of `*_gather_*`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Gather {
@@ -111,3 +111,6 @@ pub struct Gather {
     /// Its length.
     pub count: u64,
 }
+
+const _: () = assert!(size_of::<Absorb>() == 2520 && size_of::<Compress>() == 2472);
+const _: () = assert!(size_of::<Grind>() == 2672 && size_of::<Gather>() == 16);

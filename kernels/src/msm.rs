@@ -100,4 +100,5 @@ pub struct Table {
     pub shift: u32,
 }
 
+const _: () = assert!(scatter_shared_bytes(1 << MAX_LOG_SLOTS) <= crate::LEAST_SHARED_BYTES);
 const _: () = assert!(size_of::<Sum>() == 160 && size_of::<Table>() == 32);

@@ -1,4 +1,4 @@
-//! The argument of the kernels in `cuda/permute/transpose.cu`.
+//! The argument of the kernels in `cuda/layout/transpose.cu`.
 
 /// The threads of a block.
 pub const THREADS: u32 = 256;

@@ -21,8 +21,10 @@ pub const SORT_TILE: u32 = 8192;
 /// The values of the digit that a [`SortPass`] sorts by.
 pub const DIGITS: u32 = 256;
 
-/// The shared memory of `sort_keys`. `sort_pairs` needs a tile of words more.
-pub const SORT_SHARED_BYTES: u32 = 4 * (8 + 9 * DIGITS + SORT_TILE);
+/// The shared memory of `sort_keys`, which moves one array, and of `sort_pairs`, which moves two.
+pub const fn sort_shared_bytes(arrays: u32) -> u32 {
+    4 * (8 + 9 * DIGITS + arrays * SORT_TILE)
+}
 
 /// Whether values of this size are dear to invert, and have the kernel `invert_totals`.
 pub const fn is_wide(value_bytes: usize) -> bool {
@@ -34,10 +36,10 @@ pub const fn run(value_bytes: usize) -> u32 {
     if is_wide(value_bytes) { 16 } else { 32 }
 }
 
-/// The stored bytes of an element of any field, followed by zeros.
+/// The stored words of an element of any field, followed by zeros.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(8))]
-pub struct Scalar(pub [u8; 32]);
+#[repr(C)]
+pub struct Scalar(pub [u64; 4]);
 
 /// An operand of a [`Map`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -161,7 +163,7 @@ pub struct SortPass {
     pub shift: u32,
 }
 
-/// The argument of `cells_list`, `cells_link` and `*_labels`.
+/// The argument of `permutation_list`, `permutation_link` and `*_labels`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Cells {
@@ -189,6 +191,8 @@ pub struct Cells {
     pub is_row_major: u32,
 }
 
+const _: () = assert!(sort_shared_bytes(2) <= crate::LEAST_SHARED_BYTES);
+const _: () = assert!(LEVEL_THREADS * (run(32) + 1) * 32 <= crate::LEAST_SHARED_BYTES);
 const _: () = assert!(size_of::<Map>() == 144 && size_of::<Move>() == 40);
 const _: () = assert!(size_of::<Sweep>() == 744 && size_of::<Level>() == 64);
 const _: () = assert!(size_of::<SortPass>() == 64 && size_of::<Cells>() == 72);

@@ -2,22 +2,78 @@
 
 use std::collections::HashMap;
 use std::ffi::c_void;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use cust::module::Module;
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use parking_lot::Mutex;
 use provium_core::{Error, ErrorKind, Result};
+use provium_kernels::Fatbin;
 
 use crate::driver::{Bound, Link, RawStream, call, guarded};
 
-/// Names the kernel `{prefix}{stem}{_number}` of a fatbin, without building the string.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// When a kernel's blocks may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// Once the stream's earlier work has finished.
+    InTurn,
+    /// While the kernel before it finishes, which hides the launch.
+    Early,
+}
+
+/// The kernels in `kernels/cuda/{folder}/{file}.cu` whose names start with one prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Family {
+    folder: &'static str,
+    file: &'static str,
+    prefix: &'static str,
+    start: Start,
+}
+
+impl Family {
+    pub const fn new(folder: &'static str, file: &'static str, prefix: &'static str) -> Self {
+        Self { folder, file, prefix, start: Start::InTurn }
+    }
+
+    /// The same kernels, allowed to start early. They must call `follow_previous_kernel` before they
+    /// touch memory, and read nothing through the read-only cache that the kernel before writes.
+    pub const fn early(self) -> Self {
+        Self { start: Start::Early, ..self }
+    }
+
+    /// The kernel `{prefix}_{stem}`.
+    pub const fn kernel(self, stem: &'static str) -> KernelName {
+        KernelName { family: self, stem, number: None }
+    }
+
+    /// The kernel `{prefix}_{stem}_{number}`.
+    pub const fn numbered(self, stem: &'static str, number: u32) -> KernelName {
+        KernelName { family: self, stem, number: Some(number) }
+    }
+}
+
+/// Names a kernel without building a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct KernelName {
-    pub fatbin: &'static str,
-    pub prefix: &'static str,
-    pub stem: &'static str,
-    pub number: Option<u32>,
+    family: Family,
+    stem: &'static str,
+    number: Option<u32>,
+}
+
+impl KernelName {
+    fn symbol(self) -> String {
+        let number = self.number.map(|number| number.to_string()).unwrap_or_default();
+        let parts = [self.family.prefix, self.stem, &number];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
+    }
+}
+
+impl Hash for KernelName {
+    /// Every launch looks its kernel up, and no two kernels have one symbol.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.family.prefix, self.stem, self.number).hash(state);
+    }
 }
 
 /// The shape of a launch.
@@ -28,22 +84,32 @@ pub(crate) struct Grid {
     pub shared_bytes: u32,
 }
 
+impl Grid {
+    /// One row of blocks. More than the 2^31 - 1 that the driver takes would need terabytes.
+    pub fn new(blocks: usize, threads: u32, shared_bytes: u32) -> Self {
+        Self { blocks: (blocks.try_into().unwrap_or(u32::MAX), 1), threads, shared_bytes }
+    }
+
+    /// Blocks without shared memory that have at least `count` threads together.
+    pub fn covering(count: usize, threads: u32) -> Self {
+        Self::new(count.div_ceil(threads as usize), threads, 0)
+    }
+
+    /// Whether a card with this much shared memory for a block accepts the launch.
+    #[cfg(test)]
+    pub fn fits(self, shared_bytes: u32) -> bool {
+        (1..1 << 31).contains(&self.blocks.0)
+            && (1..1 << 16).contains(&self.blocks.1)
+            && (1..=1024).contains(&self.threads)
+            && self.shared_bytes <= shared_bytes
+    }
+}
+
 /// A loaded kernel. It is valid while its [`Kernels`] lives.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernel {
     function: CUfunction,
-    /// Whether its code is new enough to wait for the kernel before it by itself.
-    can_overlap: bool,
-}
-
-/// When a kernel's blocks may start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Start {
-    /// Once the stream's earlier work has finished.
-    InTurn,
-    /// While the kernel before it finishes, which hides the launch. The kernel must call
-    /// `follow_previous_kernel` before it touches memory.
-    Early,
+    earliest: Start,
 }
 
 /// `CUlaunchConfig`, which is newer than `cust`.
@@ -82,25 +148,13 @@ unsafe impl Send for Kernel {}
 unsafe impl Sync for Kernel {}
 
 impl Kernel {
+    /// Starts early only if both `start` and the kernel allow it.
+    ///
     /// # Safety
     ///
     /// `argument` must be the kernel's one parameter, and with `grid` must make it touch only memory
     /// that work on `stream` may touch in that way.
     pub unsafe fn launch<A>(
-        self,
-        bound: &Bound<'_>,
-        stream: &RawStream,
-        grid: Grid,
-        argument: &A,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_at(Start::InTurn, bound, stream, grid, argument) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`launch`](Self::launch), and see [`Start::Early`].
-    pub unsafe fn launch_at<A>(
         self,
         start: Start,
         bound: &Bound<'_>,
@@ -114,7 +168,7 @@ impl Kernel {
             shared_bytes: grid.shared_bytes,
             stream: stream.handle,
             attributes: &raw const START_EARLY,
-            attribute_count: u32::from(start == Start::Early && self.can_overlap),
+            attribute_count: u32::from(start == Start::Early && self.earliest == Start::Early),
         };
         let mut arguments = [std::ptr::from_ref(argument).cast_mut().cast()];
         let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
@@ -150,26 +204,14 @@ impl Kernels {
         if let Some(&kernel) = loaded.kernels.get(&name) {
             return Ok(kernel);
         }
-        let KernelName { fatbin, prefix, stem, number } = name;
-        let symbol =
-            number.map_or_else(|| format!("{prefix}{stem}"), |n| format!("{prefix}{stem}_{n}"));
+        let (symbol, Family { folder, file, start, .. }) = (name.symbol(), name.family);
         let _span = tracing::debug_span!("load_kernel", symbol).entered();
         let bound = self.link.bind("loading the kernels")?;
+        let Fatbin { name: fatbin, bytes } = find_fatbin(folder, file)?;
         if !loaded.modules.contains_key(fatbin) {
-            let image = provium_kernels::ALL.iter().find(|image| image.name == fatbin).ok_or_else(
-                || {
-                    let feature = if fatbin.contains("bn254") { "bn254" } else { "bls12-381" };
-                    let message = format!(
-                        "the kernels {fatbin} are not compiled in; turn on the feature \
-                         `{feature}` of the crate provium"
-                    );
-                    Error::new(ErrorKind::Unsupported, message)
-                },
-            )?;
             // No options: `cust` misaligns them.
-            loaded
-                .modules
-                .insert(fatbin, bound.check(guarded(|| Module::from_fatbin(image.bytes, &[])))?);
+            let module = bound.check(guarded(|| Module::from_fatbin(bytes, &[])))?;
+            loaded.modules.insert(fatbin, module);
         }
         let function =
             bound.check(guarded(|| Ok(loaded.modules[fatbin].get_function(symbol)?.to_raw())))?;
@@ -180,10 +222,24 @@ impl Kernels {
         let (mut arch, ptx) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
         // SAFETY: the function's module is loaded, and the pointer is to a local integer.
         bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, function)) })?;
-        let kernel = Kernel { function, can_overlap: arch >= 90 };
+        // What counts is the architecture that the code was built for, not the card's: older PTX has no
+        // wait in `follow_previous_kernel`, whichever card compiles it.
+        let kernel = Kernel { function, earliest: if arch >= 90 { start } else { Start::InTurn } };
         loaded.kernels.insert(name, kernel);
         Ok(kernel)
     }
+}
+
+fn find_fatbin(folder: &str, file: &str) -> Result<Fatbin> {
+    let name = format!("{folder}_{file}");
+    provium_kernels::ALL.iter().find(|fatbin| fatbin.name == name).copied().ok_or_else(|| {
+        let feature = if file.starts_with("bn254") { "bn254" } else { "bls12-381" };
+        let message = format!(
+            "the kernels {name} are not compiled in; turn on the feature `{feature}` of the crate \
+             provium"
+        );
+        Error::new(ErrorKind::Unsupported, message)
+    })
 }
 
 impl Drop for Kernels {

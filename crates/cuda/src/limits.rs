@@ -1,4 +1,4 @@
-/// For tests: the planners' thresholds. Lowering them takes small inputs down the paths of large ones.
+/// For tests: the planners' thresholds. Changing them takes small inputs down the paths of large ones.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -11,6 +11,8 @@ pub struct Limits {
     /// The fewest terms that an MSM sums apart in order to hide the upload of the rest. Fewer cost
     /// more in summing their buckets than they hide.
     pub leading_terms: usize,
+    /// The fewest bits, from 2 to 20, in a window of an MSM.
+    pub min_window_bits: u32,
 }
 
 impl Default for Limits {
@@ -20,6 +22,7 @@ impl Default for Limits {
             group_bytes: 256 << 20,
             min_blocks: 0,
             leading_terms: 1 << 20,
+            min_window_bits: 2,
         }
     }
 }

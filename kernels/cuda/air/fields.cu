@@ -4,7 +4,7 @@
 
 #define PROVIUM_INTERPRETER(field, F)                                             \
     extern "C" __global__ void __launch_bounds__(32 * provium::air::MAX_PARTS, 4) \
-        air_##field(const provium::air::Job job) {                                \
+        field##_run_program(const provium::air::Job job) {                        \
         provium::air::interpret<provium::stark::F>(job);                          \
     }
 

@@ -30,8 +30,7 @@ enum Flag : u32 {
     WEIGHT = 1 << 9,  // Adds its product with the next entry to the sum.
 
     // An entry has one of these at most, and then no arithmetic.
-    LOAD =
-        1 << 10,  // Fills the slot in byte 2. The first of a batch has all their flags in byte 5.
+    LOAD = 1 << 10,    // Fills the slot in byte 2. A batch's first has all its flags in byte 5.
     SPILL = 1 << 11,   // Copies the slot in byte 2 to the address.
     STORE = 1 << 12,   // Copies the accumulator to the output's column at the address.
     INVERT = 1 << 13,  // Inverts the accumulator.
@@ -46,6 +45,7 @@ enum Flag : u32 {
 
 enum Sign : u32 { PLUS = 1, MINUS = 2, FROM = 4 };
 
+// kernels/src/air.rs mirrors this and documents each field.
 struct Job {
     u64 parts[MAX_PARTS];
     u64 output;
@@ -68,6 +68,7 @@ struct Job {
                reorder(low_bits(reorder(within, log_cycle) + 1, log_cycle), log_cycle);
     }
 };
+static_assert(sizeof(Job) == 72);
 
 struct alignas(16) Entry {
     u32 head;

@@ -145,8 +145,6 @@ struct Extension {
 
     Value at[DEGREE];
 
-    static INLINE Extension of(Value a) { return {{a}}; }
-
     // The element whose coefficient i is coefficient(i).
     template <class Coefficient>
     static INLINE Extension from(Coefficient coefficient) {
@@ -161,14 +159,6 @@ struct Extension {
 
     INLINE Extension operator-(const Extension& b) const {
         return from([&](int i) { return F::sub(at[i], b.at[i]); });
-    }
-
-    INLINE Extension operator-() const {
-        return from([&](int i) { return F::neg(at[i]); });
-    }
-
-    INLINE Extension operator+(Value b) const {
-        return from([&](int i) { return i == 0 ? F::add(at[0], b) : at[i]; });
     }
 
     INLINE Extension operator-(Value b) const {
@@ -221,15 +211,6 @@ struct Extension {
         Value norm;
         const Extension others = adjugate(norm);
         return others * F::inverse(norm);
-    }
-
-    INLINE Extension power(u64 exponent) const {
-        Extension result = of(F::one()), base = *this;
-#pragma unroll 1
-        for (; exponent != 0; exponent >>= 1, base = base * base) {
-            if (exponent & 1) result = result * base;
-        }
-        return result;
     }
 
     // Any number of products of an element with a base value, reduced once.

@@ -66,6 +66,9 @@ struct Fold {
     u64 log_len;
 };
 
+static_assert(sizeof(Invert) == 48 && sizeof(Evaluate) == 104);
+static_assert(sizeof(Reduce) == 128 && sizeof(Fold) == 72);
+
 INLINE u64 thread_index() {
     return u64{blockIdx.x} * THREADS + threadIdx.x;
 }
@@ -195,10 +198,10 @@ INLINE void fold(const Fold& job) {
 
 }  // namespace provium::fri
 
-#define PROVIUM_FRI_KERNEL(field, F, name, Job)                         \
-    extern "C" __global__ void __launch_bounds__(provium::fri::THREADS) \
-        field##_##name(const __grid_constant__ provium::fri::Job job) { \
-        provium::fri::name<provium::stark::F>(job);                     \
+#define PROVIUM_FRI_KERNEL(field, F, name, Job)                             \
+    extern "C" __global__ void __launch_bounds__(provium::fri::THREADS)     \
+        field##_fri_##name(const __grid_constant__ provium::fri::Job job) { \
+        provium::fri::name<provium::stark::F>(job);                         \
     }
 
 #define PROVIUM_FRI(field, F)                        \

@@ -3,7 +3,7 @@
 
 using Hash = provium::merkle::Poseidon2Of64;
 
-PROVIUM_MERKLE_KERNEL(absorb, 8, Absorb, Hash)
-PROVIUM_MERKLE_KERNEL(compress, 8, Compress, Hash)
-PROVIUM_MERKLE_KERNEL(grind, 8, Grind, Hash)
-PROVIUM_MERKLE_KERNEL(gather, 8, Gather, Hash)
+PROVIUM_MERKLE_KERNEL(goldilocks, absorb, 8, Absorb, Hash)
+PROVIUM_MERKLE_KERNEL(goldilocks, compress, 8, Compress, Hash)
+PROVIUM_MERKLE_KERNEL(goldilocks, grind, 8, Grind, Hash)
+PROVIUM_MERKLE_KERNEL(goldilocks, gather, 8, Gather, Hash)

@@ -127,8 +127,8 @@ INLINE void gather(const Gather& job) {
 
 }  // namespace provium::merkle
 
-#define PROVIUM_MERKLE_KERNEL(name, width, Job, ...)                       \
-    extern "C" __global__ void __launch_bounds__(provium::merkle::THREADS) \
-        name##_##width(const __grid_constant__ provium::merkle::Job job) { \
-        provium::merkle::name<__VA_ARGS__>(job);                           \
+#define PROVIUM_MERKLE_KERNEL(field, name, width, Job, ...)                          \
+    extern "C" __global__ void __launch_bounds__(provium::merkle::THREADS)           \
+        field##_##name##_##width(const __grid_constant__ provium::merkle::Job job) { \
+        provium::merkle::name<__VA_ARGS__>(job);                                     \
     }

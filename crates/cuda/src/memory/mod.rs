@@ -46,7 +46,7 @@ impl Memory {
         }
     }
 
-    /// The same, aligned for any element.
+    /// The same for a table, aligned for any element.
     pub fn bytes(&self, bytes: usize, label: &'static str) -> Result<Block> {
         let too_large = |_| provium_core::Error::out_of_memory(label, bytes, 0);
         self.allocate(Layout::from_size_align(bytes, 32).map_err(too_large)?, label)

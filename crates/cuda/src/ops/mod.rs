@@ -1,13 +1,16 @@
-//! The operations, under the names that they have in core and in the CPU backend.
+//! The operations, under the names that they have in core and in the CPU backend. Each makes a
+//! [`call::Call`], which is the one way to scratch memory and to a launch.
 
 mod air;
 mod bit_reverse;
+mod call;
+mod fields;
 mod fri;
 mod global_trace;
+mod launcher;
 mod merkle;
 mod msm;
 pub(crate) mod ntt;
-mod operands;
 mod scan;
 mod sparse;
 mod tables;

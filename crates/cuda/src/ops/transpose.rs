@@ -1,50 +1,33 @@
 //! Transposes on the card.
 
 use provium_core::hal::TransposeJob;
-use provium_core::{MatrixLayout, NttField, Result, Slice, SliceMut, Stream, TransposeBackend};
+use provium_core::{MatrixLayout, NttField, Result, Stream, TransposeBackend};
 use provium_kernels::transpose::{Job, Step, THREADS, TILE_BYTES};
 
-use super::operands::{check_stream, with_input, with_output};
-use crate::kernels::{Grid, KernelName};
+use super::call::{Call, Use};
+use crate::kernels::{Family, Grid};
 use crate::{Cuda, CudaStream};
+
+const KERNELS: Family = Family::new("layout", "transpose", "");
 
 /// The blocks of a row of the grid. With the 65,535 rows that a grid may have, that covers a petabyte.
 const GRID_WIDTH: u64 = 1 << 20;
 
 impl<F: NttField> TransposeBackend<F> for Cuda {
     fn run_transpose(&self, stream: &CudaStream, job: TransposeJob<'_, F>) -> Result<()> {
-        check_stream("transpose", self, stream)?;
-        let (rows, columns, input, output) = job.into_parts(&self.context().lineage)?;
+        let call = Call::new("transpose", self, stream)?;
+        let (rows, columns, input, output) = job.into_parts(call.owners())?;
         if rows == 1 || columns == 1 {
             return stream.copy(input, output);
         }
-        let count = input.len() / (rows * columns);
-        let plan = plan(size_of::<F>() as u32, rows as u64, columns as u64, count as u64);
-        with_input(stream, input, |input| {
-            // SAFETY: the kernel writes every element of its target, and reads only its source.
-            unsafe { with_output(stream, output, |output| launch(stream, plan, input, output)) }
+        let (count, bytes) = (input.len() / (rows * columns), size_of::<F>() as u32);
+        let (grid, job) = plan(bytes, rows as u64, columns as u64, count as u64);
+        call.submit([Use::read(input), Use::write(output)], |launcher, [source, target]| {
+            let (name, job) = (KERNELS.numbered("transpose", bytes), Job { source, target, ..job });
+            // SAFETY: the job describes exactly the two operands, and writes all of the target.
+            unsafe { launcher.launch(name, grid, &job) }
         })
     }
-}
-
-/// `plan` must be for the operands, which must be on the device.
-fn launch<F: NttField>(
-    stream: &CudaStream,
-    (grid, job): (Grid, Job),
-    input: Slice<'_, F>,
-    output: SliceMut<'_, F>,
-) -> Result<()> {
-    let Some((card, queue)) = stream.live() else { return Ok(()) };
-    let (fatbin, number) = ("permute_transpose", Some(size_of::<F>() as u32));
-    let kernel = card.kernels.get(KernelName { fatbin, prefix: "", stem: "transpose", number })?;
-    let (source, target) = (input.region(), output.region());
-    let job = Job { source: source.address(), target: target.address(), ..job };
-    queue
-        .submit("transpose", &[source, target], |bound| {
-            // SAFETY: the job describes exactly the two operands, which `submit` orders.
-            unsafe { kernel.launch(bound, &queue.stream, grid, &job) }
-        })
-        .map(drop)
 }
 
 /// The launch for `count` row-major matrices. The addresses are left for the caller.
@@ -110,7 +93,19 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) 
 
 #[cfg(test)]
 mod tests {
+    use provium_kernels::LEAST_SHARED_BYTES;
+
     use super::*;
+
+    #[test]
+    fn every_tile_fits_every_card() {
+        let sides =
+            (0..=14).flat_map(|rows| (0..=14).map(move |columns| (1 << rows, 1 << columns)));
+        for ((rows, columns), bytes) in sides.flat_map(|sides| [4, 8, 32].map(|it| (sides, it))) {
+            let (grid, _) = plan(bytes, rows, columns, 3);
+            assert!(grid.fits(LEAST_SHARED_BYTES), "{rows} by {columns} of {bytes}: {grid:?}");
+        }
+    }
 
     #[test]
     fn huge_shapes_fit_the_grid() {

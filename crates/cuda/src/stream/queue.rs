@@ -102,6 +102,11 @@ impl Queue {
         bound.check(self.stream.wait_for(bound, &mark.event))
     }
 
+    /// The tick of the work that was submitted last.
+    pub fn last_tick(&self) -> u64 {
+        self.submitted.load(Ordering::Acquire)
+    }
+
     /// Records an event now, unless one already follows `tick`.
     pub fn mark(&self, tick: u64) -> Result<()> {
         self.mark_for(tick).map(drop)
@@ -121,7 +126,7 @@ impl Queue {
         };
         let bound = self.link().bind("ordering streams")?;
         // Each tick up to this one was queued before it was counted.
-        let tick = self.submitted.load(Ordering::Acquire);
+        let tick = self.last_tick();
         bound.check(event.record(&bound, &self.stream))?;
         let mark = Mark { tick, event };
         marks.push_back(mark.clone());
@@ -129,7 +134,7 @@ impl Queue {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        let tick = self.submitted.load(Ordering::Acquire);
+        let tick = self.last_tick();
         self.stream.synchronize(&self.link().bind_to_wait("waiting for a stream")?)?;
         self.completed.fetch_max(tick, Ordering::AcqRel);
         Ok(())

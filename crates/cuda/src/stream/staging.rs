@@ -40,13 +40,6 @@ impl Slot {
 
 type Lane = [Slot; 2];
 
-#[derive(Debug)]
-struct Area {
-    address: u64,
-    /// The lanes that no copy has taken.
-    free: Vec<Lane>,
-}
-
 /// Lanes that a copy has, until this is dropped.
 struct Taken<'a> {
     staging: &'a Staging,
@@ -55,8 +48,8 @@ struct Taken<'a> {
 
 impl Drop for Taken<'_> {
     fn drop(&mut self) {
-        if let Some(area) = &mut *self.staging.area.lock() {
-            area.free.append(&mut self.lanes);
+        if let Some(free) = &mut *self.staging.free.lock() {
+            free.append(&mut self.lanes);
         }
         self.staging.returned.notify_all();
     }
@@ -66,13 +59,15 @@ impl Drop for Taken<'_> {
 #[derive(Debug)]
 pub(crate) struct Staging {
     link: Arc<Link>,
+    /// Unpins the area when it is dropped, which the context does after draining its streams.
     slabs: PinnedSlabs,
     bytes: usize,
     cores: usize,
     lanes: usize,
     slot_bytes: usize,
     wipe: bool,
-    area: Mutex<Option<Area>>,
+    /// The lanes that no copy has taken, once the area is pinned.
+    free: Mutex<Option<Vec<Lane>>>,
     returned: Condvar,
     /// Held by the one copy that may run its caller's code while it has lanes.
     pipeline: Mutex<()>,
@@ -91,7 +86,7 @@ impl Staging {
             lanes,
             slot_bytes: bytes / (2 * lanes) / SLAB_ALIGN * SLAB_ALIGN,
             wipe,
-            area: Mutex::default(),
+            free: Mutex::default(),
             returned: Condvar::new(),
             pipeline: Mutex::default(),
         }
@@ -228,20 +223,20 @@ impl Staging {
 
     /// From one to `wanted` lanes, those that have been idle longest.
     fn take(&self, wanted: usize) -> Result<Taken<'_>> {
-        let mut guard = self.area.lock();
+        let mut guard = self.free.lock();
         loop {
             match &mut *guard {
                 None => *guard = Some(self.pin()?),
-                Some(area) if area.free.is_empty() => self.returned.wait(&mut guard),
-                Some(area) => {
-                    let lanes = area.free.drain(..wanted.clamp(1, area.free.len())).collect();
+                Some(free) if free.is_empty() => self.returned.wait(&mut guard),
+                Some(free) => {
+                    let lanes = free.drain(..wanted.clamp(1, free.len())).collect();
                     return Ok(Taken { staging: self, lanes });
                 }
             }
         }
     }
 
-    fn pin(&self) -> Result<Area> {
+    fn pin(&self) -> Result<Vec<Lane>> {
         let slot = |index| {
             Ok(Slot { address: index * self.slot_bytes, event: RawEvent::new(&self.link)? })
         };
@@ -251,15 +246,6 @@ impl Staging {
             Error::out_of_memory("pinning the staging area", self.bytes, self.slabs.available())
         })?;
         free.iter_mut().flatten().for_each(|slot| slot.address += address as usize);
-        Ok(Area { address, free })
-    }
-}
-
-impl Drop for Staging {
-    fn drop(&mut self) {
-        if let Some(area) = self.area.get_mut().take() {
-            // SAFETY: the area came from this source, and the context has drained its streams.
-            unsafe { self.slabs.release(area.address, self.bytes) };
-        }
+        Ok(free)
     }
 }

@@ -6,6 +6,8 @@ use provium_core::__private::air::{
 use provium_core::{NttField, Order};
 use provium_kernels::air::{Entry, IMMEDIATE, SLOT_BYTES, VECTOR_BYTES, WINDOW, flag};
 
+use crate::ops::fields;
+
 /// The number of entries: each part's instructions, weights and end, and what the last fetch reads.
 pub(super) fn len(program: &Program) -> usize {
     program.parts().iter().map(|part| part.len() + 1).sum::<usize>() + program.folds() + WINDOW
@@ -26,8 +28,7 @@ fn entry(flags: u32, [b2, b3, b4, b5, b6]: [u8; 5], immediate: u64) -> Entry {
 /// The canonical word that stores an element of a small field.
 fn word<F: NttField>(element: F) -> u64 {
     match size_of::<F>() {
-        // SAFETY: an element is plain bits, and has this size.
-        4 => unsafe { std::mem::transmute_copy::<F, u32>(&element) }.into(),
+        4 => fields::stored(element)[0],
         _ => element.to_limbs()[0],
     }
 }

@@ -3,17 +3,23 @@
 mod link;
 
 use provium_core::__private::air::{self, Job, NAME, SUM_BYTES};
-use provium_core::{Backend, Buffer, NttField, Order, Result, Slice, SliceMut, Stream};
+use provium_core::{NttField, Order, Result, Slice, SliceMut, Stream};
+use provium_kernels::LEAST_SHARED_BYTES;
 use provium_kernels::air::{self as kernel, Entry, SLOT_BYTES, VECTOR_BYTES};
 
-use super::operands::check_stream;
-use crate::driver::Bound;
-use crate::kernels::{Grid, KernelName};
+use super::call::Call;
+use super::fields;
+use crate::kernels::{Family, Grid};
 use crate::{Cuda, CudaStream};
 use link::Linker;
 
 const _: () = assert!(air::MAX_PARTS == kernel::MAX_PARTS && air::MAX_BATCH == kernel::MAX_BATCH);
 const _: () = assert!(air::MAX_SLOTS < kernel::IMMEDIATE as usize && SUM_BYTES == VECTOR_BYTES);
+const _: () =
+    assert!(air::MAX_PARTS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHARED_BYTES as usize);
+
+/// No multiprocessor holds more blocks than this, however small they are.
+const MAX_RESIDENT_BLOCKS: usize = 32;
 
 impl Cuda {
     /// For `provium-plonky3`: queues a program.
@@ -23,8 +29,8 @@ impl Cuda {
     /// An operand is not a column-major one of this device, memory ran out, or the device failed.
     #[doc(hidden)]
     pub fn run_program<F: NttField>(&self, stream: &CudaStream, job: Job<'_, F>) -> Result<()> {
-        check_stream(NAME, self, stream)?;
-        job.check_owner(&self.context().lineage)?;
+        let call = Call::new(NAME, self, stream)?;
+        job.check_owner(call.owners())?;
         job.check_resident()?;
         let mut regions: Vec<_> = job.regions().collect();
         let (program, operands) = job.into_parts();
@@ -35,18 +41,19 @@ impl Cuda {
         let mut blocks = (size_of::<F>() << log_rows).div_ceil(SLOT_BYTES);
         if program.spills() > 0 {
             // Only as many as run at once, since each needs memory.
-            let each = (self.info().shared_memory_per_block / shared_bytes).max(1);
-            blocks = blocks.min(self.busy_blocks(each as u32) as usize);
+            let each =
+                (self.info().shared_memory_per_block / shared_bytes).clamp(1, MAX_RESIDENT_BLOCKS);
+            blocks = blocks.min(call.busy_blocks(each as u32));
         }
         let spill_bytes = program.spills() * SLOT_BYTES;
+        let spill_len = blocks * warps * spill_bytes / VECTOR_BYTES;
         // SAFETY: only the kernel touches it, and a program loads only what it has spilled.
-        let mut spills: Buffer<u128> = unsafe {
-            Buffer::uninit(self.allocator(), blocks * warps * spill_bytes / 16, "spilled values")
-        }?;
+        let mut spills = unsafe { call.scratch::<u128>(spill_len, "spilled values", &regions) }?;
         // SAFETY: the copy below writes every entry before the kernel is queued.
-        let mut code: Buffer<u128> =
-            unsafe { Buffer::uninit(self.allocator(), link::len(program), "program") }?;
-        let Some((card, queue)) = stream.live() else { return Ok(()) };
+        let mut code = unsafe { call.scratch::<u128>(link::len(program), "program", &regions) }?;
+        if call.is_dry_run() {
+            return Ok(());
+        }
 
         let spills = SliceMut::from(&mut spills).region();
         let linker = Linker::new(program, &operands, spills.address());
@@ -64,15 +71,11 @@ impl Cuda {
             slots: slots as u32,
             spill_bytes: spill_bytes as u64,
         };
-        let (threads, shared_bytes) = (32 * warps as u32, shared_bytes as u32);
-        let grid = Grid { blocks: (blocks as u32, 1), threads, shared_bytes };
-        let name = KernelName { fatbin: "air_fields", prefix: "air_", stem: F::NAME, number: None };
-        let kernel = card.kernels.get(name)?;
+        let grid = Grid::new(blocks, 32 * warps as u32, shared_bytes as u32);
+        let name = Family::new("air", "fields", fields::name::<F>()).kernel("run_program");
         regions.extend([spills, code]);
-        // SAFETY: the job holds every cell that the program names, the buffers above hold its
-        // entries and spills, and `submit` orders them all.
-        let launch =
-            |bound: &Bound<'_>| unsafe { kernel.launch(bound, &queue.stream, grid, &argument) };
-        queue.submit(NAME, &regions, launch).map(drop)
+        // SAFETY: the job holds every cell that the program names, and the buffers above hold its
+        // entries and spills.
+        call.queue(&regions, &|launcher| unsafe { launcher.launch(name, grid, &argument) })
     }
 }

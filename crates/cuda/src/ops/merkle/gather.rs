@@ -1,27 +1,28 @@
 //! Fetches the rows and digests of many trees with one upload, one launch and one download.
 
-use provium_core::hal::{Gather, Space};
-use provium_core::{Backend, Buffer, Poseidon2Field, Result, Slice, Stream};
-use provium_kernels::merkle as kernel;
+use provium_core::hal::Gather;
+use provium_core::{Poseidon2Field, Result, Slice, Stream};
+use provium_kernels::merkle::{self as kernel, THREADS};
 
-use super::{launch, name};
-use crate::CudaStream;
+use super::name;
+use crate::kernels::Grid;
+use crate::ops::call::{Call, is_on_host};
 
-pub(super) fn gather<F: Poseidon2Field>(stream: &CudaStream, step: Gather<'_, F>) -> Result<()> {
+pub(super) fn gather<F: Poseidon2Field>(call: Call<'_>, step: Gather<'_, F>) -> Result<()> {
     let Gather { sources, runs, output, capacity, .. } = step;
-    let upload = |&source: &Slice<'_, F>| {
-        (source.region().space() == Space::Host).then(|| stream.upload(source)).transpose()
+    let mut operands: Vec<_> = sources.iter().map(Slice::region).collect();
+    let upload = |source: &Slice<'_, F>| {
+        is_on_host(source.region()).then(|| call.upload(source.into_bytes(), &operands)).transpose()
     };
     let uploads = sources.iter().map(upload).collect::<Result<Vec<_>>>()?;
-    let resident =
-        sources.iter().zip(&uploads).map(|(&own, copy)| copy.as_ref().map_or(own, Into::into));
-    let mut operands: Vec<_> = resident.map(|source| source.region()).collect();
+    for (operand, upload) in operands.iter_mut().zip(&uploads) {
+        *operand = upload.as_ref().map_or(*operand, |upload| Slice::from(upload).region());
+    }
 
-    let allocator = stream.backend().allocator();
     // SAFETY: of each, only the start that is written below is read.
     let (mut table, mut result) = unsafe {
-        let table = Buffer::<kernel::Run>::uninit(allocator, capacity.0, "queries")?;
-        (table, Buffer::<F>::uninit(allocator, capacity.1, "opened rows")?)
+        let table = call.scratch::<kernel::Run>(capacity.0, "queries", &operands)?;
+        (table, call.scratch::<F>(capacity.1, "opened rows", &operands)?)
     };
     let target = result.slice_mut(..output.len())?.region();
     let bytes = |elements: usize| (elements * size_of::<F>()) as u64;
@@ -31,14 +32,15 @@ pub(super) fn gather<F: Poseidon2Field>(stream: &CudaStream, step: Gather<'_, F>
         next += bytes(run.len);
         [from, run.stride as u64, to, run.len as u64]
     });
-    stream.copy(&entries.collect::<Vec<_>>(), table.slice_mut(..runs.len())?)?;
+    call.stream.copy(&entries.collect::<Vec<_>>(), table.slice_mut(..runs.len())?)?;
 
     let table = table.slice(..runs.len())?.region();
     operands.extend([table, target]);
     let argument = kernel::Gather { runs: table.address(), count: runs.len() as u64 };
     let name = name::<F>("gather", F::POSEIDON2_WIDTHS[0]);
+    let grid = Grid::covering(32 * runs.len(), THREADS);
     // SAFETY: each run lies within its source, together they fill the target, and nobody else can
     // write the table.
-    unsafe { launch(stream, name, 32 * runs.len(), &operands, &argument) }?;
-    stream.copy(result.slice(..output.len())?, output)
+    call.queue(&operands, &|launcher| unsafe { launcher.launch(name, grid, &argument) })?;
+    call.stream.copy(result.slice(..output.len())?, output)
 }

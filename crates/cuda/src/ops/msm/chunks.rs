@@ -4,13 +4,12 @@
 use std::ops::Range;
 
 use provium_core::__private::{Multiples, fit_chunk};
-use provium_core::hal::Space;
 use provium_core::{Backend, Buffer, Result, Slice, SliceMut, Stream, StreamRole};
 use provium_kernels::msm::{Sum, Table};
 
-use super::launch::Kernels;
+use super::launch;
 use super::plan::{Group, MAX_CHUNK, Plan};
-use crate::{Cuda, CudaStream};
+use crate::ops::call::{Call, is_on_host};
 
 const SCALAR_BYTES: usize = 32;
 
@@ -34,60 +33,53 @@ struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    fn new(cuda: &Cuda, whole: Slice<'a, u8>, term_bytes: usize, chunks: &[Chunk]) -> Result<Self> {
+    fn new(
+        call: Call<'_>,
+        whole: Slice<'a, u8>,
+        term_bytes: usize,
+        chunks: &[Chunk],
+    ) -> Result<Self> {
         let stage = |turn| {
             let longest = chunks.iter().skip(turn).step_by(2).map(|(terms, _)| terms.len()).max();
-            allocate(cuda, longest.unwrap_or(0) * term_bytes, "msm operands", whole)
+            // SAFETY: it is read only where a copy wrote.
+            unsafe {
+                call.scratch(longest.unwrap_or(0) * term_bytes, "msm operands", &[whole.region()])
+            }
         };
-        let turns = if is_on_host(whole) { 2 } else { 0 };
+        let turns = if is_on_host(whole.region()) { 2 } else { 0 };
         Ok(Self { whole, term_bytes, staging: (0..turns).map(stage).collect::<Result<_>>()? })
     }
 
     /// The part of chunk `number` on the device.
-    fn part(&mut self, cuda: &Cuda, number: usize, terms: &Range<usize>) -> Result<Slice<'_, u8>> {
+    fn part(
+        &mut self,
+        call: Call<'_>,
+        number: usize,
+        terms: &Range<usize>,
+    ) -> Result<Slice<'_, u8>> {
         let part = self.whole.slice(terms.start * self.term_bytes..terms.end * self.term_bytes)?;
         let Some(staging) = self.staging.get_mut(number % 2) else { return Ok(part) };
-        cuda.stream_for(StreamRole::Upload).copy(part, staging.slice_mut(..part.len())?)?;
+        call.cuda.stream_for(StreamRole::Upload).copy(part, staging.slice_mut(..part.len())?)?;
         staging.slice(..part.len())
     }
 }
 
 type Chunk = (Range<usize>, Plan);
 
-fn is_on_host(operand: Slice<'_, u8>) -> bool {
-    operand.region().space() == Space::Host
-}
-
-/// Memory that is as secret as `source`. Nothing may read it before writing it.
-fn allocate(
-    cuda: &Cuda,
-    bytes: usize,
-    label: &'static str,
-    source: Slice<'_, u8>,
-) -> Result<Buffer<u8>> {
-    // SAFETY: staging buffers are read where a copy wrote, and the kernels read only scratch memory
-    // that was zeroed or that an earlier one wrote. The backend aligns every block to 256 bytes.
-    let mut buffer = unsafe { Buffer::uninit(cuda.allocator(), bytes, label) }?;
-    if source.region().is_secret() {
-        buffer.wipe_on_drop();
-    }
-    Ok(buffer)
-}
-
 impl Terms<'_> {
     /// Chunks of up to `max_len` terms. An upload is three times as fast as the sum, so host operands
     /// start with a sixteenth and a quarter, behind which the rest arrives.
-    fn chunks(&self, cuda: &Cuda, max_len: usize) -> Vec<Chunk> {
+    fn chunks(&self, call: Call<'_>, max_len: usize) -> Vec<Chunk> {
         let len = self.scalars.len() / SCALAR_BYTES;
-        let is_uploaded = is_on_host(self.scalars) || is_on_host(self.points);
+        let is_uploaded = is_on_host(self.scalars.region()) || is_on_host(self.points.region());
         let leading = [len / 16, len / 4]
             .into_iter()
-            .filter(|&end| is_uploaded && end >= cuda.limits.leading_terms);
+            .filter(|&end| is_uploaded && end >= call.cuda.limits.leading_terms);
         let (mut chunks, mut start) = (Vec::new(), 0);
         for end in leading.chain([len]) {
             while start < end {
                 let len = max_len.min(end - start);
-                let plan = Plan::new(self.group, len, self.multiples, cuda.busy_blocks(1));
+                let plan = Plan::new(self.group, len, self.multiples, call.cuda.busy_blocks(1));
                 chunks.push((start..start + len, plan));
                 start += len;
             }
@@ -96,32 +88,34 @@ impl Terms<'_> {
     }
 
     /// Queues the MSM. Its value is the sum of 2^i times point i of the result, in four coordinates.
-    pub fn queue(&self, stream: &CudaStream) -> Result<Buffer<u8>> {
-        let (cuda, group) = (stream.backend(), self.group);
+    pub fn queue(&self, call: Call<'_>) -> Result<Buffer<u8>> {
+        let (stream, group) = (call.stream, self.group);
+        let inputs = [self.scalars.region(), self.points.region()];
+        // SAFETY: the kernels read only what was zeroed below, or what an earlier one wrote.
+        let allocate = |bytes, label| unsafe { call.scratch::<u8>(bytes, label, &inputs) };
         let max_len = (self.scalars.len() / SCALAR_BYTES).min(MAX_CHUNK);
         let (chunks, mut bits, mut scratch, mut scalars, mut points) =
             fit_chunk(max_len, |max_len| {
-                let chunks = self.chunks(cuda, max_len);
+                let chunks = self.chunks(call, max_len);
                 let most = |size: fn(&Plan) -> usize| {
                     chunks.iter().map(|(_, plan)| size(plan)).fold(0, usize::max)
                 };
-                let bits =
-                    allocate(cuda, most(Plan::bits) * group.sum_bytes(), "msm sums", self.scalars)?;
-                let scratch =
-                    allocate(cuda, most(|plan| plan.scratch_bytes), "msm scratch", self.scalars)?;
-                let scalars = Operand::new(cuda, self.scalars, SCALAR_BYTES, &chunks)?;
-                let points = Operand::new(cuda, self.points, group.affine_bytes, &chunks)?;
+                let bits = allocate(most(Plan::bits) * group.sum_bytes(), "msm sums")?;
+                let scratch = allocate(most(|plan| plan.scratch_bytes), "msm scratch")?;
+                let scalars = Operand::new(call, self.scalars, SCALAR_BYTES, &chunks)?;
+                let points = Operand::new(call, self.points, group.affine_bytes, &chunks)?;
                 Ok((chunks, bits, scratch, scalars, points))
             })?;
-        let Some((card, queue)) = stream.live() else { return Ok(bits) };
-        let kernels = Kernels::load(card, group)?;
+        if call.is_dry_run() {
+            return Ok(bits);
+        }
         stream.clear(&mut bits)?;
         let copy_stride = self.table.len() / group.affine_bytes / self.multiples.copies() as usize;
 
         for (number, (terms, plan)) in chunks.iter().enumerate() {
             stream.clear(scratch.slice_mut(..plan.zeroed_bytes)?)?;
-            let scalars = scalars.part(cuda, number, terms)?.region();
-            let points = points.part(cuda, number, terms)?.region();
+            let scalars = scalars.part(call, number, terms)?.region();
+            let points = points.part(call, number, terms)?.region();
             let (scratch, bits) =
                 (SliceMut::from(&mut scratch).region(), SliceMut::from(&mut bits).region());
             let mut sum = Sum {
@@ -136,20 +130,20 @@ impl Terms<'_> {
                 operands.extend([flags.region(), self.table.region()]);
                 sum.infinity_flags = flags.region().address() + terms.start as u64;
             }
-            let tick = queue.submit("msm", &operands, |bound| {
+            call.queue(&operands, &|launcher| {
                 let (points, infinity_flags, len) = (sum.table, sum.infinity_flags, sum.len);
                 let table = Table { points, infinity_flags, len, copies: 1, shift: 0 };
                 // SAFETY: the operands are on the device and have the plan's sizes, with each copy of
-                // the points within the table, and `submit` orders them.
+                // the points within the table.
                 unsafe {
                     if self.infinity_flags.is_none() {
-                        kernels.prepare(bound, &queue.stream, &table)?;
+                        launch::prepare(launcher, group, &table)?;
                     }
-                    kernels.sum(bound, &queue.stream, sum, cuda.busy_blocks(1))
+                    launch::sum(launcher, group, sum, call.cuda.busy_blocks(1))
                 }
             })?;
-            // Whoever waits for this chunk then does not wait for what is queued next.
-            queue.mark(tick)?;
+            // The upload of the chunk after the next waits for this one.
+            call.mark()?;
         }
         Ok(bits)
     }

@@ -15,31 +15,30 @@ use provium_core::{
 };
 use provium_kernels::msm::{MAX_POINTS, Table};
 
-use super::operands::check_stream;
+use super::call::{Call, Use};
 use crate::{Cuda, CudaStream};
 use chunks::Terms;
-use launch::Kernels;
 use plan::{Group, MAX_CHUNK, Plan};
 
 impl<C: MsmCurve> MsmBackend<C> for Cuda {
     fn run_msm(&self, stream: &CudaStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
-        check_stream("msm", self, stream)?;
-        let (mut bases, scalars) = job.into_parts(&self.context().lineage)?;
+        let call = Call::new("msm", self, stream)?;
+        let (mut bases, scalars) = job.into_parts(call.owners())?;
         match bases.infinity_flags().map(|flags| [flags.region(), bases.table().region()]) {
             Some(parts) if parts.iter().all(|part| part.space() != Space::Host) => {
-                check_table("msm", bases.table().len())?;
+                check_table(call.name, bases.table().len())?;
             }
             _ => bases = bases.points().into(),
         }
         let terms = Terms {
-            group: Group::of::<C>(),
+            group: Group::of::<C>(self.limits),
             scalars: scalars.into_bytes(),
             points: bases.points().into_bytes(),
             table: bases.table().into_bytes(),
             multiples: bases.multiples(),
             infinity_flags: bases.infinity_flags(),
         };
-        let (bits, cuda) = (terms.queue(stream)?, self.clone());
+        let (bits, cuda) = (terms.queue(call)?, self.clone());
         Ok(PendingMsm::after(stream.record()?, move || {
             let mut sums = vec![[Affine::identity(); 2]; bits.len() / size_of::<[Affine<C>; 2]>()];
             // On the caller's stream the copy would queue behind later work.
@@ -54,11 +53,10 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         points: Slice<'_, Affine<C>>,
         options: &MsmOptions,
     ) -> Result<Bases<C>> {
-        const NAME: &str = "upload_bases";
-        check_stream(NAME, self, stream)?;
-        points.region().check_owner(NAME, &self.context().lineage)?;
-        check_table(NAME, points.len())?;
-        let (group, len) = (Group::of::<C>(), points.len());
+        let call = Call::new("upload_bases", self, stream)?;
+        points.region().check_owner(call.name, call.owners())?;
+        check_table(call.name, points.len())?;
+        let (group, len) = (Group::of::<C>(self.limits), points.len());
         // SAFETY: the copy and the kernel below write every element, or the buffers are dropped.
         let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
         let (multiples, mut table) = fit_table(self, group, len, options, |points| {
@@ -66,18 +64,13 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
             unsafe { Buffer::<Affine<C>>::uninit(self.allocator(), points, "msm bases") }
         })?;
         stream.copy(points, table.slice_mut(..len)?)?;
-        if let Some((card, queue)) = stream.live().filter(|_| len > 0) {
-            let kernels = Kernels::load(card, group)?;
-            let operands =
-                [SliceMut::from(&mut table).region(), SliceMut::from(&mut flags).region()];
-            let [points, infinity_flags] = operands.map(|operand| operand.address());
+        let uses = [Use::update((&mut table).into()), Use::write((&mut flags).into())];
+        call.submit(uses, |launcher, [points, infinity_flags]| {
             let (copies, shift) = (multiples.copies(), multiples.shift());
-            let argument = Table { points, infinity_flags, len: len as u32, copies, shift };
-            queue.submit(NAME, &operands, |bound| {
-                // SAFETY: the buffers have room for the copies and flags, and `submit` orders them.
-                unsafe { kernels.prepare(bound, &queue.stream, &argument) }
-            })?;
-        }
+            let table = Table { points, infinity_flags, len: len as u32, copies, shift };
+            // SAFETY: the buffers have room for the copies and the flags.
+            unsafe { launch::prepare(launcher, group, &table) }
+        })?;
         Bases::from_table(table, multiples, flags)
     }
 }

@@ -8,6 +8,10 @@ use provium_kernels::msm::{
     ENTRY_BYTES, MAX_LOG_SLOTS, MAX_POINTS, MIN_RUN, POINT_THREADS, Sum, TILE,
 };
 
+use crate::kernels::Family;
+use crate::limits::Limits;
+use crate::ops::fields;
+
 /// The most terms in a chunk, so that 32 bits can count its entries.
 pub(super) const MAX_CHUNK: usize = 1 << 26;
 const MAX_ENTRIES: usize = 1 << 31;
@@ -20,34 +24,35 @@ const RUN: usize = 100;
 /// What the planner and the launches need to know of a group.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Group {
-    pub fatbin: &'static str,
-    /// The start of the names of its kernels, and of those that read its scalars.
-    pub prefix: &'static str,
-    pub scalar_prefix: &'static str,
+    /// The kernels that add its points.
+    pub kernels: Family,
+    /// The start of the names of those that read its scalars.
+    pub scalar_field: &'static str,
     pub scalar_bits: u32,
     pub affine_bytes: usize,
     /// The blocks of `accumulate` that fill a multiprocessor.
     blocks: u32,
+    min_width: u32,
 }
 
 impl Group {
-    pub fn of<C: MsmCurve>() -> Self {
-        let (fatbin, scalar_prefix, blocks) = match C::NAME {
-            "bn254-g1" => ("msm_bn254_g1", "bn254_", 4),
-            "bn254-g2" => ("msm_bn254_g2", "bn254_", 2),
-            "bls12-381-g1" => ("msm_bls12_381_g1", "bls12_381_", 3),
-            "bls12-381-g2" => ("msm_bls12_381_g2", "bls12_381_", 2),
+    pub fn of<C: MsmCurve>(limits: Limits) -> Self {
+        let (name, blocks) = match C::NAME {
+            "bn254-g1" => ("bn254_g1", 4),
+            "bn254-g2" => ("bn254_g2", 2),
+            "bls12-381-g1" => ("bls12_381_g1", 3),
+            "bls12-381-g2" => ("bls12_381_g2", 2),
             name => unreachable!("the trait is sealed, and {name} has no kernels"),
         };
         let (scalar_bits, affine_bytes) =
             (C::ScalarField::MODULUS_BIT_SIZE, size_of::<Affine<C>>());
         Self {
-            fatbin,
-            prefix: fatbin.trim_start_matches("msm_"),
-            scalar_prefix,
+            kernels: Family::new("msm", name, name).early(),
+            scalar_field: fields::name::<C::ScalarField>(),
             scalar_bits,
             affine_bytes,
             blocks,
+            min_width: limits.min_window_bits.clamp(2, 20),
         }
     }
 
@@ -72,8 +77,9 @@ impl Group {
             bucket_count(*windows) <= 1 << (2 * MAX_LOG_SLOTS)
                 && windows.count() as usize * len <= MAX_ENTRIES
         };
-        let all = (2..=MAX_WIDTH).map(|width| Windows::new(width, multiples, self.scalar_bits));
-        all.filter(fits).min_by_key(|&windows| cost(windows, len)).expect("16 bits always fit")
+        let all = (self.min_width..=MAX_WIDTH)
+            .map(|width| Windows::new(width, multiples, self.scalar_bits));
+        all.filter(fits).min_by_key(|&windows| cost(windows, len)).expect("20 bits always fit")
     }
 }
 
@@ -176,15 +182,19 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use provium_core::{Bls12_381G2, Bn254G1};
+    use provium_kernels::LEAST_SHARED_BYTES;
 
     use super::*;
+    use crate::ops::msm::launch::sort;
 
     #[test]
-    fn every_length_has_a_plan_that_the_kernels_can_run() {
+    fn every_length_has_a_plan_that_every_card_can_run() {
         let lengths =
             (0..=MAX_CHUNK.ilog2()).flat_map(|log| [1 << log, (3usize << log).div_ceil(4)]);
         for (len, copies) in lengths.flat_map(|len| (0..=17).map(move |copies| (len, copies))) {
-            for group in [Group::of::<Bn254G1>(), Group::of::<Bls12_381G2>()] {
+            for group in
+                [Group::of::<Bn254G1>, Group::of::<Bls12_381G2>].map(|of| of(Limits::default()))
+            {
                 let multiples = group.best_multiples(len, copies);
                 assert!(multiples.copies() as usize <= copies.max(1));
                 for len in [1, len, MAX_CHUNK] {
@@ -193,6 +203,9 @@ mod tests {
                     assert!(sum.bins << sum.log_bin_buckets >= sum.sets << (sum.width - 1));
                     assert!(sum.width >= 2 && (1..=sum.width).contains(&sum.last_width));
                     assert!(sum.windows.checked_mul(sum.len).is_some_and(|n| n <= 1 << 31));
+                    for (name, grid) in sort(group, &sum, 132) {
+                        assert!(grid.fits(LEAST_SHARED_BYTES), "{len} terms: {name:?}, {grid:?}");
+                    }
                 }
             }
         }

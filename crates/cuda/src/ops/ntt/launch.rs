@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use provium_core::hal::{Access, Block, Region};
-use provium_core::{ErrorKind, Result};
+use provium_core::hal::{Access, Region};
+use provium_core::{ErrorKind, Result, SliceMut};
+use provium_kernels::bit_reverse::BitReverse;
 use provium_kernels::ntt::{Extension, Pass, Powers};
-use provium_kernels::permute::BitReverse;
 
 use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
 use super::recent::Key;
 use super::twiddles::Twiddles;
-use crate::CudaStream;
-use crate::driver::{Bound, RawStream};
-use crate::kernels::{Grid, Kernel, KernelName, Start};
-use crate::limits::Limits;
+use crate::kernels::{Grid, Kernel, KernelName};
 use crate::ops::bit_reverse;
+use crate::ops::call::Call;
+use crate::ops::launcher::Launcher;
 
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)]
@@ -37,15 +36,8 @@ struct Launch {
 impl Launch {
     /// # Safety
     ///
-    /// The addresses must be those of matrices of the plan's shape, which the stream may use.
-    unsafe fn start(
-        &self,
-        start: Start,
-        bound: &Bound<'_>,
-        stream: &RawStream,
-        source: u64,
-        target: u64,
-    ) -> Result<()> {
+    /// The addresses must be those of matrices of the plan's shape, among the operands.
+    unsafe fn start(&self, launcher: &mut Launcher<'_>, source: u64, target: u64) -> Result<()> {
         let Some(kernel) = self.kernel else { return Ok(()) };
         let placed = |mut pass: Pass| {
             (pass.source.address, pass.target.address) = (source, target);
@@ -54,18 +46,14 @@ impl Launch {
         // SAFETY: the planner made the argument for this kernel and grid, within that shape.
         unsafe {
             match self.argument {
-                Argument::Pass(pass) => {
-                    kernel.launch_at(start, bound, stream, self.grid, &placed(pass))
-                }
-                Argument::Extension(job) => kernel.launch_at(
-                    start,
-                    bound,
-                    stream,
+                Argument::Pass(pass) => launcher.launch_loaded(kernel, self.grid, &placed(pass)),
+                Argument::Extension(job) => launcher.launch_loaded(
+                    kernel,
                     self.grid,
                     &Extension { inverse: placed(job.inverse), ..job },
                 ),
                 Argument::BitReverse(job) => {
-                    kernel.launch(bound, stream, self.grid, &BitReverse { source, target, ..job })
+                    launcher.launch_loaded(kernel, self.grid, &BitReverse { source, target, ..job })
                 }
             }
         }
@@ -74,9 +62,8 @@ impl Launch {
 
 /// A transform of `columns` matrices, each as `request` describes it.
 pub(super) struct Schedule<'a> {
-    pub stream: &'a CudaStream,
+    pub call: Call<'a>,
     pub planner: Planner,
-    pub limits: Limits,
     pub request: Request,
     pub columns: u64,
 }
@@ -105,57 +92,52 @@ impl Schedule<'_> {
         input: Option<Region<'_>>,
         output: Region<'_>,
     ) -> Result<()> {
-        let context = self.stream.context();
         let (input_bytes, input_address) = (self.input_bytes(), input.unwrap_or(output).address());
         let alignment = input_address | output.address();
         let mut request = self.request;
         let mut full = self.group(request, self.columns, alignment, twiddles)?;
         let mut scratch = None;
         if full.launches.iter().any(|launch| launch.target == Operand::Scratch) {
-            match context.memory.bytes((full.columns * input_bytes) as usize, "ntt scratch") {
+            let (bytes, operands) = (full.columns * input_bytes, [input.unwrap_or(output), output]);
+            // SAFETY: a pass reads the scratch only after another has filled it.
+            match unsafe { self.call.scratch::<u8>(bytes as usize, "ntt scratch", &operands) } {
                 // Without scratch it takes one more pass.
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                     request.allow_scratch = false;
                     full = self.group(request, self.columns, alignment, twiddles)?;
                 }
-                block => scratch = Some(block?),
+                buffer => scratch = Some(buffer?),
             }
         }
         let rest = self.columns % full.columns;
         let tail =
             (rest > 0).then(|| self.group(request, rest, alignment, twiddles)).transpose()?;
-        let Some((card, queue)) = self.stream.live() else { return Ok(()) };
 
+        let scratch = scratch.as_mut().map(|scratch| SliceMut::from(scratch).region());
         let tables = twiddles.blocks().iter().map(|table| table.region(Access::Read));
-        let written = scratch.iter().map(|scratch| scratch.region(Access::Write)).chain([output]);
+        let written = scratch.into_iter().chain([output]);
         let operands: Vec<_> = written.chain(input).chain(tables).collect();
-        let submitted = queue.submit(request.operation.name(), &operands, |bound| {
-            if let Some((persistence, window)) =
-                card.persistence.as_ref().zip(context.tables.window())
-            {
-                persistence.cover(bound, &queue.stream, window)?;
-            }
-            let (mut offset, mut start) = (0, Start::InTurn);
+        self.call.queue(&operands, &|launcher| {
+            launcher.keep_in_l2(self.call.cuda.context().tables.window())?;
+            let mut offset = 0;
             for group in
                 std::iter::repeat_n(&full, (self.columns / full.columns) as usize).chain(&tail)
             {
                 let address = |operand| match operand {
                     Operand::Input => input_address + offset,
                     Operand::Output => output.address() + (offset << request.log_blowup),
-                    Operand::Scratch => scratch.as_ref().map_or(0, Block::address),
+                    Operand::Scratch => scratch.map_or(0, |scratch| scratch.address()),
                 };
                 for launch in &group.launches {
                     let (source, target) = (address(launch.source), address(launch.target));
-                    // SAFETY: the group lies within the operands, whose sizes core has checked and
-                    // whose other uses `submit` has waited for. No group is larger than the scratch.
-                    unsafe { launch.start(start, bound, &queue.stream, source, target) }?;
-                    start = Start::Early;
+                    // SAFETY: the group lies within the operands, whose sizes core has checked. No
+                    // group is larger than the scratch.
+                    unsafe { launch.start(launcher, source, target) }?;
                 }
                 offset += group.columns * input_bytes;
             }
             Ok(())
-        });
-        submitted.map(drop)
+        })
     }
 
     /// The launches for as many of `columns` as a launch can number and the scratch should hold.
@@ -166,12 +148,12 @@ impl Schedule<'_> {
         alignment: u64,
         twiddles: &mut dyn Twiddles,
     ) -> Result<Arc<Group>> {
-        let recent = &self.stream.context().plans;
+        let recent = &self.call.cuda.context().plans;
         let key = Key {
             request,
             columns,
             alignment: alignment % 16,
-            limits: self.limits,
+            limits: self.call.cuda.limits,
             numbers: twiddles.numbers(),
         };
         if let Some((group, tables)) = recent.find(&key) {
@@ -190,7 +172,7 @@ impl Schedule<'_> {
             u64::from(request.width) << (request.log_rows + request.log_blowup).saturating_sub(1);
         let mut columns = columns.min((1 << 30) / lines).max(1);
         let mut steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
-        let by_scratch = (self.limits.group_bytes as u64 / self.input_bytes()).max(1);
+        let by_scratch = (self.call.cuda.limits.group_bytes as u64 / self.input_bytes()).max(1);
         if columns > by_scratch && steps.iter().any(|step| step.target == Operand::Scratch) {
             columns = columns.div_ceil(columns.div_ceil(by_scratch));
             steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
@@ -205,7 +187,8 @@ impl Schedule<'_> {
                     (name, grid, Argument::BitReverse(job))
                 }
             };
-            let kernel = self.stream.live().map(|(card, _)| card.kernels.get(name)).transpose()?;
+            let card = self.call.cuda.context().card.as_ref();
+            let kernel = card.map(|card| card.kernels.get(name)).transpose()?;
             Ok(Launch { kernel, grid, argument, source, target })
         };
         Ok(Group { columns, launches: steps.into_iter().map(launch).collect::<Result<_>>()? })
@@ -221,9 +204,9 @@ impl Schedule<'_> {
         let log_points = step.pass.log_points;
         let name = |twiddles: &dyn Twiddles, numbered, any| {
             if tuning.wide && log_points >= tuning.log_radix {
-                twiddles.kernel(any, None)
+                twiddles.kernels().kernel(any)
             } else {
-                twiddles.kernel(numbered, Some(log_points))
+                twiddles.kernels().numbered(numbered, log_points)
             }
         };
         let mut powers = |factor: Option<Factor>, inverse| {

@@ -7,9 +7,9 @@ mod recent;
 mod tile;
 mod twiddles;
 
-use provium_core::hal::{CheckedTransform, NttJob, Operation, Space, Transform};
+use provium_core::hal::{CheckedTransform, NttJob, Operation, Region, Transform};
 use provium_core::{
-    Backend, Error, ErrorKind, MatrixLayout, NttBackend, NttField, Result, Slice, SliceMut, Stream,
+    Backend, Error, ErrorKind, MatrixLayout, NttBackend, NttField, Result, SliceMut, Stream,
 };
 use provium_kernels::ntt::Tuning;
 
@@ -19,29 +19,36 @@ pub(crate) use recent::RecentPlans;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 
-use super::operands::{check_stream, with_input, with_output};
+use super::call::{Call, Use, is_on_host};
 use crate::{Cuda, CudaStream};
 
 impl<F: NttField> NttBackend<F> for Cuda {
     fn run_ntt(&self, stream: &CudaStream, job: NttJob<'_, F>) -> Result<()> {
-        check_stream("ntt", self, stream)?;
-        let (transform, input, output) = job.into_parts(&self.context().lineage)?;
+        let call = Call::new("ntt", self, stream)?;
+        let (transform, input, output) = job.into_parts(call.owners())?;
         if transform.is_identity() {
             return input.map_or(Ok(()), |input| stream.copy(input, output));
         }
-        if output.region().space() == Space::Host && transform.operation != Operation::Extend {
-            // One buffer serves as both input and output.
-            let mut data = stream.upload(input.unwrap_or(output.as_slice()))?;
-            self.transform(stream, &transform, None, (&mut data).into())?;
-            return stream.copy(&data, output);
+        let call = Call { name: transform.operation.name(), ..call };
+        let run = |input: Option<Region<'_>>, output: Region<'_>| {
+            let twiddles = &mut FieldTwiddles::new(call, &transform);
+            schedule(call, &transform, input.is_none())?.run(twiddles, input, output)
+        };
+        match input {
+            // One buffer stands in for both the input and the output.
+            Some(input)
+                if is_on_host(output.region()) && transform.operation != Operation::Extend =>
+            {
+                let mut data =
+                    call.upload(input.into_bytes(), &[input.region(), output.region()])?;
+                run(None, SliceMut::from(&mut data).region())?;
+                stream.copy(&data, output.into_bytes())
+            }
+            // A transform into other memory writes every element before it reads it.
+            _ => {
+                call.on_card(Use::pair(input, output), |[from, to]| run(input.and(Some(from)), to))
+            }
         }
-        let Some(input) = input else { return self.transform(stream, &transform, None, output) };
-        with_input(stream, input, |input| {
-            let work =
-                |output: SliceMut<'_, F>| self.transform(stream, &transform, Some(input), output);
-            // SAFETY: a transform into other memory writes every element before it reads it.
-            unsafe { with_output(stream, output, work) }
-        })
     }
 
     fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
@@ -49,73 +56,52 @@ impl<F: NttField> NttBackend<F> for Cuda {
             return Ok(());
         }
         let stream = self.stream();
+        let call = Call::new("prepare_ntt", self, &stream)?;
         let in_place = transform.operation != Operation::Extend;
-        self.schedule(&stream, transform, in_place)?
-            .prepare(&mut FieldTwiddles::new(&stream, transform)?)
+        schedule(call, transform, in_place)?.prepare(&mut FieldTwiddles::new(call, transform))
     }
 }
 
-impl Cuda {
-    /// Transforms operands that are on the device and have the transform's sizes.
-    fn transform<F: NttField>(
-        &self,
-        stream: &CudaStream,
-        transform: &Transform<F>,
-        input: Option<Slice<'_, F>>,
-        output: SliceMut<'_, F>,
-    ) -> Result<()> {
-        let schedule = self.schedule(stream, transform, input.is_none())?;
-        schedule.run(
-            &mut FieldTwiddles::new(stream, transform)?,
-            input.map(|input| input.region()),
-            output.region(),
-        )
-    }
-
-    fn schedule<'a, F: NttField>(
-        &self,
-        stream: &'a CudaStream,
-        transform: &Transform<F>,
-        in_place: bool,
-    ) -> Result<Schedule<'a>> {
-        let &Transform {
-            operation, log_rows, log_blowup, columns, input_order, output_order, ..
-        } = transform;
-        let (width, columns) = match transform.layout {
-            MatrixLayout::RowMajor => (columns, 1),
-            MatrixLayout::ColumnMajor => (1, columns as u64),
-        };
-        let width = i32::try_from(width).map(i32::unsigned_abs).map_err(|_| {
-            let message = format!(
-                "{}: a row of {width} elements is past the limit of 2^31 - 1",
-                operation.name()
-            );
-            Error::new(ErrorKind::Unsupported, message)
-        })?;
-        let (info, limits) = (self.info(), self.limits);
-        let machine = Machine {
-            tuning: Tuning::of(size_of::<F>()),
-            shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),
-            min_blocks: self.busy_blocks(1),
-        };
-        let shifted = !transform.shift.is_one();
-        Ok(Schedule {
-            stream,
-            planner: Planner { machine, max_log_points: limits.max_log_points.max(1) },
-            limits,
-            request: Request {
-                operation,
-                log_rows,
-                log_blowup,
-                width,
-                columns: 1,
-                input_order,
-                output_order,
-                shifted,
-                in_place,
-                allow_scratch: true,
-            },
-            columns,
-        })
-    }
+fn schedule<'a, F: NttField>(
+    call: Call<'a>,
+    transform: &Transform<F>,
+    in_place: bool,
+) -> Result<Schedule<'a>> {
+    let &Transform { operation, log_rows, log_blowup, columns, input_order, output_order, .. } =
+        transform;
+    let (width, columns) = match transform.layout {
+        MatrixLayout::RowMajor => (columns, 1),
+        MatrixLayout::ColumnMajor => (1, columns as u64),
+    };
+    let width = i32::try_from(width).map(i32::unsigned_abs).map_err(|_| {
+        let message = format!(
+            "{}: a row of {width} elements is past the limit of 2^31 - 1",
+            operation.name()
+        );
+        Error::new(ErrorKind::Unsupported, message)
+    })?;
+    let (info, limits) = (call.cuda.info(), call.cuda.limits);
+    let machine = Machine {
+        tuning: Tuning::of(size_of::<F>()),
+        shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),
+        min_blocks: call.cuda.busy_blocks(1),
+    };
+    let shifted = !transform.shift.is_one();
+    Ok(Schedule {
+        call,
+        planner: Planner { machine, max_log_points: limits.max_log_points.max(1) },
+        request: Request {
+            operation,
+            log_rows,
+            log_blowup,
+            width,
+            columns: 1,
+            input_order,
+            output_order,
+            shifted,
+            in_place,
+            allow_scratch: true,
+        },
+        columns,
+    })
 }

@@ -356,3 +356,53 @@ impl Builder<'_> {
         passes.collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use provium_kernels::LEAST_SHARED_BYTES;
+    use provium_kernels::ntt::Tuning;
+
+    use super::*;
+
+    /// Every kind of transform of `2^log_rows` rows of `width` elements.
+    fn requests(log_rows: u32, width: u32) -> impl Iterator<Item = Request> {
+        let kinds = [(Operation::Forward, 0), (Operation::Extend, 1), (Operation::Extend, 3)];
+        let order = |bit: u32| if bit == 0 { Order::Natural } else { Order::BitReversed };
+        let all = kinds.into_iter().flat_map(|kind| (0..8).map(move |bits| (kind, bits)));
+        all.map(move |((operation, log_blowup), bits)| Request {
+            operation,
+            log_rows,
+            log_blowup,
+            width,
+            columns: if width == 1 { 5 } else { 1 },
+            input_order: order(bits & 1),
+            output_order: order(bits & 2),
+            shifted: true,
+            in_place: log_blowup == 0,
+            allow_scratch: bits & 4 == 0,
+        })
+    }
+
+    #[test]
+    fn every_pass_fits_its_card() {
+        let widths = [1, 2, 3, 7, 8, 16, 31, 33, 64, 100, 511, 512, 2633];
+        let shapes = (1..=27).flat_map(|log_rows| widths.map(|width| (log_rows, width)));
+        let shapes = shapes.filter(|&(log_rows, width)| u64::from(width) << log_rows < 1 << 31);
+        // An RTX 4090, an A100 and an H100.
+        let cards = [(LEAST_SHARED_BYTES, 128), (163 << 10, 108), (227 << 10, 132)];
+        for request in shapes.flat_map(|(log_rows, width)| requests(log_rows, width)) {
+            for (tuning, (shared_bytes, min_blocks)) in
+                [4, 8, 32].into_iter().flat_map(|bytes| cards.map(|card| (Tuning::of(bytes), card)))
+            {
+                let machine = Machine { tuning, shared_bytes, min_blocks };
+                let planner = Planner { machine, max_log_points: u32::MAX };
+                for Step { work, .. } in planner.plan(&request).unwrap() {
+                    let Work::Pass(step) = work else { continue };
+                    let fits =
+                        step.grid.fits(shared_bytes) && step.grid.threads <= tuning.max_threads;
+                    assert!(fits, "{request:?} on {machine:?}: {:?}", step.grid);
+                }
+            }
+        }
+    }
+}

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use provium_core::hal::{Access, Block, FieldKind, Transform};
-use provium_core::{Error, ErrorKind, NttField, Result};
+use provium_core::{NttField, Result};
 use provium_kernels::ntt::{Element, PowerTable, Powers, Roots, Scaling, StepTable, Tuning};
 
 use super::plan::Factor;
-use crate::CudaStream;
-use crate::kernels::{Grid, KernelName};
+use crate::kernels::{Family, Grid};
+use crate::ops::call::Call;
+use crate::ops::fields;
 use crate::ops::tables::Key;
 
 /// A wide field looks each power up, so its tables are flat up to 2^this entries, to save a product.
@@ -27,8 +28,8 @@ pub(super) struct Numbers {
 
 /// Gives a plan its tables, without the planner being generic.
 pub(super) trait Twiddles {
-    /// The kernel of this field with `stem` and `number`.
-    fn kernel(&self, stem: &'static str, number: Option<u32>) -> KernelName;
+    /// The field's passes, which all follow the kernel before them.
+    fn kernels(&self) -> Family;
 
     fn roots(&mut self, inverse: bool) -> Result<Roots>;
 
@@ -41,9 +42,8 @@ pub(super) trait Twiddles {
 }
 
 pub(super) struct FieldTwiddles<'a, F: NttField> {
-    stream: &'a CudaStream,
+    call: Call<'a>,
     transform: &'a Transform<F>,
-    names: (&'static str, &'static str),
     /// The forward and the inverse roots, once they are known.
     roots: [Option<Roots>; 2],
     blocks: Vec<Arc<Block>>,
@@ -51,22 +51,10 @@ pub(super) struct FieldTwiddles<'a, F: NttField> {
 
 impl<'a, F: NttField> FieldTwiddles<'a, F> {
     const TUNING: Tuning = Tuning::of(size_of::<F>());
+    const KERNELS: Family = fields::family::<F>("ntt");
 
-    pub fn new(stream: &'a CudaStream, transform: &'a Transform<F>) -> Result<Self> {
-        let names = match F::KIND {
-            FieldKind::BabyBear => ("ntt_babybear", "babybear_"),
-            FieldKind::KoalaBear => ("ntt_koalabear", "koalabear_"),
-            FieldKind::Goldilocks => ("ntt_goldilocks", "goldilocks_"),
-            FieldKind::Bn254 => ("ntt_bn254", "bn254_"),
-            FieldKind::Bls12_381 => ("ntt_bls12_381", "bls12_381_"),
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!("CUDA has no {} kernels", F::NAME),
-                ));
-            }
-        };
-        Ok(Self { stream, transform, names, roots: [None; 2], blocks: Vec::new() })
+    pub fn new(call: Call<'a>, transform: &'a Transform<F>) -> Self {
+        Self { call, transform, roots: [None; 2], blocks: Vec::new() }
     }
 
     fn root(&self, log_order: u32, inverse: bool) -> F {
@@ -82,19 +70,16 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         entries: usize,
         argument: impl Fn(u64) -> A,
     ) -> Result<u64> {
+        let call = Call { name: "making twiddles", ..self.call };
         let fill = |block: &Block| {
-            let Some((card, queue)) = self.stream.live() else { return Ok(()) };
-            let kernel = card.kernels.get(self.kernel(stem, None))?;
-            let grid =
-                Grid { blocks: (entries.div_ceil(128) as u32, 1), threads: 128, shared_bytes: 0 };
-            let submitted =
-                queue.submit("making twiddles", &[block.region(Access::Write)], |bound| {
-                    // SAFETY: the argument describes a table of exactly the new block's `bytes`.
-                    unsafe { kernel.launch(bound, &queue.stream, grid, &argument(block.address())) }
-                });
-            queue.mark(submitted?)
+            let (name, grid) = (Self::KERNELS.kernel(stem), Grid::covering(entries, 128));
+            call.queue(&[block.region(Access::Write)], &|launcher| {
+                // SAFETY: the argument describes a table of exactly the new block's `bytes`.
+                unsafe { launcher.launch(name, grid, &argument(block.address())) }
+            })?;
+            call.mark()
         };
-        let context = self.stream.context();
+        let context = self.call.cuda.context();
         let block = context.tables.get(&context.memory, key, bytes, hot, &fill)?;
         let address = block.address();
         self.blocks.push(block);
@@ -103,7 +88,7 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
 
     /// `scale` times the powers of `base` with exponents below 2^`bits`.
     fn power_table(&mut self, base: F, scale: F, bits: u32, is_root: bool) -> Result<Powers> {
-        let settings = &self.stream.context().settings;
+        let settings = &self.call.cuda.context().settings;
         let chosen = if is_root { settings.root_fine_bits } else { settings.coset_fine_bits };
         let flat_bits = if Self::TUNING.wide && is_root { FLAT_BITS } else { 10 };
         let fine_bits = chosen.unwrap_or(if bits <= flat_bits { bits } else { bits.div_ceil(2) });
@@ -124,7 +109,7 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
                 ..Powers::default()
             }
         };
-        let (base, scale, one) = (bytes_of(base), bytes_of(scale), bytes_of(F::one()));
+        let (base, scale, one) = (canonical(base), canonical(scale), canonical(F::one()));
         let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits, is_root };
         let bytes = (fine + scaled + coarse) * size_of::<F>();
         let argument =
@@ -134,8 +119,8 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
 }
 
 impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
-    fn kernel(&self, stem: &'static str, number: Option<u32>) -> KernelName {
-        KernelName { fatbin: self.names.0, prefix: self.names.1, stem, number }
+    fn kernels(&self) -> Family {
+        Self::KERNELS.early()
     }
 
     fn roots(&mut self, inverse: bool) -> Result<Roots> {
@@ -144,7 +129,7 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         }
         let tuning = Self::TUNING;
         let line_root = self.root(tuning.max_log_points(), inverse);
-        let (root, one) = (bytes_of(line_root), bytes_of(F::one()));
+        let (root, one) = (canonical(line_root), canonical(F::one()));
         let table = (Key::Steps { field: F::NAME, root }, tuning.step_table_bytes(), true);
         let argument = |address| StepTable { root, one, address, unused: 0 };
         let steps =
@@ -182,8 +167,8 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
     fn numbers(&self) -> Numbers {
         Numbers {
             field: F::KIND,
-            shift: bytes_of(self.transform.shift),
-            top_root: bytes_of(self.transform.top_root),
+            shift: canonical(self.transform.shift),
+            top_root: canonical(self.transform.top_root),
         }
     }
 }
@@ -211,10 +196,7 @@ fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
     roots
 }
 
-fn bytes_of<F: NttField>(value: F) -> Element {
-    const { assert!(size_of::<F>() <= size_of::<Element>()) };
-    let mut element = Element::default();
-    // SAFETY: the value fits, as asserted, and has no padding. The product makes it canonical.
-    unsafe { element.0.as_mut_ptr().cast::<F>().write(value * F::one()) };
-    element
+fn canonical<F: NttField>(value: F) -> Element {
+    // arkworks' product drops a carry unless its left operand is reduced.
+    Element(fields::stored(F::one() * value))
 }

@@ -4,7 +4,9 @@
 use provium_core::Result;
 use provium_kernels::vector::{LEVEL_THREADS, Level, Scalar, is_wide, run};
 
-use super::launch::{Call, Field, Use, grid, source_of};
+use super::field::Field;
+use crate::kernels::Grid;
+use crate::ops::call::{Call, Use, source_of};
 
 const THREADS: usize = LEVEL_THREADS as usize;
 
@@ -57,7 +59,8 @@ fn launch(
             let source = if level == 0 { source_of(input, output) } else { target };
             let totals = if level < last { data(level + 1) } else { 0 };
             let job = Level { source, target, totals, len: len as u64, point };
-            let grid = grid(len.div_ceil(tile), LEVEL_THREADS, THREADS * shared * field.bytes);
+            let shared_bytes = (THREADS * shared * field.bytes) as u32;
+            let grid = Grid::new(len.div_ceil(tile), LEVEL_THREADS, shared_bytes);
             // SAFETY: each level is as long as the kernels' totals of the one before, and the way up
             // writes it before it is read.
             unsafe { launcher.launch(field.kernel(stem), grid, &job) }?;

@@ -4,7 +4,8 @@ use provium_core::hal::{self, Formula};
 use provium_core::{NttField, Result, Slice, SliceMut};
 use provium_kernels::vector::{Join, Map, Move, Scalar, Term};
 
-use super::launch::{Call, Field, Use, scalar};
+use super::field::{Field, scalar};
+use crate::ops::call::{Call, Use};
 
 /// A term of a formula, without its type.
 #[derive(Clone, Copy)]

@@ -1,27 +1,26 @@
 //! Field vectors on the card. The headers in `kernels/cuda/vector` describe the methods.
 
-mod launch;
+mod field;
 mod levels;
 mod map;
 mod permutation;
 mod sort;
 mod sweep;
 
-use launch::{Call, Field, Use, scalar};
+use field::{Field, scalar};
 use provium_core::hal::{FieldKind, Reduction, VectorJob, VectorTask};
 use provium_core::{NttField, Result, VectorBackend};
 use provium_kernels::vector::Scalar;
 use sweep::Sweeper;
 
-use super::operands::check_stream;
+use super::call::{Call, Use};
 use crate::{Cuda, CudaStream};
 
 impl<F: NttField> VectorBackend<F> for Cuda {
     fn run_vector(&self, stream: &CudaStream, job: VectorJob<'_, F>) -> Result<()> {
-        check_stream(job.name(), self, stream)?;
-        let (call, field) = (Call { name: job.name(), stream }, Field::of::<F>()?);
+        let (call, field) = (Call::new(job.name(), self, stream)?, Field::of::<F>());
         let sweeper = |len| Sweeper::new(call, field, len);
-        match job.into_parts(&self.context().lineage)? {
+        match job.into_parts(call.owners())? {
             VectorTask::Map { formula, output } => map::formula(call, field, formula, output),
             VectorTask::Invert { input, output } => {
                 levels::invert(call, field, output.len(), Use::pair(input, output))
@@ -70,7 +69,7 @@ impl<F: NttField> VectorBackend<F> for Cuda {
                 map::scale(call, field, input.into_bytes(), radix, output.into_bytes())
             }
             VectorTask::ToIntegers { input, output } => {
-                let word_one = Scalar(std::array::from_fn(|byte| (byte == 0).into()));
+                let word_one = Scalar([1, 0, 0, 0]);
                 map::scale(call, field, input.into_bytes(), word_one, output.into_bytes())
             }
         }

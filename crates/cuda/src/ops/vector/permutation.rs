@@ -4,18 +4,19 @@ use provium_core::hal::PermutationJob;
 use provium_core::{MatrixLayout, NttField, PermutationBackend, Result};
 use provium_kernels::vector::{Cells, THREADS};
 
-use super::launch::{Call, Field, Use, grid};
+use super::field::Field;
 use super::sort::Sorter;
 use super::sweep::Sweeper;
-use crate::kernels::KernelName;
-use crate::ops::operands::check_stream;
+use crate::kernels::{Family, Grid};
+use crate::ops::call::{Call, Use};
 use crate::{Cuda, CudaStream};
+
+const KERNELS: Family = Family::new("vector", "permutation", "permutation").early();
 
 impl<F: NttField> PermutationBackend<F> for Cuda {
     fn run_permutation(&self, stream: &CudaStream, job: PermutationJob<'_, F>) -> Result<()> {
-        let (call, field) = (Call { name: "permutation_polynomials", stream }, Field::of::<F>()?);
-        check_stream(call.name, self, stream)?;
-        let (shape, variables, cosets, output) = job.into_parts(&self.context().lineage)?;
+        let (call, field) = (Call::new("permutation_polynomials", self, stream)?, Field::of::<F>());
+        let (shape, variables, cosets, output) = job.into_parts(call.owners())?;
         let sweeper =
             Sweeper::new(call, field, 1 << shape.log_rows).with_powers(F::one(), shape.root);
         let uses = [Use::read(variables), Use::read(cosets), Use::write(output)];
@@ -51,15 +52,13 @@ fn launch(
             log_rows,
             is_row_major,
         };
-        let name =
-            |stem| KernelName { fatbin: "vector_cells", prefix: "cells_", stem, number: None };
-        let each_cell = grid(len.div_ceil(THREADS) as usize, THREADS, 0);
+        let each_cell = Grid::covering(len as usize, THREADS);
         // SAFETY: every array has the size that `Cells` says, and each step writes all that the next
         // ones read. The positions are a permutation, so every cell gets a successor.
         unsafe {
-            launcher.launch(name("list"), each_cell, &job)?;
+            launcher.launch(KERNELS.kernel("list"), each_cell, &job)?;
             sorter.launch(launcher, [ids, positions, spare])?;
-            launcher.launch(name("link"), each_cell, &job)?;
+            launcher.launch(KERNELS.kernel("link"), each_cell, &job)?;
             sweeper.launch(launcher, "powers", [0, 0, powers])?;
             launcher.launch(field.kernel("labels"), field.tiles(len as usize), &job)
         }

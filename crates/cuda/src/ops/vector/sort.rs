@@ -2,18 +2,19 @@
 
 use provium_core::hal::SortJob;
 use provium_core::{Result, SortBackend};
-use provium_kernels::vector::{DIGITS, SORT_SHARED_BYTES, SORT_TILE, SortPass, THREADS};
+use provium_kernels::vector::{DIGITS, SORT_TILE, SortPass, THREADS, sort_shared_bytes};
 
-use super::launch::{Call, Launcher, Use, grid};
-use crate::kernels::KernelName;
-use crate::ops::operands::check_stream;
+use crate::kernels::{Family, Grid};
+use crate::ops::call::{Call, Use};
+use crate::ops::launcher::Launcher;
 use crate::{Cuda, CudaStream};
+
+const KERNELS: Family = Family::new("vector", "sort", "sort").early();
 
 impl SortBackend for Cuda {
     fn run_sort(&self, stream: &CudaStream, job: SortJob<'_>) -> Result<()> {
-        let call = Call { name: "sort", stream };
-        check_stream(call.name, self, stream)?;
-        let (keys, values) = job.into_parts(&self.context().lineage)?;
+        let call = Call::new("sort", self, stream)?;
+        let (keys, values) = job.into_parts(call.owners())?;
         let sorter = Sorter { len: keys.len() as u32, arrays: 1 + usize::from(values.is_some()) };
         let uses = [Use::update(keys), values.map_or(Use::Nothing, Use::update), sorter.scratch()];
         // SAFETY: the job has as many values as keys, or none.
@@ -51,10 +52,8 @@ impl Sorter {
         let (len, tiles, bytes) = (self.len, self.len.div_ceil(SORT_TILE), 4 * u64::from(self.len));
         let counts = scratch + self.arrays as u64 * bytes;
         let totals = counts + 4 * u64::from(tiles * DIGITS);
-        let distribute = match self.arrays {
-            1 => ("keys", tiles, SORT_SHARED_BYTES),
-            _ => ("pairs", tiles, SORT_SHARED_BYTES + 4 * SORT_TILE),
-        };
+        let stem = if self.arrays == 1 { "keys" } else { "pairs" };
+        let distribute = (stem, tiles, sort_shared_bytes(self.arrays as u32));
         let stages = [("count", tiles, 4 * DIGITS), ("offsets", DIGITS, THREADS / 8), distribute];
         // An even number of passes ends where it began.
         let mut sides = [[keys, values], [scratch, scratch + bytes]];
@@ -72,11 +71,9 @@ impl Sorter {
                 shift,
             };
             for (stem, blocks, shared) in stages {
-                let name =
-                    KernelName { fatbin: "vector_sort", prefix: "sort_", stem, number: None };
-                let grid = grid(blocks as usize, THREADS, shared as usize);
+                let grid = Grid::new(blocks as usize, THREADS, shared);
                 // SAFETY: the caller's promise. The places that keys go to are counts of the same keys.
-                unsafe { launcher.launch(name, grid, &pass) }?;
+                unsafe { launcher.launch(KERNELS.kernel(stem), grid, &pass) }?;
             }
             sides.reverse();
         }

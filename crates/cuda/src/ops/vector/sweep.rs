@@ -3,7 +3,10 @@
 use provium_core::{NttField, Result};
 use provium_kernels::vector::{SWEEP_BITS, SWEEP_BLOCKS, Sweep, THREADS};
 
-use super::launch::{Call, Field, Launcher, Use, grid, scalar, source_of};
+use super::field::{Field, scalar};
+use crate::kernels::Grid;
+use crate::ops::call::{Call, Use, source_of};
+use crate::ops::launcher::Launcher;
 
 /// The batches for which it pays that a thread computes a power of its own.
 const MIN_STEPS: usize = 4;
@@ -83,7 +86,7 @@ impl Sweeper {
         stem: &'static str,
         [source, other, target]: [u64; 3],
     ) -> Result<()> {
-        let grid = grid(self.blocks, THREADS, THREADS as usize / 32 * self.field.bytes);
+        let grid = Grid::new(self.blocks, THREADS, THREADS / 32 * self.field.bytes as u32);
         let job = Sweep { source, other, target, ..self.job };
         // SAFETY: the caller's promise.
         unsafe { launcher.launch(self.field.kernel(stem), grid, &job) }

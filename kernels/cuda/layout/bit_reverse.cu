@@ -10,7 +10,7 @@
 
 namespace provium {
 
-// kernels/src/permute.rs mirrors this and documents each field.
+// kernels/src/bit_reverse.rs mirrors this and documents each field.
 struct BitReverse {
     u64 source;
     u64 target;
@@ -34,7 +34,7 @@ INLINE u64 partner_of(u64 index, u32 bits) {
 // of each tile, and shared memory for two copies of those tiles with a row of padding after each
 // run.
 template <class Unit>
-INLINE void swap_tiles(const BitReverse& job) {
+INLINE void bit_reverse_tiles(const BitReverse& job) {
     const u32 bits = job.tile_bits, middle_bits = job.log_rows - 2 * bits;
     u32 unit = threadIdx.x;
     const u32 runs = job.run.divide(unit), local_item = runs >> job.log_sharers;
@@ -79,7 +79,7 @@ INLINE void swap_tiles(const BitReverse& job) {
 // For rows that are long enough to be moved one by one. Launch: a block for every `block_items`
 // rows, with `width` threads for each, and any number of blocks along y to share a row.
 template <class Unit>
-INLINE void swap_rows(const BitReverse& job) {
+INLINE void bit_reverse_rows(const BitReverse& job) {
     u32 first = threadIdx.x;
     const u64 row = u64{blockIdx.x} * job.block_items + job.width.divide(first);
     const u64 partner = partner_of(row, job.log_rows);
@@ -103,7 +103,7 @@ INLINE void swap_rows(const BitReverse& job) {
         provium::name<Unit>(job);                                                                \
     }
 
-PROVIUM_KERNEL(swap_tiles, provium::u32, 4)
-PROVIUM_KERNEL(swap_tiles, uint4, 16)
-PROVIUM_KERNEL(swap_rows, provium::u32, 4)
-PROVIUM_KERNEL(swap_rows, uint4, 16)
+PROVIUM_KERNEL(bit_reverse_tiles, provium::u32, 4)
+PROVIUM_KERNEL(bit_reverse_tiles, uint4, 16)
+PROVIUM_KERNEL(bit_reverse_rows, provium::u32, 4)
+PROVIUM_KERNEL(bit_reverse_rows, uint4, 16)

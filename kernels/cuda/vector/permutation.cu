@@ -1,6 +1,6 @@
-// The cycles of PLONK's permutation. `cells_list` lists the cells' ids and positions row by row,
-// the host sorts that list by id, and `cells_link` finds each cell's successor in it. `labels` in
-// map.cuh turns those into elements.
+// The cycles of PLONK's permutation. `permutation_list` lists the cells' ids and positions row by
+// row, that list is sorted by id, and `permutation_link` finds each cell's successor in it.
+// `labels` in map.cuh turns those into elements.
 //
 // Launch: blocks of THREADS, a thread for each cell, and no shared memory.
 
@@ -45,5 +45,5 @@ INLINE void link_cells(const Cells& job) {
 
 }  // namespace provium::vector
 
-PROVIUM_VECTOR_KERNEL(cells_list, Cells, provium::vector::THREADS, 4, list_cells)
-PROVIUM_VECTOR_KERNEL(cells_link, Cells, provium::vector::THREADS, 4, link_cells)
+PROVIUM_VECTOR_KERNEL(permutation_list, Cells, provium::vector::THREADS, 4, list_cells)
+PROVIUM_VECTOR_KERNEL(permutation_link, Cells, provium::vector::THREADS, 4, link_cells)

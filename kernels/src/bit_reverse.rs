@@ -1,8 +1,8 @@
-//! The arguments of the kernels in `cuda/permute`.
+//! The argument of the kernels in `cuda/layout/bit_reverse.cu`.
 
 use crate::Divisor;
 
-/// The argument of `swap_tiles_*` and `swap_rows_*`. Sizes are in the kernel's units.
+/// The argument of `bit_reverse_tiles_*` and `bit_reverse_rows_*`. Sizes are in the kernel's units.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct BitReverse {
