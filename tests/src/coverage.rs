@@ -15,7 +15,9 @@ pub fn trials() -> Vec<Trial> {
 fn all_were_launched(_: &Rig) -> Result<()> {
     let mut shipped = BTreeSet::new();
     for fatbin in provium_kernels::ALL {
-        shipped.extend(provium_emulator::kernel_names(fatbin.bytes).context(fatbin.name)?);
+        for name in provium_emulator::kernel_names(fatbin.bytes).context(fatbin.name)? {
+            ensure!(shipped.insert(name.clone()), "two kernels are called {name}");
+        }
     }
     ensure!(!shipped.is_empty(), "the fatbins have no kernels");
     let launched = provium_emulator::launched_kernels();

@@ -3,6 +3,10 @@
 //! To add tests, write a module with a `trials()` function and name it in [`trials`].
 
 mod arkworks;
+#[cfg(feature = "cuda")]
+mod calls;
+#[cfg(feature = "cuda")]
+mod cards;
 mod commitments;
 mod context;
 #[cfg(feature = "cuda")]
@@ -56,10 +60,15 @@ fn trials() -> Vec<Trial> {
         starks::trials,
         demo::trials,
         context::trials,
+        #[cfg(feature = "cuda")]
+        calls::trials,
         large::trials,
         start_up::trials,
         #[cfg(feature = "cuda")]
         toolkit::trials,
     ];
-    modules.into_iter().flat_map(|trials| trials()).collect()
+    let trials: Vec<_> = modules.into_iter().flat_map(|trials| trials()).collect();
+    #[cfg(feature = "cuda")]
+    let trials = [&trials[..], &cards::trials(&trials)].concat();
+    trials
 }

@@ -1,9 +1,9 @@
-//! Several devices, and other cards than the H100.
+//! Several devices.
 
 use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
 use provium::{AllocatorKind, BabyBear, Config, Device, ErrorKind, MatrixMut, Peers};
-use provium_emulator::{Card, Config as Machine};
+use provium_emulator::Config as Machine;
 use provium_testkit::ensure_same_words;
 
 use super::{Sample, private};
@@ -15,7 +15,6 @@ pub fn trials() -> Vec<Trial> {
     };
     vec![
         trial("listing", Target::DRIVERS, listing),
-        trial("other-cards", &[Target::EmulatedFullTiles], other_cards),
         trial("copies", &[Target::Emulated], copies),
         trial("copies-between-contexts-of-one-card", Target::DRIVERS, |rig| {
             hand_over(&rig.open(&private())?, &rig.open(&private())?)
@@ -40,15 +39,6 @@ fn listing(rig: &Rig) -> Result<()> {
     let count = format!("has {}", cards.len());
     ensure_error(rig.open(&Config::new().device(cards.len())), ErrorKind::InvalidInput, &[&count])
         .map(drop)
-}
-
-fn other_cards(rig: &Rig) -> Result<()> {
-    rig.emulator().reset(Machine::default().cards([Card::a100(), Card::rtx4090()]));
-    for index in 0..2 {
-        let device = rig.open(&private().device(index))?;
-        [14, 17].into_iter().try_for_each(|log_rows| Sample::new(log_rows)?.check(&device))?;
-    }
-    Ok(())
 }
 
 /// Transforms on `from`, copies to `to` and transforms back there, overwriting the source meanwhile.

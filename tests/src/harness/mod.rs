@@ -70,6 +70,18 @@ impl Trial {
     pub fn after_all_before(self) -> Self {
         Self { needs_predecessors: true, ..self }
     }
+
+    /// The name, without a target.
+    #[cfg(feature = "cuda")]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Runs the body as a part of another trial.
+    #[cfg(feature = "cuda")]
+    pub fn run(&self, rig: &Rig) -> Result<()> {
+        (self.body)(rig)
+    }
 }
 
 impl fmt::Debug for Trial {
