@@ -102,8 +102,8 @@ impl Nvcc {
         Ok(archs.into_iter().collect())
     }
 
-    /// Compiles each `.cu` file below `root` to machine code for `archs`, and to the PTX of the
-    /// oldest of them, unless `cache` has the result or its name starts with one of `skipped`.
+    /// Compiles each `.cu` file below `root` to machine code for `archs`, and to PTX that the oldest
+    /// of them can run, unless `cache` has the result or its name starts with one of `skipped`.
     pub fn compile_all(
         &self,
         root: &Path,
@@ -150,11 +150,10 @@ impl Nvcc {
         if self.version.0 >= 13 {
             flags.extend(["--compress-mode=size", "-Xfatbin=-compress-all"].map(String::from));
         }
+        let gencode = |arch, code| format!("-gencode=arch=compute_{},code={code}", ptx_arch(arch));
+        flags.extend(archs.iter().map(|&arch| gencode(arch, format!("sm_{arch}"))));
         flags.extend(
-            archs.iter().map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}")),
-        );
-        flags.extend(
-            archs.first().map(|arch| format!("-gencode=arch=compute_{arch},code=compute_{arch}")),
+            archs.first().map(|&arch| gencode(arch, format!("compute_{}", ptx_arch(arch)))),
         );
 
         let mut key = Sha256::new_with_prefix(format!("{}{flags:?}", self.banner));
@@ -186,6 +185,12 @@ impl Nvcc {
         }
         Ok(Fatbin { name, path })
     }
+}
+
+/// The virtual architecture that `arch` is compiled through. Most of a build goes into making the PTX
+/// of each, and the sources tell only these two apart.
+fn ptx_arch(arch: u32) -> u32 {
+    if arch < 90 { OLDEST_ARCH } else { 90 }
 }
 
 fn parse_arch(name: &str) -> Option<u32> {
