@@ -16,6 +16,20 @@ pub fn is_device_open(index: usize) -> bool {
 }
 
 /// An open CUDA device. Clones are handles to the same context, and any thread may use them.
+///
+/// What it computes is said by the backend traits that it implements.
+///
+/// ```no_run
+/// use provium_core::{Backend, SortBackend, Stream};
+/// use provium_cuda::Cuda;
+///
+/// let cuda = Cuda::new()?;
+/// let stream = cuda.stream();
+/// let mut keys = stream.upload(&[3u32, 1, 2])?;
+/// cuda.sort(&stream, &mut keys)?;
+/// assert_eq!(stream.download(&keys)?, [1, 2, 3]);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Cuda {
     // Dropped first: cached buffers keep the context open.

@@ -44,6 +44,14 @@ impl Context {
     pub fn open(settings: &Settings) -> Result<Self> {
         let device = driver::find(settings.device)?;
         let info = driver::describe(settings.device, device)?;
+        if let (major @ ..8, minor) = info.compute_capability {
+            let message = format!(
+                "CUDA is unavailable: the {} has compute capability {major}.{minor}, and the \
+                 kernels need 8.0 or newer",
+                info.name
+            );
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
         let link = Link::open(device)?;
         let kernels = Kernels::new(&link, info.shared_memory_per_block);
         // A card or driver that cannot run the kernels must be found out now, while `auto` can still

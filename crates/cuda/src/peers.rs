@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cust::device::Device;
 use provium_core::hal::{CopyJob, Space};
 use provium_core::{Element, Error, ErrorKind, Peers, Result, Slice, SliceMut, Stream};
 
@@ -25,13 +26,7 @@ pub(crate) fn connect(link: &Link, index: usize, peers: &Peers) -> Result<Vec<Ar
     indices.dedup();
     let mut links = Vec::new();
     for peer_index in indices.into_iter().filter(|&other| other != index) {
-        let device = driver::find(peer_index)?;
-        if driver::can_access_peer(link.device, device)?
-            && driver::can_access_peer(device, link.device)?
-        {
-            let peer = Link::open(device)?;
-            enable(link, &peer)?;
-            enable(&peer, link)?;
+        if let Some(peer) = pair(link, driver::find(peer_index)?)? {
             links.push(peer);
         } else if *peers != Peers::All {
             let message = format!(
@@ -44,12 +39,25 @@ pub(crate) fn connect(link: &Link, index: usize, peers: &Peers) -> Result<Vec<Ar
     Ok(links)
 }
 
-fn enable(from: &Link, to: &Link) -> Result<()> {
+/// A hold on the context of `device`, if it and `link`'s now have access to each other.
+fn pair(link: &Link, device: Device) -> Result<Option<Arc<Link>>> {
+    if !(driver::can_access_peer(link.device, device)?
+        && driver::can_access_peer(device, link.device)?)
+    {
+        return Ok(None);
+    }
+    let peer = Link::open(device)?;
+    Ok((enable(link, &peer)? && enable(&peer, link)?).then_some(peer))
+}
+
+/// Whether `from` now has access. A device may have fewer peers at once than it can reach.
+fn enable(from: &Link, to: &Link) -> Result<bool> {
     let bound = from.bind("enabling peer access")?;
     // SAFETY: both contexts are alive.
     match unsafe { call!(cuCtxEnablePeerAccess(to.raw(), 0)) } {
-        Err(Failure { code: Failure::PEER_ALREADY_ENABLED, .. }) => Ok(()),
-        other => bound.check(other),
+        Err(Failure { code: Failure::PEER_ALREADY_ENABLED, .. }) => Ok(true),
+        Err(Failure { code: Failure::TOO_MANY_PEERS, .. }) => Ok(false),
+        other => bound.check(other).map(|()| true),
     }
 }
 
@@ -61,7 +69,8 @@ impl CudaStream {
     ///
     /// # Errors
     ///
-    /// The lengths differ, the source is no CUDA backend's, or the target is not this backend's.
+    /// [`ErrorKind::InvalidInput`] if the lengths differ, the source is a buffer of a dry run or of
+    /// another kind of backend, or the target is another backend's. Either device may have failed.
     pub fn copy_from_peer<'a, T: Element>(
         &self,
         source: impl Into<Slice<'a, T>>,
@@ -120,7 +129,8 @@ impl CudaStream {
             )?;
             self.copy(&*relay, target.reborrow().slice(part)?)
         });
-        if self.context().settings.pool.wipe || other.settings.pool.wipe {
+        let wipes_all = self.context().settings.pool.wipe || other.settings.pool.wipe;
+        if wipes_all || from.is_secret() || to.is_secret() {
             relay.fill(0);
             std::hint::black_box(&relay);
         }

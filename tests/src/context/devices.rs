@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
 use provium::{AllocatorKind, BabyBear, Config, Device, ErrorKind, MatrixMut, Peers};
-use provium_emulator::Config as Machine;
+use provium_emulator::{Card, Config as Machine, Failure};
 use provium_testkit::ensure_same_words;
 
 use super::{Sample, private};
@@ -15,11 +15,13 @@ pub fn trials() -> Vec<Trial> {
     };
     vec![
         trial("listing", Target::DRIVERS, listing),
+        trial("too-old", &[Target::Emulated], too_old),
         trial("copies", &[Target::Emulated], copies),
         trial("copies-between-contexts-of-one-card", Target::DRIVERS, |rig| {
             hand_over(&rig.open(&private())?, &rig.open(&private())?)
         }),
         trial("not-peers", &[Target::Emulated], not_peers),
+        trial("too-many-peers", &[Target::Emulated], too_many_peers),
         trial("closing-in-any-order", &[Target::Emulated], closing),
     ]
 }
@@ -39,6 +41,12 @@ fn listing(rig: &Rig) -> Result<()> {
     let count = format!("has {}", cards.len());
     ensure_error(rig.open(&Config::new().device(cards.len())), ErrorKind::InvalidInput, &[&count])
         .map(drop)
+}
+
+fn too_old(rig: &Rig) -> Result<()> {
+    rig.emulator().reset(Machine::default().cards([Card::a100().capability(7, 5)]));
+    let words = ["capability 7.5", "need 8.0"];
+    ensure_error(rig.open(&Config::new()), ErrorKind::Unavailable, &words).map(drop)
 }
 
 /// Transforms on `from`, copies to `to` and transforms back there, overwriting the source meanwhile.
@@ -90,6 +98,17 @@ fn not_peers(rig: &Rig) -> Result<()> {
     ensure!(
         relayed(rig, Config::new().peers(Peers::All), Config::new().peers(Peers::All))? == 2048
     );
+    Ok(())
+}
+
+/// The driver may refuse a pair that it said can be peers.
+fn too_many_peers(rig: &Rig) -> Result<()> {
+    let refuse = || rig.emulator().inject(Failure::of_next("cuCtxEnablePeerAccess", 711));
+    refuse();
+    let chosen = Config::new().peers(Peers::Only(vec![1]));
+    ensure_error(rig.open(&chosen), ErrorKind::Unsupported, &["0 and 1 cannot be peers"])?;
+    refuse();
+    ensure!(relayed(rig, Config::new().peers(Peers::All), Config::new())? == 2048);
     Ok(())
 }
 

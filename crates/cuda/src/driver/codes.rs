@@ -19,6 +19,7 @@ impl Failure {
     pub const OUT_OF_MEMORY: u32 = 2;
     pub const NOT_READY: u32 = 600;
     pub const PEER_ALREADY_ENABLED: u32 = 704;
+    pub const TOO_MANY_PEERS: u32 = 711;
 
     /// Whether the driver documents that the context is unusable afterwards.
     pub fn is_sticky(self) -> bool {
@@ -84,7 +85,7 @@ impl Failure {
             _ if self.is_sticky() => (DeviceLost, "a kernel faulted, or the context was destroyed"),
             INVALID_VALUE => (Driver, "the driver refuses an argument"),
             201 | 400 => (Driver, "the driver refuses a context or handle"),
-            217 | 711 => (Unsupported, "the devices cannot be peers"),
+            217 => (Unsupported, "the devices cannot be peers"),
             304 => (Driver, "the operating system refused; check the limit on locked memory"),
             701 => (Unsupported, "the card lacks the registers or shared memory for a kernel"),
             215 | 800 | 801 => (Unsupported, "this card or system does not support the call"),
