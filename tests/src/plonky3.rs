@@ -160,7 +160,9 @@ fn from_rayon_workers(rig: &Rig) -> Result<()> {
 fn bad_input_panics(rig: &Rig) -> Result<()> {
     let dft = Dft::<KoalaBear>::new(rig.device()?);
     let input = |rows| matrix(Data::Random(0), rows, 2);
-    ensure_panics("3 is not a power of two", || dft.dft_batch(input(3)))?;
+    ensure_panics("3 rows, not a power of two", || dft.dft_batch(input(3)))?;
+    ensure_panics("0 rows", || dft.dft_batch(input(0)))?;
+    ensure_panics("0 rows", || dft.lde_batch(input(0), 1))?;
     ensure_panics("shift is zero", || dft.coset_idft_batch(input(4), KoalaBear::ZERO))?;
     ensure_panics("too large for koalabear", || dft.lde_batch(input(4), 23))?;
     ensure_panics("too large for koalabear", || dft.lde_batch(input(4), usize::MAX))?;

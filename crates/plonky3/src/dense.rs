@@ -23,10 +23,12 @@ pub fn view<F: Plonky3Field, V: DenseStorage<F>>(
     Matrix::row_major(cells, rows(cells.len(), columns)?, columns)
 }
 
+/// For a transform, so the height must be that of a domain.
 pub fn view_mut<F: Plonky3Field>(
     matrix: &mut RowMajorMatrix<F>,
 ) -> Result<MatrixMut<'_, F::Native>> {
     let (rows, columns) = (rows(matrix.values.len(), matrix.width)?, matrix.width);
+    log_extended::<F>(rows, 0)?;
     MatrixMut::row_major(F::as_native_mut(&mut matrix.values), rows, columns)
 }
 
