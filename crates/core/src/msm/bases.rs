@@ -103,7 +103,7 @@ impl<C: MsmCurve> Bases<C> {
     ///
     /// # Errors
     ///
-    /// The range is not within the bases.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the range is not within the bases.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<BaseSlice<'_, C>> {
         BaseSlice::from(self).slice(range)
     }
@@ -141,7 +141,7 @@ impl<'a, C: MsmCurve> BaseSlice<'a, C> {
     ///
     /// # Errors
     ///
-    /// The range is not within the bases.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the range is not within the bases.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = (range.start_bound().cloned(), range.end_bound().cloned());
         let points = self.points.slice(range)?;

@@ -1,7 +1,7 @@
 use std::mem::offset_of;
 
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
-use ark_ff::BigInt;
+use ark_ff::{BigInt, Field};
 
 use crate::{Element, NttField};
 
@@ -27,6 +27,14 @@ pub type Bls12_381G1 = ark_bls12_381::g1::Config;
 
 /// G2 of BLS12-381: arkworks' own type.
 pub type Bls12_381G2 = ark_bls12_381::g2::Config;
+
+/// A coordinate in its canonical form, whatever bits it holds. arkworks' inversion never ends on
+/// another multiple of p than zero, and sums of bases that are not reduced can give one.
+pub(crate) fn reduced_coordinate<F: Field>(value: F) -> F {
+    // arkworks' product drops a carry unless its left operand is reduced.
+    let coefficients = value.to_base_prime_field_elements().map(|it| F::BasePrimeField::ONE * it);
+    F::from_base_prime_field_elems(coefficients).expect("they are as many as the degree")
+}
 
 // SAFETY: a point is `u64` limbs and nothing else, as asserted below for each group. Limbs that are
 // not reduced give wrong sums, but nothing indexes with them.

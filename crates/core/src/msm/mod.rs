@@ -11,8 +11,8 @@ use crate::__private::check_stream;
 use crate::hal::BackendId;
 use crate::{Backend, Error, ErrorKind, Result, Slice};
 
-pub use bases::Multiples;
-pub use bases::{BaseSlice, Bases};
+pub use bases::{BaseSlice, Bases, Multiples};
+pub(crate) use curve::reduced_coordinate;
 pub use curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve};
 pub use pending::PendingMsm;
 pub use windows::Windows;
@@ -65,7 +65,9 @@ impl MsmOptions {
 ///
 /// Every method returns [`InvalidInput`](ErrorKind::InvalidInput) if the numbers of bases and
 /// scalars differ, or an operand or the stream belongs to another backend, and
-/// [`OutOfMemory`](ErrorKind::OutOfMemory) if the bases or the smallest chunk do not fit.
+/// [`OutOfMemory`](ErrorKind::OutOfMemory) if the bases or the smallest chunk do not fit. A card
+/// returns [`Unsupported`](ErrorKind::Unsupported) for more than 2^31 resident bases, and for a curve
+/// whose Cargo feature is off.
 #[allow(clippy::missing_errors_doc)]
 pub trait MsmBackend<C: MsmCurve>: Backend {
     /// Queues a checked job. This is what a backend implements; call the other methods instead.

@@ -4,10 +4,23 @@ use std::pin::Pin;
 use ark_ec::CurveGroup;
 use ark_ec::short_weierstrass::Projective;
 
+use super::reduced_coordinate;
 use crate::{Event, MsmCurve, Result};
 
 /// An MSM that has been queued. [`wait`](Self::wait) for it, or `.await` it on any executor. Neither
 /// waits for work that was queued after it. Dropping it does not block.
+///
+/// ```
+/// use provium_core::ark_ec::short_weierstrass::SWCurveConfig;
+/// use provium_core::{Backend, Bn254Fr, Bn254G1, Cpu, MsmBackend};
+///
+/// let (cpu, g) = (Cpu::new()?, Bn254G1::GENERATOR);
+/// let stream = cpu.stream();
+/// let first = cpu.start_msm(&stream, &[g], &[Bn254Fr::from(2)])?;
+/// let second = cpu.start_msm(&stream, &[-g], &[Bn254Fr::from(1)])?;
+/// assert_eq!(first.wait()? + second.wait()?, g);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
 #[must_use = "the sum is given only when it is waited for"]
 pub struct PendingMsm<C: MsmCurve> {
     done: Option<Event>,
@@ -35,7 +48,9 @@ impl<C: MsmCurve> PendingMsm<C> {
     ///
     /// The device failed.
     pub fn wait(self) -> Result<Projective<C>> {
-        Ok((self.fetch)()?.into_affine().into())
+        let mut sum = (self.fetch)()?;
+        sum.z = reduced_coordinate(sum.z);
+        Ok(sum.into_affine().into())
     }
 }
 
@@ -56,5 +71,21 @@ impl<C: MsmCurve> IntoFuture for PendingMsm<C> {
 impl<C: MsmCurve> fmt::Debug for PendingMsm<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "PendingMsm({})", C::NAME)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_bn254::Fq;
+    use ark_ff::{Field, PrimeField, Zero};
+
+    use super::*;
+    use crate::Bn254G1;
+
+    #[test]
+    fn a_z_that_is_a_multiple_of_p_is_infinity() {
+        let z = Fq::new_unchecked(Fq::MODULUS);
+        let sum = Projective::<Bn254G1>::new_unchecked(Fq::ONE, Fq::ONE, z);
+        assert!(PendingMsm::ready(sum).wait().unwrap().is_zero());
     }
 }

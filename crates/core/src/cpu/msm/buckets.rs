@@ -5,6 +5,7 @@ use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
 use ark_ff::Field;
 
 use crate::MsmCurve;
+use crate::msm::reduced_coordinate;
 
 /// The additions that share an inversion, or 0 where too few could. One batch has a bucket only once.
 fn batch_len(buckets: usize) -> usize {
@@ -85,7 +86,7 @@ impl<C: MsmCurve> Buckets<C> {
     fn finish_batch(&mut self) {
         // No run is zero, unless limbs were not reduced.
         let runs = std::mem::replace(&mut self.runs, C::BaseField::ONE);
-        let mut inverse = runs.inverse().unwrap_or_default();
+        let mut inverse = reduced_coordinate(runs).inverse().unwrap_or_default();
         for Addition { bucket, point, run, earlier_runs } in self.batch.drain(..).rev() {
             let sum = &mut self.points[bucket];
             let slope = (point.y - sum.y) * (inverse * earlier_runs);
