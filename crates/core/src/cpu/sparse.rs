@@ -10,12 +10,13 @@ use crate::{NttField, Result, SliceMut, SparseBackend, Stream};
 const MIN_RUNS: usize = 1 << 9;
 
 impl<F: NttField> SparseBackend<F> for Cpu {
-    fn run_sparse(&self, _stream: &CpuStream, job: SparseJob<'_, F>) -> Result<()> {
+    fn run_sparse(&self, stream: &CpuStream, job: SparseJob<'_, F>) -> Result<()> {
         let state = self.state();
         let (matrix, input, output) = job.into_parts(&state.lineage)?;
-        let mut sums =
-            CpuStream(self.clone()).zeros_with_label(matrix.partial_sums(), "row sums")?;
-        sums.wipe_on_drop();
+        let mut sums = stream.zeros_with_label(matrix.partial_sums(), "row sums")?;
+        if input.region().is_secret() || output.region().is_secret() {
+            sums.wipe_on_drop();
+        }
         if state.is_dry {
             return Ok(());
         }

@@ -8,31 +8,54 @@ use crate::{Error, NttField, Result};
 /// The rows that one worker encodes at a time.
 const BATCH: usize = 1 << 14;
 
-/// It leaves room for the partial sums in a run's 32-bit indices.
+/// These leave room for the partial sums in a run's 32-bit indices.
 const MAX_TERMS: usize = 1 << 31;
+const MAX_ROWS: usize = 1 << 30;
 
 const MAX_LEN: u32 = SparseRun::MAX_LEN;
 
 /// A matrix on the host. The terms and coefficients are still in their batches.
 pub struct Encoded<F> {
-    pub columns: usize,
     pub levels: Vec<usize>,
     pub runs: Vec<SparseRun>,
     pub terms: Vec<Vec<SparseTerm>>,
     pub coefficients: Vec<Vec<F>>,
 }
 
+/// Checks a matrix's sizes, and gives the numbers of its runs and terms.
+pub fn measure<F: NttField>(
+    rows: &[impl AsRef<[(F, usize)]> + Sync],
+    columns: usize,
+) -> Result<(usize, usize)> {
+    let invalid = |cause| Err(Error::invalid(format!("upload_sparse: the matrix has {cause}")));
+    if rows.len() > MAX_ROWS || columns > SparseTerm::MAX_COLUMNS {
+        let rows = rows.len();
+        return invalid(format!("{rows} rows and {columns} columns, and the limits are 2^30"));
+    }
+    let sizes = rows.par_iter().map(|row| row.as_ref().len()).map(|len| (run_count(len), len));
+    let add =
+        |a: (usize, usize), b: (usize, usize)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
+    match sizes.reduce(|| (0, 0), add) {
+        (_, terms) if terms > MAX_TERMS => invalid(format!("{terms} terms, and the limit is 2^31")),
+        sizes => Ok(sizes),
+    }
+}
+
+/// The runs of a row of `len` terms: its own, and those of each level of partial sums.
+fn run_count(mut len: usize) -> usize {
+    let mut count = 1;
+    while len > MAX_LEN as usize {
+        len = len.div_ceil(MAX_LEN as usize);
+        count += len;
+    }
+    count
+}
+
+/// Checks the columns of the terms of a matrix that [`measure`] has accepted, and encodes it.
 pub fn encode<F: NttField>(
     rows: &[impl AsRef<[(F, usize)]> + Sync],
     columns: usize,
 ) -> Result<Encoded<F>> {
-    let count: u128 = rows.par_iter().map(|row| row.as_ref().len() as u128).sum();
-    if columns > SparseTerm::MAX_COLUMNS || count > MAX_TERMS as u128 {
-        return Err(Error::invalid(format!(
-            "upload_sparse: the matrix has {columns} columns and {count} terms, and the limits are \
-             2^30 and 2^31"
-        )));
-    }
     let batches = rows.par_chunks(BATCH).enumerate().map(|(index, rows)| {
         let mut batch = Batch::default();
         for (row, terms) in (index * BATCH..).zip(rows) {
@@ -40,7 +63,7 @@ pub fn encode<F: NttField>(
         }
         Ok(batch)
     });
-    join(batches.collect(), columns)
+    join(batches.collect())
 }
 
 /// Some rows, with indices that start at 0.
@@ -99,7 +122,7 @@ fn sum_of(start: usize, end: usize) -> SparseRun {
     SparseRun { first: start as u32, len: (end - start) as u32, coefficient: 0, adds_sums: 1 }
 }
 
-fn join<F>(batches: Vec<Result<Batch<F>>>, columns: usize) -> Result<Encoded<F>> {
+fn join<F>(batches: Vec<Result<Batch<F>>>) -> Result<Encoded<F>> {
     let (mut runs, mut rows, mut terms, mut coefficients) = (vec![], vec![], vec![], vec![]);
     let (mut first_term, mut first_coefficient) = (0, 0);
     for batch in batches {
@@ -128,7 +151,7 @@ fn join<F>(batches: Vec<Result<Batch<F>>>, columns: usize) -> Result<Encoded<F>>
         }
     }
     runs.append(&mut rows);
-    Ok(Encoded { columns, levels, runs, terms, coefficients })
+    Ok(Encoded { levels, runs, terms, coefficients })
 }
 
 #[cfg(test)]
@@ -140,7 +163,8 @@ mod tests {
     fn a_huge_row_is_shared_out_and_units_are_not_stored() {
         let [one, two] = [1, 2].map(BabyBear::new);
         let rows = [vec![(one, 0); 16 * 16 * 16 + 1], vec![(-one, 0), (two, 0)]];
-        let Encoded { levels, runs, coefficients, .. } = encode(&rows, 1).unwrap();
+        let Encoded { levels, runs, terms, coefficients } = encode(&rows, 1).unwrap();
+        assert_eq!(measure(&rows, 1).unwrap(), (runs.len(), terms[0].len()));
         assert_eq!((levels, coefficients), (vec![257, 17, 2], vec![vec![two]]));
         assert!(runs.iter().all(|run| run.len <= MAX_LEN));
     }

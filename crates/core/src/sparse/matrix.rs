@@ -1,7 +1,7 @@
 //! A resident sparse matrix, and its format.
 
-use super::encode::Encoded;
-use crate::{Backend, Buffer, Element, NttField, Result, Slice, Stream};
+use super::encode::{Encoded, encode, measure};
+use crate::{Backend, Buffer, Element, Error, NttField, Result, Slice, Stream};
 
 /// A sparse matrix in one backend's memory, made by
 /// [`upload_sparse`](crate::SparseBackend::upload_sparse). It cannot be changed.
@@ -17,10 +17,18 @@ pub struct SparseMatrix<F: NttField> {
 }
 
 impl<F: NttField> SparseMatrix<F> {
-    pub(super) fn upload(stream: &impl Stream, encoded: Encoded<F>) -> Result<Self> {
-        let Encoded { columns, levels, runs, terms, coefficients } = encoded;
-        let (runs, terms) = (join(stream, &[runs])?, join(stream, &terms)?);
-        Ok(Self { columns, levels, runs, terms, coefficients: join(stream, &coefficients)? })
+    /// The runs and terms get their memory first, so that a matrix that cannot fit is not encoded.
+    pub(super) fn upload(
+        stream: &impl Stream,
+        rows: &[impl AsRef<[(F, usize)]> + Sync],
+        columns: usize,
+    ) -> Result<Self> {
+        let (run_count, term_count) = measure(rows, columns)?;
+        let (run_room, term_room) = (Room::new(stream, run_count)?, Room::new(stream, term_count)?);
+        let Encoded { levels, runs, terms, coefficients } = encode(rows, columns)?;
+        let (runs, terms) = (run_room.fill(stream, &[runs])?, term_room.fill(stream, &terms)?);
+        let room = Room::new(stream, coefficients.iter().map(Vec::len).sum())?;
+        Ok(Self { columns, levels, runs, terms, coefficients: room.fill(stream, &coefficients)? })
     }
 
     /// The number of rows.
@@ -43,17 +51,28 @@ impl<F: NttField> SparseMatrix<F> {
     }
 }
 
-/// Uploads `parts` into one buffer.
-fn join<T: Element>(stream: &impl Stream, parts: &[Vec<T>]) -> Result<Buffer<T>> {
-    let len = parts.iter().map(Vec::len).sum();
-    // SAFETY: every element is written below, or the buffer is dropped.
-    let mut buffer = unsafe { Buffer::uninit(stream.backend().allocator(), len, "sparse matrix") }?;
-    let mut start = 0;
-    for part in parts {
-        stream.copy(part, buffer.slice_mut(start..start + part.len())?)?;
-        start += part.len();
+/// A buffer that has not been written.
+struct Room<T: Element>(Buffer<T>);
+
+impl<T: Element> Room<T> {
+    fn new(stream: &impl Stream, len: usize) -> Result<Self> {
+        // SAFETY: only `fill` gives the buffer away, once it has written every element.
+        unsafe { Buffer::uninit(stream.backend().allocator(), len, "sparse matrix") }.map(Self)
     }
-    Ok(buffer)
+
+    /// Uploads `parts`, one after another.
+    fn fill(mut self, stream: &impl Stream, parts: &[Vec<T>]) -> Result<Buffer<T>> {
+        // `AsRef` is a safe trait, so a row need not be what it was when it was measured.
+        if parts.iter().map(Vec::len).sum::<usize>() != self.0.len() {
+            return Err(Error::invalid("upload_sparse: a row changed its length during the call"));
+        }
+        let mut start = 0;
+        for part in parts {
+            stream.copy(part, self.0.slice_mut(start..start + part.len())?)?;
+            start += part.len();
+        }
+        Ok(self.0)
+    }
 }
 
 /// A sparse matrix as short sums, called runs, so that a worker for each has about equal work.
@@ -136,3 +155,26 @@ impl SparseTerm {
 
 // SAFETY: one integer.
 unsafe impl Element for SparseTerm {}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use crate::{BabyBear, Backend, Cpu, SparseBackend};
+
+    /// It loses a term whenever it is read.
+    struct Shrinking([(BabyBear, usize); 8], AtomicUsize);
+
+    impl AsRef<[(BabyBear, usize)]> for Shrinking {
+        fn as_ref(&self) -> &[(BabyBear, usize)] {
+            &self.0[self.1.fetch_add(1, Ordering::Relaxed)..]
+        }
+    }
+
+    #[test]
+    fn a_row_that_changes_is_refused() {
+        let (cpu, row) = (Cpu::new().unwrap(), Shrinking([(BabyBear::new(2), 0); 8], 0.into()));
+        let error = cpu.upload_sparse(&cpu.stream(), &[row], 1).unwrap_err();
+        assert!(error.to_string().contains("changed its length"), "{error}");
+    }
+}

@@ -7,8 +7,9 @@ use crate::__private::check_stream;
 use crate::hal::BackendId;
 use crate::{Backend, Error, NttField, Result, Slice, SliceMut};
 
-pub use matrix::SparseMatrix;
-pub use matrix::{SparseParts, SparseRun, SparseTerm};
+pub use matrix::{SparseMatrix, SparseParts, SparseRun, SparseTerm};
+
+const NAME: &str = "multiply_sparse";
 
 /// A backend that multiplies vectors over `F` by a resident sparse matrix.
 ///
@@ -41,8 +42,8 @@ pub trait SparseBackend<F: NttField>: Backend {
     /// # Errors
     ///
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if a term's column is not below `columns`,
-    /// there are over 2^30 columns or 2^31 terms, or the stream belongs to another backend. Memory
-    /// may run out.
+    /// there are over 2^30 rows or columns or over 2^31 terms, or the stream belongs to another
+    /// backend. Memory may run out.
     fn upload_sparse(
         &self,
         stream: &Self::Stream,
@@ -51,10 +52,10 @@ pub trait SparseBackend<F: NttField>: Backend {
     ) -> Result<SparseMatrix<F>> {
         let _span = tracing::debug_span!("upload_sparse", rows = rows.len(), columns).entered();
         check_stream("upload_sparse", self, stream)?;
-        SparseMatrix::upload(stream, encode::encode(rows, columns)?)
+        SparseMatrix::upload(stream, rows, columns)
     }
 
-    /// Writes `matrix` times `input` to `output`. Scratch memory is wiped afterwards.
+    /// Writes `matrix` times `input` to `output`. Scratch memory is wiped if a vector is.
     ///
     /// # Errors
     ///
@@ -70,11 +71,11 @@ pub trait SparseBackend<F: NttField>: Backend {
     ) -> Result<()> {
         let (input, output) = (input.into(), output.into());
         let (rows, columns) = (matrix.rows(), matrix.columns());
-        let _span = tracing::debug_span!("multiply_sparse", rows, columns).entered();
-        check_stream(OPERATION, self, stream)?;
+        let _span = tracing::debug_span!(NAME, rows, columns).entered();
+        check_stream(NAME, self, stream)?;
         if (output.len(), input.len()) != (rows, columns) {
             return Err(Error::invalid(format!(
-                "{OPERATION}: the matrix has {rows} rows and {columns} columns, but the output has \
+                "{NAME}: the matrix has {rows} rows and {columns} columns, but the output has \
                  {} elements and the input has {}",
                 output.len(),
                 input.len()
@@ -86,8 +87,6 @@ pub trait SparseBackend<F: NttField>: Backend {
         }
     }
 }
-
-const OPERATION: &str = "multiply_sparse";
 
 /// A product with at least one row, and with vectors of the matrix's lengths.
 #[derive(Debug)]
@@ -109,7 +108,7 @@ impl<'a, F: NttField> SparseJob<'a, F> {
     ) -> Result<(SparseParts<'a, F>, Slice<'a, F>, SliceMut<'a, F>)> {
         [self.matrix.runs.region(), self.input.region(), self.output.region()]
             .iter()
-            .try_for_each(|region| region.check_owner(OPERATION, backends))?;
+            .try_for_each(|region| region.check_owner(NAME, backends))?;
         Ok((self.matrix, self.input, self.output))
     }
 }
