@@ -12,7 +12,8 @@ use crate::{
     Poseidon2Field, Poseidon2Hash, Result,
 };
 
-const MAX_WIDTH: usize = 24;
+/// The elements of the widest permutation.
+const MAX_STATE: usize = 24;
 
 /// The permutations that are worth a task.
 const TASK: usize = 64;
@@ -54,7 +55,7 @@ fn permute<F: Poseidon2Field>(permutation: &Poseidon2<F>, states: MatrixMut<'_, 
         bands.iter_mut().zip(column.chunks_mut(TASK)).for_each(|(band, part)| band.push(part));
     }
     bands.into_par_iter().for_each(|mut band| {
-        let state = &mut [F::zero(); MAX_WIDTH][..width];
+        let state = &mut [F::zero(); MAX_STATE][..width];
         for row in 0..band[0].len() {
             state.iter_mut().zip(&band).for_each(|(x, column)| *x = column[row]);
             permutation.permute(state);
@@ -67,7 +68,7 @@ fn permute<F: Poseidon2Field>(permutation: &Poseidon2<F>, states: MatrixMut<'_, 
 fn grind<F: Poseidon2Field>(permutation: &Poseidon2<F>, step: Grind<'_, F>) {
     let Grind { work, first, count, found } = step;
     let passes = |&index: &u32| {
-        let state = &mut [F::zero(); MAX_WIDTH][..work.state.len()];
+        let state = &mut [F::zero(); MAX_STATE][..work.state.len()];
         state.copy_from_slice(work.state);
         state[work.slot] = F::from(first + u64::from(index));
         permutation.permute(state);
@@ -101,7 +102,7 @@ fn absorb<F: Poseidon2Field>(step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
         return Ok(());
     };
     digests.into_host()?.par_chunks_mut(len).enumerate().for_each(|(row, digest)| {
-        let state = &mut [F::zero(); MAX_WIDTH][..width];
+        let state = &mut [F::zero(); MAX_STATE][..width];
         if absorbed > 0 {
             state.copy_from_slice(&states[row * width..][..width]);
         }
@@ -122,7 +123,7 @@ fn compress<F: Poseidon2Field>(step: Compress<'_, Poseidon2Hash<F>>) -> Result<(
         let (upper, children) = nodes.split_at_mut(2 * start);
         let parents = upper[start..][..len * leaves.div_ceil(1 << level)].par_chunks_mut(len);
         parents.zip(children.par_chunks(2 * len)).with_min_len(TASK).for_each(|(node, pair)| {
-            let state = &mut [F::zero(); MAX_WIDTH][..2 * len];
+            let state = &mut [F::zero(); MAX_STATE][..2 * len];
             state.copy_from_slice(pair);
             hash.nodes().permute(state);
             if injected >> level & 1 == 1 {

@@ -7,6 +7,24 @@ use crate::{Buffer, Error, Matrix, MerkleBackend, MerkleHash, MerkleTree, Result
 
 /// A tree whose rows are being hashed. It comes from [`MerkleBackend::merkle_builder`], and lets the
 /// first columns be hashed while later ones are still being made or uploaded.
+///
+/// ```
+/// use provium_core::{Backend, Cpu, KoalaBear, Matrix, MerkleBackend, Stream};
+/// # use provium_core::{Poseidon2, Poseidon2Hash};
+/// # let constants: Vec<_> = (0..8 * 16).map(KoalaBear::new).collect();
+/// # let permutation = Poseidon2::new(16, &constants, &constants[..20])?;
+/// # let hash = Poseidon2Hash::new(permutation.clone(), permutation)?;
+///
+/// let cpu = Cpu::new()?;
+/// let (stream, cells) = (cpu.stream(), [1, 2, 3, 4, 5, 6].map(KoalaBear::new));
+/// let mut builder = cpu.merkle_builder(&stream, &hash, &[(2, 3)], 0)?;
+/// for column in cells.chunks(2) {
+///     builder.absorb(Matrix::column(column))?;
+/// }
+/// let whole = cpu.merkle_tree(&stream, &hash, &[Matrix::column_major(&cells, 2, 3)?], 0)?;
+/// assert_eq!(stream.download(builder.finish()?.cap())?, stream.download(whole.cap())?);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
 pub struct MerkleBuilder<'a, B: MerkleBackend<H>, H: MerkleHash> {
     backend: &'a B,
     stream: &'a B::Stream,
@@ -60,8 +78,9 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     ///
     /// # Errors
     ///
-    /// Fewer columns of this height remain, or the backend refused or failed the work. After the
-    /// latter the tree cannot be finished.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the height fits no level, or fewer of its
+    /// columns remain. After any other error, such as a lack of memory or a buffer of another backend,
+    /// the tree cannot be finished.
     pub fn absorb(&mut self, matrix: Matrix<'_, H::Field>) -> Result<()> {
         let (rows, columns) = (matrix.rows(), matrix.columns());
         let _span = tracing::debug_span!("hash_rows", rows, columns).entered();
@@ -104,7 +123,8 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     ///
     /// # Errors
     ///
-    /// Announced columns are missing, or the device failed.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if announced columns are missing, or the device
+    /// failed.
     pub fn finish(self) -> Result<MerkleTree<H>> {
         let Self { backend, stream, hash, mut tree, sponges } = self;
         let MerkleTree { leaves, depth, cap_height, .. } = tree;

@@ -35,7 +35,7 @@ impl<F: Poseidon2Field> Poseidon2Hash<F> {
     ///
     /// # Errors
     ///
-    /// `nodes` is not exactly two digests wide.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `nodes` is not exactly two digests wide.
     pub fn new(rows: Poseidon2<F>, nodes: Poseidon2<F>) -> Result<Self> {
         match (nodes.width(), 2 * Self::DIGEST_LEN) {
             (width, needed) if width == needed => Ok(Self { rows, nodes }),

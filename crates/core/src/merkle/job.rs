@@ -123,7 +123,7 @@ pub struct Run {
     pub start: usize,
     /// From one element to the next.
     pub stride: usize,
-    /// The number of elements.
+    /// The number of elements, which is not zero.
     pub len: usize,
 }
 

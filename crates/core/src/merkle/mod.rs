@@ -4,6 +4,7 @@ mod builder;
 mod hash;
 mod job;
 mod opening;
+mod permute;
 mod poseidon2;
 mod tree;
 
@@ -14,6 +15,6 @@ pub use job::{
     cell_strides,
 };
 pub use opening::{MerkleOpening, MerkleQuery};
-pub use poseidon2::{Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
-pub use tree::tree_depth;
-pub use tree::{MerkleBackend, MerkleTree};
+pub use permute::{Poseidon2Backend, ProofOfWork};
+pub use poseidon2::{Poseidon2, Poseidon2Field};
+pub use tree::{MerkleBackend, MerkleTree, tree_depth};

@@ -35,17 +35,12 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
         }
         let levels = self.matrices.iter().map(|matrix| level_of(leaves, matrix.rows()));
         let levels = levels.collect::<Result<Vec<_>>>()?;
+        let numbered = (sources.len()..).zip(self.matrices.iter().zip(&levels));
         for index in self.indices {
-            for (source, (&matrix, level)) in
-                (sources.len()..).zip(self.matrices.iter().zip(&levels))
-            {
-                let (row, stride) = cell_strides(matrix);
-                runs.push(Run {
-                    source,
-                    start: (index >> level) * row,
-                    stride,
-                    len: matrix.columns(),
-                });
+            // A matrix without columns has no place at which a run could start.
+            for (source, (&matrix, level)) in numbered.clone().filter(|at| at.1.0.columns() > 0) {
+                let ((row, stride), len) = (cell_strides(matrix), matrix.columns());
+                runs.push(Run { source, start: (index >> level) * row, stride, len });
             }
         }
         sources.extend(self.matrices.iter().map(|matrix| matrix.into_slice()));
@@ -69,10 +64,15 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
     /// The runs and elements if no sibling could be left out.
     fn capacity(&self) -> (usize, usize) {
         let path = (self.tree.depth - self.tree.cap_height) as usize;
-        let row: usize = self.matrices.iter().map(Matrix::columns).sum();
+        let row = total(self.matrices.iter().map(Matrix::columns).chain([path * H::DIGEST_LEN]));
         let count = self.indices.len();
-        (count * (self.matrices.len() + path), count * (row + path * H::DIGEST_LEN))
+        (count.saturating_mul(self.matrices.len() + path), count.saturating_mul(row))
     }
+}
+
+/// The sum of sizes, which no allocation accepts if it overflows.
+fn total(sizes: impl Iterator<Item = usize>) -> usize {
+    sizes.fold(0, usize::saturating_add)
 }
 
 /// The answer to a [`MerkleQuery`].
@@ -97,8 +97,8 @@ pub(super) fn open<B: MerkleBackend<H>, H: MerkleHash>(
     let siblings = queries.iter().map(|query| query.plan(&mut sources, &mut runs));
     let siblings = siblings.collect::<Result<Vec<_>>>()?;
     let capacities = queries.iter().map(MerkleQuery::capacity);
-    let capacity = capacities.fold((0, 0), |all, one| (all.0 + one.0, all.1 + one.1));
-    let mut output = zeroed_vec(runs.iter().map(|run| run.len).sum())?;
+    let capacity = (total(capacities.clone().map(|one| one.0)), total(capacities.map(|one| one.1)));
+    let mut output = zeroed_vec(total(runs.iter().map(|run| run.len)))?;
     if capacity.0 > 0 {
         let step = Gather { sources: &sources, runs: &runs, output: &mut output, capacity };
         backend.run_merkle(stream, MerkleJob(MerkleStep::Gather(step)))?;
@@ -112,4 +112,25 @@ pub(super) fn open<B: MerkleBackend<H>, H: MerkleHash>(
         MerkleOpening { rows, siblings: take(siblings * H::DIGEST_LEN) }
     };
     Ok(queries.iter().zip(siblings).map(answer).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Backend, Cpu, Goldilocks, Poseidon2, Poseidon2Hash};
+
+    #[test]
+    fn every_run_lies_within_its_source() {
+        let (cpu, cells) = (Cpu::new().unwrap(), [Goldilocks::new(1); 16]);
+        let permutation = Poseidon2::new(8, &cells, &[]).unwrap();
+        let hash = Poseidon2Hash::new(permutation.clone(), permutation).unwrap();
+        let matrices = [0, 4].map(|columns| Matrix::column_major(&cells, 4, columns).unwrap());
+        let tree = cpu.merkle_tree(&cpu.stream(), &hash, &matrices, 0).unwrap();
+        let (mut sources, mut runs) = (Vec::new(), Vec::new());
+        MerkleQuery::new(&tree, &matrices, &[3]).plan(&mut sources, &mut runs).unwrap();
+        assert_eq!(runs.len(), 3);
+        for Run { source, start, stride, len } in runs {
+            assert!(start + (len - 1) * stride < sources[source].len());
+        }
+    }
 }

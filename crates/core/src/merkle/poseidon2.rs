@@ -1,11 +1,9 @@
-//! The Poseidon2 permutation, and the search for a proof of work.
+//! The Poseidon2 permutation: its constants, and its plain definition.
 
 use std::sync::Arc;
 
-use super::job::{Grind, Poseidon2Job, Poseidon2Step};
-use crate::__private::check_stream;
 use crate::hal::FieldKind;
-use crate::{BabyBear, Backend, Error, Goldilocks, KoalaBear, MatrixMut, NttField, Result};
+use crate::{BabyBear, Error, Goldilocks, KoalaBear, NttField, Result};
 
 const MAX_FULL_ROUNDS: usize = 8;
 const MAX_PARTIAL_ROUNDS: usize = 64;
@@ -47,7 +45,8 @@ impl Poseidon2Field for Goldilocks {
 /// Plonky3's Poseidon2 permutation with the caller's round constants. Clones share them.
 ///
 /// The linear layers are those of Plonky3 0.8 for the field and width. The S-box is the cube in
-/// KoalaBear, and the seventh power in BabyBear and Goldilocks.
+/// KoalaBear, and the seventh power in BabyBear and Goldilocks. A
+/// [`Poseidon2Backend`](crate::Poseidon2Backend) runs it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Poseidon2<F>(Arc<Constants<F>>);
 
@@ -65,8 +64,8 @@ impl<F: Poseidon2Field> Poseidon2<F> {
     ///
     /// # Errors
     ///
-    /// The field has no such width, the full rounds are not 2, 4, 6 or 8, or there are more than 64
-    /// partial rounds.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the field has no such width, the full rounds
+    /// are not 2, 4, 6 or 8, or there are more than 64 partial rounds.
     pub fn new(width: usize, full: &[F], partial: &[F]) -> Result<Self> {
         let invalid = |cause: String| Err(Error::invalid(format!("poseidon2: {cause}")));
         let (name, widths) = (F::NAME, F::POSEIDON2_WIDTHS);
@@ -121,6 +120,7 @@ impl<F: Poseidon2Field> Poseidon2<F> {
     /// # Panics
     ///
     /// The state's length is not the width.
+    #[doc(hidden)]
     pub fn permute(&self, state: &mut [F]) {
         assert_eq!(state.len(), self.width(), "the state has the wrong length");
         let full_rounds = |state: &mut [F], constants: &[F]| {
@@ -194,95 +194,4 @@ fn diagonal<F: NttField>(width: usize) -> Vec<F> {
     };
     let factors = factors.into_iter().chain(exponents.iter().copied().map(halved));
     factors.map(|(sign, size)| if sign < 0 { -size } else { size }).collect()
-}
-
-/// What a witness must achieve: with it as element `slot` of `state`, the permutation's output has an
-/// element `sample` whose canonical value is a multiple of 2^`bits`.
-#[derive(Clone, Copy, Debug)]
-pub struct ProofOfWork<'a, F> {
-    /// The permutation's input.
-    pub state: &'a [F],
-    /// The element of the input that the witness replaces.
-    pub slot: usize,
-    /// The element of the output that is tested.
-    pub sample: usize,
-    /// The difficulty.
-    pub bits: u32,
-}
-
-/// A backend that runs [`Poseidon2`] over `F`. Every backend gives the same canonical elements.
-///
-/// # Errors
-///
-/// Every method returns [`InvalidInput`](crate::ErrorKind::InvalidInput), before it touches any
-/// data, if a state is not as wide as the permutation, or a buffer or the stream belongs to another
-/// backend.
-#[allow(clippy::missing_errors_doc)]
-pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
-    /// Queues a checked job. This is what a backend implements; call the other methods instead.
-    fn run_poseidon2(&self, stream: &Self::Stream, job: Poseidon2Job<'_, F>) -> Result<()>;
-
-    /// Permutes each row of `states`.
-    fn permute(
-        &self,
-        stream: &Self::Stream,
-        permutation: &Poseidon2<F>,
-        states: MatrixMut<'_, F>,
-    ) -> Result<()> {
-        let _span = tracing::debug_span!("permute", field = F::NAME).entered();
-        check_stream("permute", self, stream)?;
-        if states.rows() == 0 {
-            return Ok(());
-        }
-        check_width("permute", permutation, states.columns())?;
-        self.run_poseidon2(stream, Poseidon2Job(permutation, Poseidon2Step::Permute(states)))
-    }
-
-    /// Waits for the smallest witness of `work`. A dry run returns zero.
-    ///
-    /// It is also invalid input if `slot` or `sample` is outside the state, if 2^`bits` exceeds the
-    /// field's order, or if no element is a witness.
-    fn grind(
-        &self,
-        stream: &Self::Stream,
-        permutation: &Poseidon2<F>,
-        work: ProofOfWork<'_, F>,
-    ) -> Result<F> {
-        let ProofOfWork { state, slot, sample, bits } = work;
-        let _span = tracing::debug_span!("grind", field = F::NAME, bits).entered();
-        let invalid = |cause: String| Err(Error::invalid(format!("grind: {cause}")));
-        check_stream("grind", self, stream)?;
-        check_width("grind", permutation, state.len())?;
-        if slot.max(sample) >= state.len() {
-            return invalid(format!("element {} is outside the state", slot.max(sample)));
-        }
-        let order = (-F::one()).to_limbs()[0] + 1;
-        if bits > order.ilog2() {
-            return invalid(format!("{bits} bits are more than {} has", F::NAME));
-        }
-        // Four times the expected number of candidates is nearly always enough.
-        let batch = 4u32 << bits.min(24);
-        for first in (0..order).step_by(batch as usize) {
-            let (count, mut index) = ((order - first).min(batch.into()) as u32, None);
-            let step = Poseidon2Step::Grind(Grind { work, first, count, found: &mut index });
-            self.run_poseidon2(stream, Poseidon2Job(permutation, step))?;
-            if let Some(index) = index {
-                return Ok(F::from(first + u64::from(index)));
-            }
-        }
-        invalid(format!("no element of {} is a witness of {bits} bits", F::NAME))
-    }
-}
-
-fn check_width<F: Poseidon2Field>(
-    name: &str,
-    permutation: &Poseidon2<F>,
-    len: usize,
-) -> Result<()> {
-    match permutation.width() {
-        width if width == len => Ok(()),
-        width => Err(Error::invalid(format!(
-            "{name}: a state has {len} elements, and the permutation's width is {width}"
-        ))),
-    }
 }

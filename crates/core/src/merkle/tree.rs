@@ -39,7 +39,8 @@ use crate::{
 ///
 /// Every method returns [`InvalidInput`](crate::ErrorKind::InvalidInput) if there is no matrix, a
 /// height does not fit the tree, an index is past its leaves, or a buffer or the stream belongs to
-/// another backend.
+/// another backend. Memory may run out: a tree takes two digests for each leaf, up to the next
+/// power of two.
 #[allow(clippy::missing_errors_doc)]
 pub trait MerkleBackend<H: MerkleHash>: Backend {
     /// Queues a checked job. This is what a backend implements; call the other methods instead.

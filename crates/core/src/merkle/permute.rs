@@ -1,0 +1,111 @@
+//! Runs Poseidon2 on a backend: on many states, or in search of a proof of work.
+
+use super::job::{Grind, Poseidon2Job, Poseidon2Step};
+use crate::__private::check_stream;
+use crate::{Backend, Error, MatrixMut, Poseidon2, Poseidon2Field, Result};
+
+/// What a witness must achieve: with it as element `slot` of `state`, the permutation's output has an
+/// element `sample` whose canonical value is a multiple of 2^`bits`.
+#[derive(Clone, Copy, Debug)]
+pub struct ProofOfWork<'a, F> {
+    /// The permutation's input.
+    pub state: &'a [F],
+    /// The element of the input that the witness replaces.
+    pub slot: usize,
+    /// The element of the output that is tested.
+    pub sample: usize,
+    /// The difficulty.
+    pub bits: u32,
+}
+
+/// A backend that runs [`Poseidon2`] over `F`. Every backend gives the same canonical elements.
+///
+/// ```
+/// use provium_core::{Backend, Cpu, Goldilocks, MatrixMut, Poseidon2, Poseidon2Backend, ProofOfWork};
+///
+/// # let constants: Vec<_> = (0..8 * 8 + 22).map(Goldilocks::new).collect();
+/// # let (full, partial) = constants.split_at(8 * 8);
+/// let (cpu, permutation) = (Cpu::new()?, Poseidon2::new(8, full, partial)?);
+/// let (stream, mut state) = (cpu.stream(), [Goldilocks::new(1); 8]);
+/// let work = ProofOfWork { state: &state, slot: 2, sample: 3, bits: 4 };
+/// state[2] = cpu.grind(&stream, &permutation, work)?;
+/// cpu.permute(&stream, &permutation, MatrixMut::row_major(&mut state, 1, 8)?)?;
+/// assert_eq!(state[3].value() % 16, 0);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Every method returns [`InvalidInput`](crate::ErrorKind::InvalidInput), before it touches any
+/// data, if a state is not as wide as the permutation, or a buffer or the stream belongs to another
+/// backend.
+#[allow(clippy::missing_errors_doc)]
+pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
+    /// Queues a checked job. This is what a backend implements; call the other methods instead.
+    fn run_poseidon2(&self, stream: &Self::Stream, job: Poseidon2Job<'_, F>) -> Result<()>;
+
+    /// Permutes each row of `states`.
+    fn permute(
+        &self,
+        stream: &Self::Stream,
+        permutation: &Poseidon2<F>,
+        states: MatrixMut<'_, F>,
+    ) -> Result<()> {
+        let _span = tracing::debug_span!("permute", field = F::NAME).entered();
+        check_stream("permute", self, stream)?;
+        if states.rows() == 0 {
+            return Ok(());
+        }
+        check_width("permute", permutation, states.columns())?;
+        self.run_poseidon2(stream, Poseidon2Job(permutation, Poseidon2Step::Permute(states)))
+    }
+
+    /// Waits for the smallest witness of `work`, which takes about 2^`bits` permutations. A dry run
+    /// returns zero.
+    ///
+    /// It is also invalid input if `slot` or `sample` is outside the state, if 2^`bits` exceeds the
+    /// field's order, or if no element is a witness.
+    fn grind(
+        &self,
+        stream: &Self::Stream,
+        permutation: &Poseidon2<F>,
+        work: ProofOfWork<'_, F>,
+    ) -> Result<F> {
+        let ProofOfWork { state, slot, sample, bits } = work;
+        let _span = tracing::debug_span!("grind", field = F::NAME, bits).entered();
+        let invalid = |cause: String| Err(Error::invalid(format!("grind: {cause}")));
+        check_stream("grind", self, stream)?;
+        check_width("grind", permutation, state.len())?;
+        if slot.max(sample) >= state.len() {
+            return invalid(format!("element {} is outside the state", slot.max(sample)));
+        }
+        let order = (-F::one()).to_limbs()[0] + 1;
+        if bits > order.ilog2() {
+            return invalid(format!("{bits} bits are more than {} has", F::NAME));
+        }
+        // Four times the expected number of candidates is nearly always enough.
+        let batch = 4u32 << bits.min(24);
+        for first in (0..order).step_by(batch as usize) {
+            let (count, mut index) = ((order - first).min(batch.into()) as u32, None);
+            let step = Poseidon2Step::Grind(Grind { work, first, count, found: &mut index });
+            self.run_poseidon2(stream, Poseidon2Job(permutation, step))?;
+            if let Some(index) = index {
+                return Ok(F::from(first + u64::from(index)));
+            }
+        }
+        invalid(format!("no element of {} is a witness of {bits} bits", F::NAME))
+    }
+}
+
+fn check_width<F: Poseidon2Field>(
+    name: &str,
+    permutation: &Poseidon2<F>,
+    len: usize,
+) -> Result<()> {
+    match permutation.width() {
+        width if width == len => Ok(()),
+        width => Err(Error::invalid(format!(
+            "{name}: a state has {len} elements, and the permutation's width is {width}"
+        ))),
+    }
+}
