@@ -1,4 +1,5 @@
-//! The steps. A backend checks each itself, so they are safe to ask for.
+//! The steps of FRI that `provium-plonky3` asks of a device. Nothing here is a stable interface. The
+//! backend checks each step's operands and their owners, so any step is safe to ask for.
 //!
 //! A *vector* is a slice of the device's that holds elements of the field's extension of 16 bytes,
 //! and is aligned to that. Matrices are the device's too, and column-major. Rows are bit-reversed.

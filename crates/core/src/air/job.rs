@@ -96,15 +96,6 @@ impl<'a, F: NttField> Job<'a, F> {
         sources.iter().map(|source| source.matrix.into_slice().region()).chain([output.region()])
     }
 
-    /// Checks that the operands are the host's or one of `backends`'.
-    ///
-    /// # Errors
-    ///
-    /// One belongs to another backend.
-    pub fn check_owner(&self, backends: &[BackendId]) -> Result<()> {
-        self.regions().try_for_each(|region| region.check_owner(NAME, backends))
-    }
-
     /// Checks that every operand with elements is column-major, and on a device.
     ///
     /// # Errors
@@ -122,7 +113,12 @@ impl<'a, F: NttField> Job<'a, F> {
     }
 
     /// The program and the operands.
-    pub fn into_parts(self) -> (&'a Program, Operands<'a, F>) {
-        (self.program, self.operands)
+    ///
+    /// # Errors
+    ///
+    /// An operand is neither the host's nor one of `backends`'.
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<(&'a Program, Operands<'a, F>)> {
+        self.regions().try_for_each(|region| region.check_owner(NAME, backends))?;
+        Ok((self.program, self.operands))
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Scheduler<'a> {
         let mut outputs = &self.circuit.outputs[..];
         let whole = self.part(outputs);
         let count = (whole.len() / MIN_PART_TASKS).min(MAX_PARTS);
-        if count <= 1 {
+        if count <= 1 || outputs.is_empty() {
             return vec![whole];
         }
         let is_output = |task: &&Task| matches!(task.action, Action::Output(_));

@@ -1,6 +1,8 @@
 //! The CPU backend: the reference that every other backend must equal.
 
 mod air;
+mod concrete;
+mod inversion;
 mod lanes;
 mod merkle;
 mod msm;
@@ -19,10 +21,9 @@ pub use simd::Simd;
 pub use stream::CpuStream;
 
 use crate::__private::{ImaginarySlabs, Opened, Registry, Settings};
-use crate::hal::{BackendId, Block, CheckedTransform, HostSlabs, NttJob, Pool, SlabSource};
+use crate::hal::{BackendId, Block, HostSlabs, Pool, SlabSource};
 use crate::{
-    Allocator, Backend, Caches, Config, Error, ErrorKind, MemoryStats, NttBackend, NttField,
-    Result, Slice, StreamRole,
+    Allocator, Backend, Caches, Config, Error, ErrorKind, MemoryStats, Result, StreamRole,
 };
 
 static REGISTRY: Registry<State> = Registry::new();
@@ -52,6 +53,17 @@ impl State {
 
 /// The backend that computes on rayon's current thread pool. Its streams run each operation before
 /// the call returns.
+///
+/// ```
+/// use provium_core::{Allocator, Backend, Config, Cpu, ErrorKind, Sharing, Stream};
+///
+/// let cpu = Cpu::open(&Config::new().sharing(Sharing::Private).max_memory(1 << 20))?;
+/// let buffer = cpu.stream().zeros::<u32>(1024)?;
+/// assert_eq!(cpu.stats().live, 4096);
+/// let error = cpu.stream().zeros::<u32>(1 << 20).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+/// # Ok::<(), provium_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Cpu {
     state: Arc<State>,
@@ -73,7 +85,9 @@ impl Cpu {
     ///
     /// # Errors
     ///
-    /// A setting is invalid, the minimum memory cannot be had, or the backend is in use.
+    /// [`ErrorKind::InvalidInput`] if a setting is, [`ErrorKind::OutOfMemory`] if the minimum memory
+    /// cannot be had, and [`ErrorKind::DeviceInUse`] if the backend is claimed, or is shared with
+    /// other settings.
     pub fn open(config: &Config) -> Result<Self> {
         let _span = tracing::debug_span!("open", backend = "cpu").entered();
         let settings = Settings::resolve(&config.clone().device(0))?;
@@ -151,26 +165,6 @@ impl Backend for Cpu {
         let lineage = [&[pool.backend()][..], &self.state().lineage].concat();
         let state = State { lineage, is_dry: true, pool, tables: ntt::Tables::default() };
         Ok(Self::from_opened(Opened::unlisted(state, self.caches.snapshot()), self.simd))
-    }
-}
-
-impl<F: NttField> NttBackend<F> for Cpu {
-    fn run_ntt(&self, _stream: &CpuStream, job: NttJob<'_, F>) -> Result<()> {
-        let state = self.state();
-        let (transform, input, output) = job.into_parts(&state.lineage)?;
-        if state.is_dry {
-            return Ok(());
-        }
-        let input = input.map(Slice::into_host).transpose()?;
-        ntt::run(&state.tables, self.simd, &transform, input, output.into_host()?)
-    }
-
-    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
-        let state = self.state();
-        if !state.is_dry {
-            ntt::prepare(&state.tables, transform);
-        }
-        Ok(())
     }
 }
 

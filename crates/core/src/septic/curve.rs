@@ -11,6 +11,15 @@ const B: KoalaBear = KoalaBear::new(41);
 /// A point of the curve y² = x³ + 45x + 41z³ over [`Septic`]. Any two points can be added.
 ///
 /// It is stored as x and then y. No point has y = 0, so zeros stand for the point at infinity.
+///
+/// ```
+/// use provium_core::{KoalaBear, Septic, SepticPoint};
+///
+/// let x = |first| Septic([first, 1, 0, 0, 0, 0, 0].map(KoalaBear::new));
+/// let point = (0..).find_map(|first| SepticPoint::from_x(x(first))).unwrap();
+/// assert_eq!(point + point - point, point);
+/// assert_eq!(point - point, SepticPoint::INFINITY);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C, align(8))]
 pub struct SepticPoint {

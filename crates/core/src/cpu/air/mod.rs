@@ -1,19 +1,15 @@
 //! Interprets programs on the CPU. A worker takes a tile of rows through the whole program.
 
+mod machine;
 mod tile;
 
-use std::array;
-
-use rayon::prelude::*;
-
-use super::lanes::{Features, Lanes, MAX_WIDTH, Vectorized, Work};
-use super::{Cpu, CpuStream};
-use crate::__private::air::{
-    Cell, Compute, Job, Operand, Operands, Place, Program, Row, Rows, SUM_BYTES, Step,
-};
-use crate::hal::FieldKind;
-use crate::{BabyBear, Goldilocks, KoalaBear, MatrixLayout, NttField, Order, Result};
-use tile::{ROWS, Tile, transpose};
+use super::concrete::with_concrete_field;
+use super::lanes::Vectorized;
+use super::{Cpu, CpuStream, Simd};
+use crate::__private::air::{Job, Operands, Program};
+use crate::{NttField, Result};
+use machine::{Machine, Task};
+use tile::ROWS;
 
 /// The rows of a worker's task.
 const TASK: usize = 4 * ROWS;
@@ -26,43 +22,24 @@ impl Cpu {
     /// An operand belongs to another backend.
     #[doc(hidden)]
     pub fn run_program<F: NttField>(&self, _stream: &CpuStream, job: Job<'_, F>) -> Result<()> {
-        job.check_owner(&self.state().lineage)?;
-        if self.state().is_dry {
+        let (program, operands) = job.into_parts(&self.state().lineage)?;
+        if self.state().is_dry || operands.output.is_empty() {
             return Ok(());
         }
-        // A function that is not generic is compiled here, and not again in each crate that calls it.
-        macro_rules! as_field {
-            ($field:ty) => {{
-                #[inline(never)]
-                fn concrete(cpu: &Cpu, job: Job<'_, $field>) -> Result<()> {
-                    run(cpu, job)
-                }
-                // SAFETY: a kind names one type, so this is the same one. A job has no destructor.
-                concrete(self, unsafe { std::mem::transmute_copy(&job) })
-            }};
-        }
-        match F::KIND {
-            FieldKind::BabyBear => as_field!(BabyBear),
-            FieldKind::KoalaBear => as_field!(KoalaBear),
-            FieldKind::Goldilocks => as_field!(Goldilocks),
-            _ => unreachable!("a job has a small field"),
-        }
+        let call = Call { simd: self.simd, program, operands };
+        with_concrete_field!(run, call: Call<F>, [BabyBear, KoalaBear, Goldilocks])
     }
 }
 
-fn run<F: Vectorized>(cpu: &Cpu, job: Job<'_, F>) -> Result<()> {
-    let (program, Operands { rows, sources, scalars, weights, output }) = job.into_parts();
-    let mut machine = Machine { program, rows, sources: Vec::new(), scalars, weights };
-    for (index, source) in sources.iter().enumerate() {
-        let (row_stride, column_stride) = match source.matrix.layout() {
-            MatrixLayout::RowMajor => (source.matrix.columns(), 1),
-            MatrixLayout::ColumnMajor => (1, source.matrix.rows()),
-        };
-        let (cells, log_repeats) = (source.matrix.into_slice().into_host()?, source.log_repeats);
-        let width = if column_stride == 1 { program.width(index) } else { 0 };
-        let transposed = width / MAX_WIDTH * MAX_WIDTH;
-        machine.sources.push(Source { cells, row_stride, column_stride, log_repeats, transposed });
-    }
+/// A job that has an output.
+struct Call<'a, F: NttField> {
+    simd: Simd,
+    program: &'a Program,
+    operands: Operands<'a, F>,
+}
+
+fn run<F: Vectorized>(Call { simd, program, operands }: Call<'_, F>) -> Result<()> {
+    let (machine, Operands { rows, output, .. }) = (Machine::new(program, &operands)?, operands);
     // Each task gets its rows of every column.
     let (cycle, columns) = (1usize << rows.log_cycle, program.columns::<F>());
     let (len, count) = (cycle.min(TASK), cycle.div_ceil(TASK));
@@ -71,173 +48,29 @@ fn run<F: Vectorized>(cpu: &Cpu, job: Job<'_, F>) -> Result<()> {
     for (index, piece) in output.into_host()?.chunks_mut(len).enumerate() {
         tasks[index / (columns * count) * count + index % count].columns.push(piece);
     }
-    F::dispatch(cpu.simd(), (&machine, tasks));
+    F::dispatch(simd, (&machine, tasks));
     Ok(())
 }
 
-struct Source<'a, F> {
-    cells: &'a [F],
-    row_stride: usize,
-    column_stride: usize,
-    log_repeats: u32,
-    /// The first columns of a row-major source, which are transposed once for each tile.
-    transposed: usize,
-}
+#[cfg(test)]
+mod tests {
+    use crate::__private::air::{Circuit, Job, Node, Operands, Program, Rows, Term};
+    use crate::{BabyBear, Backend, Cpu, Order};
 
-struct Machine<'a, F> {
-    program: &'a Program,
-    rows: Rows,
-    sources: Vec<Source<'a, F>>,
-    scalars: &'a [F],
-    weights: &'a [F],
-}
-
-struct Task<'a, F> {
-    first_row: usize,
-    columns: Vec<&'a mut [F]>,
-}
-
-/// A worker's tiles.
-struct Scratch<F> {
-    slots: Vec<Tile<F>>,
-    spills: Vec<Tile<F>>,
-    sums: Vec<Tile<F>>,
-    /// The transposed columns of each source.
-    columns: Vec<Vec<Tile<F>>>,
-}
-
-impl<F: NttField> Work<F> for (&Machine<'_, F>, Vec<Task<'_, F>>) {
-    type Output = ();
-
-    fn run<L: Lanes<Field = F>>(self, lanes: L) {
-        let (machine, tasks) = self;
-        let tiles = |count| vec![Tile::splat(F::zero()); count];
-        let scratch = || Scratch {
-            slots: tiles(machine.program.slots()),
-            spills: tiles(machine.program.spills()),
-            sums: tiles(SUM_BYTES / size_of::<F>()),
-            columns: machine.sources.iter().map(|source| tiles(source.transposed)).collect(),
-        };
-        let least = tasks.len().div_ceil(8 * rayon::current_num_threads());
-        tasks.into_par_iter().with_min_len(least).for_each_init(scratch, |scratch, mut task| {
-            for offset in (0..task.columns.first().map_or(0, |column| column.len())).step_by(ROWS) {
-                lanes.features().enter(
-                    #[inline(always)]
-                    || machine.run_tile(lanes, &mut task, offset, scratch),
-                );
-            }
-        });
-    }
-}
-
-impl<F: NttField> Machine<'_, F> {
-    /// Converts between a position among 2^`bits` rows and an index in natural order.
-    fn reorder(&self, row: u32, bits: u32) -> u32 {
-        match self.rows.order {
-            Order::Natural => row,
-            Order::BitReversed => row.reverse_bits().unbounded_shr(32 - bits),
-        }
+    #[test]
+    fn a_program_without_outputs_takes_no_memory_for_its_rows() {
+        let (cpu, program) = (Cpu::new().unwrap(), Program::compile(&Circuit::default()).unwrap());
+        let rows = Rows { log_cycle: 0, log_cycles: 31, order: Order::Natural };
+        let output = (&mut [BabyBear::new(0); 0]).into();
+        let operands = Operands { rows, sources: &[], scalars: &[], weights: &[], output };
+        cpu.run_program(&cpu.stream(), Job::new(&program, operands).unwrap()).unwrap();
     }
 
-    fn next(&self, row: u32) -> u32 {
-        let (bits, mask) = (self.rows.log_cycle, (1 << self.rows.log_cycle) - 1);
-        row & !mask | self.reorder((self.reorder(row & mask, bits) + 1) & mask, bits)
-    }
-
-    #[inline(always)]
-    fn run_tile<L: Lanes<Field = F>>(
-        &self,
-        lanes: L,
-        task: &mut Task<'_, F>,
-        offset: usize,
-        Scratch { slots, spills, sums, columns }: &mut Scratch<F>,
-    ) {
-        let len = task.columns[0].len().min(ROWS);
-        let log_rows = self.rows.log_cycle + self.rows.log_cycles;
-        let local: [u32; ROWS] = array::from_fn(|i| (task.first_row + offset + i % len) as u32);
-        let (rows, mut starts) = ([local, local.map(|row| self.next(row))], Vec::new());
-        for (source, columns) in self.sources.iter().zip(&mut *columns) {
-            let start =
-                |row: u32| row.unbounded_shr(source.log_repeats) as usize * source.row_stride;
-            let [local, next] = rows.map(|rows| rows.map(start));
-            transpose(lanes, source.cells, &local, columns);
-            starts.push([local, next]);
-        }
-        let (totals, stores) = task.columns.split_at_mut(self.program.sum_columns::<F>());
-        totals.iter_mut().for_each(|total| total[offset..][..len].fill(F::zero()));
-
-        for part in self.program.parts() {
-            let mut held = Tile::splat(F::zero());
-            sums.fill(held);
-            for step in part {
-                match *step {
-                    Step::Compute(ref step) => self.compute(lanes, step, &mut held, slots, sums),
-                    Step::Load(slot, Place::Cell(Cell { source, row, column })) => {
-                        let (index, column) = (usize::from(source), column as usize);
-                        let (source, slot) = (&self.sources[index], &mut slots[usize::from(slot)]);
-                        if row == Row::Local && column < source.transposed {
-                            *slot = columns[index][column];
-                            continue;
-                        }
-                        let cells = &source.cells[column * source.column_stride..];
-                        let starts = &starts[index][usize::from(row == Row::Next)];
-                        slot.0.iter_mut().zip(starts).for_each(|(value, &at)| *value = cells[at]);
-                    }
-                    Step::Load(slot, Place::Spill(spill)) => {
-                        slots[usize::from(slot)] = spills[spill as usize];
-                    }
-                    Step::Spill(slot, spill) => spills[spill as usize] = slots[usize::from(slot)],
-                    Step::Invert => held.invert(),
-                    Step::Raise => {
-                        held.raise(&local.map(|row| self.reorder(row, log_rows)), log_rows)
-                    }
-                    Step::Store(column) => {
-                        stores[column as usize][offset..][..len].copy_from_slice(&held.0[..len]);
-                    }
-                }
-            }
-            for (total, sum) in totals.iter_mut().zip(&mut *sums) {
-                sum.multiply(lanes, &held);
-                total[offset..][..len].iter_mut().zip(sum.0).for_each(|(total, sum)| *total += sum);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn compute<L: Lanes<Field = F>>(
-        &self,
-        lanes: L,
-        step: &Compute,
-        held: &mut Tile<F>,
-        slots: &mut [Tile<F>],
-        sums: &mut [Tile<F>],
-    ) {
-        let scalar =
-            Tile::splat(step.scalar.map_or(F::zero(), |index| self.scalars[index as usize]));
-        let value = |operand| match operand {
-            Operand::Slot(slot) => &slots[usize::from(slot)],
-            Operand::Scalar => &scalar,
-        };
-        if let Some(operand) = step.get {
-            *held = *value(operand);
-        }
-        if let Some((sign, operand)) = step.before {
-            held.add(sign, value(operand));
-        }
-        if let Some(operand) = step.factor {
-            held.multiply(lanes, value(operand));
-        }
-        if let Some((sign, operand)) = step.after {
-            held.add(sign, value(operand));
-        }
-        if let Some(slot) = step.keep {
-            slots[usize::from(slot)] = *held;
-        }
-        if let Some(index) = step.weight {
-            let weight = &self.weights[index as usize * sums.len()..];
-            for (sum, &coordinate) in sums.iter_mut().zip(weight) {
-                sum.add_multiple(lanes, held, coordinate);
-            }
-        }
+    #[test]
+    fn a_long_scale_without_outputs_is_still_a_part() {
+        let squares = (0..5000).map(|before| Term::Mul(Node(before), Node(before)));
+        let terms = [Term::Scalar(0)].into_iter().chain(squares).collect();
+        let circuit = Circuit { terms, outputs: Vec::new(), scale: Some(Node(5000)) };
+        assert_eq!(Program::compile(&circuit).unwrap().parts().len(), 1);
     }
 }

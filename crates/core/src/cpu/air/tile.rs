@@ -69,20 +69,6 @@ impl<F: NttField> Tile<F> {
         }
     }
 
-    /// Inverts all but the zeros, with one inversion.
-    pub fn invert(&mut self) {
-        let mut product = F::one();
-        let earlier = self.0.map(|value| {
-            let with = if value.is_zero() { product } else { product * value };
-            std::mem::replace(&mut product, with)
-        });
-        let mut inverse = product.reciprocal().unwrap_or_default();
-        let pairs = self.0.iter_mut().zip(earlier).rev();
-        for (value, earlier) in pairs.filter(|pair| !pair.0.is_zero()) {
-            (*value, inverse) = (inverse * earlier, inverse * *value);
-        }
-    }
-
     /// The exponents have this many bits.
     #[inline(always)]
     pub fn raise(&mut self, exponents: &[u32; ROWS], bits: u32) {

@@ -17,20 +17,17 @@ mod twiddles;
 mod view;
 mod workers;
 
-use std::any::Any;
-
 use plan::Limits;
 use route::Route;
 use twiddles::{RootCache, Roots};
 use view::{Shape, View};
 use workers::{IdleWorkers, Worker, share};
 
-use super::Simd;
+use super::concrete::with_concrete_field;
 use super::lanes::{Lanes, Vectorized, Work};
-use crate::hal::{FieldKind, Operation, Transform};
-use crate::{
-    BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, MatrixLayout, NttField, Result,
-};
+use super::{Cpu, CpuStream, Simd};
+use crate::hal::{CheckedTransform, NttJob, Operation, Transform};
+use crate::{MatrixLayout, NttBackend, NttField, Result, Slice};
 
 /// What one backend keeps between transforms: twiddle tables and scratch, both bounded in size.
 #[derive(Debug)]
@@ -52,36 +49,36 @@ impl Default for Tables {
     }
 }
 
-/// Makes the tables that `transform` needs.
-pub(super) fn prepare<F: NttField>(tables: &Tables, transform: &Transform<F>) {
-    tables.roots.get(transform.top_root);
+impl<F: NttField> NttBackend<F> for Cpu {
+    fn run_ntt(&self, _stream: &CpuStream, job: NttJob<'_, F>) -> Result<()> {
+        let state = self.state();
+        let (transform, input, output) = job.into_parts(&state.lineage)?;
+        if state.is_dry {
+            return Ok(());
+        }
+        let input = input.map(Slice::into_host).transpose()?;
+        run(&state.tables, self.simd, &transform, input, output.into_host()?)
+    }
+
+    fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
+        let state = self.state();
+        if !state.is_dry {
+            state.tables.roots.get(transform.top_root);
+        }
+        Ok(())
+    }
 }
 
 /// Runs `transform` from `input`, or in place, to `output`.
-pub(super) fn run<F: NttField>(
+fn run<F: NttField>(
     tables: &Tables,
     simd: Simd,
     transform: &Transform<F>,
     input: Option<&[F]>,
     output: &mut [F],
 ) -> Result<()> {
-    // A function that is not generic is compiled here, and not again in each crate that calls it.
-    macro_rules! as_field {
-        ($field:ty) => {{
-            #[inline(never)]
-            fn concrete(call: Call<'_, $field>) -> Result<()> {
-                call.run()
-            }
-            concrete(Call { tables, simd, transform, input, output }.cast())
-        }};
-    }
-    match F::KIND {
-        FieldKind::BabyBear => as_field!(BabyBear),
-        FieldKind::KoalaBear => as_field!(KoalaBear),
-        FieldKind::Goldilocks => as_field!(Goldilocks),
-        FieldKind::Bn254 => as_field!(Bn254Fr),
-        FieldKind::Bls12_381 => as_field!(Bls12_381Fr),
-    }
+    let call = Call { tables, simd, transform, input, output };
+    with_concrete_field!(Call::run, call: Call<F>)
 }
 
 /// The arguments of [`run`].
@@ -91,18 +88,6 @@ struct Call<'a, F> {
     transform: &'a Transform<F>,
     input: Option<&'a [F]>,
     output: &'a mut [F],
-}
-
-impl<'a, F: NttField> Call<'a, F> {
-    /// Calls `F` by its own name.
-    fn cast<G: NttField>(self) -> Call<'a, G> {
-        let Self { tables, simd, transform, input, output } = self;
-        let transform = (transform as &dyn Any).downcast_ref().expect("a kind names one type");
-        // SAFETY: the downcast shows that `G` is `F`.
-        let (input, output) =
-            unsafe { (input.map(|input| input.align_to().1), output.align_to_mut().1) };
-        Call { tables, simd, transform, input, output }
-    }
 }
 
 impl<F: Vectorized> Call<'_, F> {

@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::twiddles::{MAX_ROOTS, invert};
 use super::view::reverse_bits;
 use super::*;
-use crate::{Element, ErrorKind, Order};
+use crate::{BabyBear, Bls12_381Fr, Bn254Fr, Element, ErrorKind, Goldilocks, KoalaBear, Order};
 
 /// More threads than cores, whatever the machine.
 static POOL: LazyLock<ThreadPool> =

@@ -1,4 +1,4 @@
-//! Element-wise arithmetic and inversion.
+//! Element-wise arithmetic.
 
 use super::for_each_chunk;
 use super::integers::Integers;
@@ -61,24 +61,4 @@ pub(super) fn map<F: Integers>(formula: &Formula<'_, F>, output: &mut [F]) -> Re
         }
     });
     Ok(())
-}
-
-/// Montgomery's trick: one inversion, and three products for each element.
-pub(super) fn invert<F: Integers>(chunk: &mut [F]) {
-    let mut product = F::one();
-    let nonzero = chunk.iter().map(|&value| if value.is_zero() { F::one() } else { value });
-    let before = |value| {
-        let next = product * value;
-        std::mem::replace(&mut product, next)
-    };
-    let prefixes: Vec<F> = nonzero.map(before).collect();
-    // Unreduced elements could leave a multiple of p, on which arkworks' inversion never ends.
-    let mut inverse = F::from_integer(product.to_integer()).reciprocal().unwrap_or(F::zero());
-    for (slot, prefix) in chunk.iter_mut().zip(prefixes).rev() {
-        if slot.is_zero() {
-            *slot = F::zero();
-        } else {
-            (*slot, inverse) = (inverse * prefix, inverse * *slot);
-        }
-    }
 }

@@ -6,17 +6,14 @@ mod permutation;
 mod polynomials;
 mod sort;
 
-use std::any::TypeId;
-use std::mem::{ManuallyDrop, transmute_copy};
-
 use integers::Integers;
 use rayon::prelude::*;
 
+use super::concrete::with_concrete_field;
+use super::inversion::invert_all;
 use super::{Cpu, CpuStream};
-use crate::hal::{FieldKind, VectorJob, VectorTask};
-use crate::{
-    BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, NttField, Result, Slice, VectorBackend,
-};
+use crate::hal::{VectorJob, VectorTask};
+use crate::{NttField, Result, Slice, VectorBackend};
 
 /// The elements that a worker takes at a time.
 const CHUNK: usize = 1 << 11;
@@ -27,31 +24,8 @@ impl<F: NttField> VectorBackend<F> for Cpu {
         if self.state().is_dry {
             return Ok(());
         }
-        // A function that is not generic is compiled here, and not again in each crate that calls it.
-        macro_rules! as_field {
-            ($field:ty) => {{
-                #[inline(never)]
-                fn concrete(task: VectorTask<'_, $field>) -> Result<()> {
-                    run(task)
-                }
-                concrete(cast(task))
-            }};
-        }
-        match F::KIND {
-            FieldKind::BabyBear => as_field!(BabyBear),
-            FieldKind::KoalaBear => as_field!(KoalaBear),
-            FieldKind::Goldilocks => as_field!(Goldilocks),
-            FieldKind::Bn254 => as_field!(Bn254Fr),
-            FieldKind::Bls12_381 => as_field!(Bls12_381Fr),
-        }
+        with_concrete_field!(run, task: VectorTask<F>)
     }
-}
-
-/// Calls `F` by its own name.
-fn cast<'a, F: NttField, G: NttField>(task: VectorTask<'a, F>) -> VectorTask<'a, G> {
-    assert!(TypeId::of::<F>() == TypeId::of::<G>(), "a kind names one type");
-    // SAFETY: the two types are the same, and the original is not dropped.
-    unsafe { transmute_copy(&ManuallyDrop::new(task)) }
 }
 
 fn run<'a, F: Integers>(task: VectorTask<'a, F>) -> Result<()> {
@@ -59,7 +33,7 @@ fn run<'a, F: Integers>(task: VectorTask<'a, F>) -> Result<()> {
     match task {
         VectorTask::Map { formula, output } => arithmetic::map(&formula, output.into_host()?)?,
         VectorTask::Invert { input, output } => {
-            for_each_chunk(host(input)?, output.into_host()?, |_, chunk| arithmetic::invert(chunk));
+            for_each_chunk(host(input)?, output.into_host()?, |_, chunk| invert_all(chunk));
         }
         VectorTask::Powers { first, ratio, output } => {
             polynomials::with_powers(first, ratio, None, output.into_host()?, |_, power| power);

@@ -30,10 +30,9 @@ impl Cuda {
     #[doc(hidden)]
     pub fn run_program<F: NttField>(&self, stream: &CudaStream, job: Job<'_, F>) -> Result<()> {
         let call = Call::new(NAME, self, stream)?;
-        job.check_owner(call.owners())?;
         job.check_resident()?;
         let mut regions: Vec<_> = job.regions().collect();
-        let (program, operands) = job.into_parts();
+        let (program, operands) = job.into_parts(call.owners())?;
         let (rows, warps) = (operands.rows, program.parts().len());
         let log_rows = rows.log_cycle + rows.log_cycles;
         let slots = program.slots().max(program.sum_columns::<F>());
