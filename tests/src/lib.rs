@@ -23,6 +23,7 @@ pages! {
     msm: "docs/msm.md",
     plonky3: "docs/plonky3.md",
     sp1: "docs/sp1.md",
+    transforms: "docs/transforms.md",
     vectors: "docs/vectors.md",
 }
 
