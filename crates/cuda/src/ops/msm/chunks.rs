@@ -37,10 +37,11 @@ impl<'a> Operand<'a> {
         call: Call<'_>,
         whole: Slice<'a, u8>,
         term_bytes: usize,
-        chunks: &[Chunk],
+        series: &[Series],
     ) -> Result<Self> {
         let stage = |turn| {
-            let longest = chunks.iter().skip(turn).step_by(2).map(|(terms, _)| terms.len()).max();
+            let has_turn = |series: &&Series| series.numbers.clone().take(2).any(|n| n % 2 == turn);
+            let longest = series.iter().filter(has_turn).map(Series::chunk_len).max();
             // SAFETY: it is read only where a copy wrote.
             unsafe {
                 call.scratch(longest.unwrap_or(0) * term_bytes, "msm operands", &[whole.region()])
@@ -64,27 +65,47 @@ impl<'a> Operand<'a> {
     }
 }
 
-type Chunk = (Range<usize>, Plan);
+/// Consecutive chunks of one length. Under a tight cap on memory they can be millions.
+struct Series {
+    /// Their places among all the chunks.
+    numbers: Range<usize>,
+    first_term: usize,
+    plan: Plan,
+}
+
+impl Series {
+    fn chunk_len(&self) -> usize {
+        self.plan.sum.len as usize
+    }
+
+    /// The number, the terms and the plan of each.
+    fn chunks(&self) -> impl Iterator<Item = (usize, Range<usize>, &Plan)> {
+        let starts = (self.first_term..).step_by(self.chunk_len());
+        let chunk = |(number, start)| (number, start..start + self.chunk_len(), &self.plan);
+        self.numbers.clone().zip(starts).map(chunk)
+    }
+}
 
 impl Terms<'_> {
     /// Chunks of up to `max_len` terms. An upload is three times as fast as the sum, so host operands
     /// start with a sixteenth and a quarter, behind which the rest arrives.
-    fn chunks(&self, call: Call<'_>, max_len: usize) -> Vec<Chunk> {
+    fn cut(&self, call: Call<'_>, max_len: usize) -> Vec<Series> {
         let len = self.scalars.len() / SCALAR_BYTES;
         let is_uploaded = is_on_host(self.scalars.region()) || is_on_host(self.points.region());
         let leading = [len / 16, len / 4]
             .into_iter()
             .filter(|&end| is_uploaded && end >= call.cuda.limits.leading_terms);
-        let (mut chunks, mut start) = (Vec::new(), 0);
+        let (mut series, mut first_term, mut number) = (Vec::new(), 0, 0);
         for end in leading.chain([len]) {
-            while start < end {
-                let len = max_len.min(end - start);
+            while first_term < end {
+                let len = max_len.min(end - first_term);
+                let count = (end - first_term) / len;
                 let plan = Plan::new(self.group, len, self.multiples, call.cuda.busy_blocks(1));
-                chunks.push((start..start + len, plan));
-                start += len;
+                series.push(Series { numbers: number..number + count, first_term, plan });
+                (first_term, number) = (first_term + count * len, number + count);
             }
         }
-        chunks
+        series
     }
 
     /// Queues the MSM. Its value is the sum of 2^i times point i of the result, in four coordinates.
@@ -94,17 +115,17 @@ impl Terms<'_> {
         // SAFETY: the kernels read only what was zeroed below, or what an earlier one wrote.
         let allocate = |bytes, label| unsafe { call.scratch::<u8>(bytes, label, &inputs) };
         let max_len = (self.scalars.len() / SCALAR_BYTES).min(MAX_CHUNK);
-        let (chunks, mut bits, mut scratch, mut scalars, mut points) =
+        let (series, mut bits, mut scratch, mut scalars, mut points) =
             fit_chunk(max_len, |max_len| {
-                let chunks = self.chunks(call, max_len);
+                let series = self.cut(call, max_len);
                 let most = |size: fn(&Plan) -> usize| {
-                    chunks.iter().map(|(_, plan)| size(plan)).fold(0, usize::max)
+                    series.iter().map(|series| size(&series.plan)).fold(0, usize::max)
                 };
                 let bits = allocate(most(Plan::bits) * group.sum_bytes(), "msm sums")?;
                 let scratch = allocate(most(|plan| plan.scratch_bytes), "msm scratch")?;
-                let scalars = Operand::new(call, self.scalars, SCALAR_BYTES, &chunks)?;
-                let points = Operand::new(call, self.points, group.affine_bytes, &chunks)?;
-                Ok((chunks, bits, scratch, scalars, points))
+                let scalars = Operand::new(call, self.scalars, SCALAR_BYTES, &series)?;
+                let points = Operand::new(call, self.points, group.affine_bytes, &series)?;
+                Ok((series, bits, scratch, scalars, points))
             })?;
         if call.is_dry_run() {
             return Ok(bits);
@@ -112,10 +133,10 @@ impl Terms<'_> {
         stream.clear(&mut bits)?;
         let copy_stride = self.table.len() / group.affine_bytes / self.multiples.copies() as usize;
 
-        for (number, (terms, plan)) in chunks.iter().enumerate() {
+        for (number, terms, plan) in series.iter().flat_map(Series::chunks) {
             stream.clear(scratch.slice_mut(..plan.zeroed_bytes)?)?;
-            let scalars = scalars.part(call, number, terms)?.region();
-            let points = points.part(call, number, terms)?.region();
+            let scalars = scalars.part(call, number, &terms)?.region();
+            let points = points.part(call, number, &terms)?.region();
             let (scratch, bits) =
                 (SliceMut::from(&mut scratch).region(), SliceMut::from(&mut bits).region());
             let mut sum = Sum {

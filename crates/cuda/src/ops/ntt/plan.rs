@@ -385,9 +385,9 @@ mod tests {
 
     #[test]
     fn every_pass_fits_its_card() {
-        let widths = [1, 2, 3, 7, 8, 16, 31, 33, 64, 100, 511, 512, 2633];
+        let widths = [1, 2, 3, 7, 8, 16, 31, 33, 64, 100, 511, 512, 2633, 1 << 29, u32::MAX / 2];
         let shapes = (1..=27).flat_map(|log_rows| widths.map(|width| (log_rows, width)));
-        let shapes = shapes.filter(|&(log_rows, width)| u64::from(width) << log_rows < 1 << 31);
+        let shapes = shapes.filter(|&(log_rows, width)| u64::from(width) << log_rows <= 1 << 36);
         // An RTX 4090, an A100 and an H100.
         let cards = [(LEAST_SHARED_BYTES, 128), (163 << 10, 108), (227 << 10, 132)];
         for request in shapes.flat_map(|(log_rows, width)| requests(log_rows, width)) {
@@ -396,7 +396,13 @@ mod tests {
             {
                 let machine = Machine { tuning, shared_bytes, min_blocks };
                 let planner = Planner { machine, max_log_points: u32::MAX };
-                for Step { work, .. } in planner.plan(&request).unwrap() {
+                let Ok(steps) = planner.plan(&request) else {
+                    let output =
+                        u64::from(request.width) << (request.log_rows + request.log_blowup);
+                    assert!(output >= 1 << 32, "{request:?} has too many lines");
+                    continue;
+                };
+                for Step { work, .. } in steps {
                     let Work::Pass(step) = work else { continue };
                     let fits =
                         step.grid.fits(shared_bytes) && step.grid.threads <= tuning.max_threads;

@@ -123,7 +123,7 @@ impl PassShape {
             let flip = place.reversed == is_source;
             let is_coalesced = match (is_source, flip) {
                 (true, flip) => !flip,
-                (false, flip) => flip && width * line_threads <= 32,
+                (false, flip) => flip && width.saturating_mul(line_threads) <= 32,
             };
             let can_stage = contiguous && !tuning.wide && log_points > tuning.log_radix;
             let route = match () {
