@@ -61,7 +61,7 @@ mod tests {
     fn a_program_without_outputs_takes_no_memory_for_its_rows() {
         let (cpu, program) = (Cpu::new().unwrap(), Program::compile(&Circuit::default()).unwrap());
         let rows = Rows { log_cycle: 0, log_cycles: 31, order: Order::Natural };
-        let output = (&mut [BabyBear::new(0); 0]).into();
+        let output = (&mut [] as &mut [BabyBear]).into();
         let operands = Operands { rows, sources: &[], scalars: &[], weights: &[], output };
         cpu.run_program(&cpu.stream(), Job::new(&program, operands).unwrap()).unwrap();
     }
