@@ -64,3 +64,36 @@ macro_rules! curve {
 
 curve!(ark_bn254, 4, "bn254");
 curve!(ark_bls12_381, 6, "bls12-381");
+
+#[cfg(test)]
+mod tests {
+    use ark_bn254::{Fq, Fq2};
+    use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
+
+    use super::*;
+
+    #[test]
+    fn any_multiple_of_p_is_taken_from_each_coefficient() {
+        let (mut zero, mut one) = (Fq::ZERO, Fq::ONE);
+        while !zero.0.add_with_carry(&Fq::MODULUS) && !one.0.add_with_carry(&Fq::MODULUS) {
+            assert_eq!(reduced_coordinate(zero).inverse(), None);
+            assert_eq!(reduced_coordinate(Fq2::new(one, zero)), Fq2::ONE);
+        }
+    }
+
+    /// The kernels take all of this for granted.
+    #[test]
+    fn infinity_is_zeros_and_one_is_the_radix() {
+        fn check<C: MsmCurve>() {
+            let identity = [Affine::<C>::identity()];
+            let bytes = crate::Slice::from(&identity).into_bytes().into_host().unwrap();
+            assert!(bytes.iter().all(|&byte| byte == 0));
+        }
+        check::<Bn254G1>();
+        check::<Bn254G2>();
+        check::<Bls12_381G1>();
+        check::<Bls12_381G2>();
+        assert_eq!(Fq::ONE.0, Fq::from(2).pow([256]).into_bigint());
+        assert_eq!(ark_bls12_381::Fq::ONE.0, ark_bls12_381::Fq::from(2).pow([384]).into_bigint());
+    }
+}
