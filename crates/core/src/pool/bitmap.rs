@@ -37,7 +37,8 @@ impl Bitmap {
     fn search(&mut self, count: usize) -> Option<usize> {
         let class = class_of(count);
         let mut first_of_class = self.len;
-        let mut found = None;
+        // The runs before the hint are shorter than the class.
+        let (mut found, mut longest) = (None, (1 << class) - 1);
         for run in self.free_runs(self.hints[class]) {
             if run.len() >> class != 0 {
                 first_of_class = first_of_class.min(run.start);
@@ -46,14 +47,16 @@ impl Bitmap {
                 found = Some(run.start);
                 break;
             }
+            longest = longest.max(run.len());
         }
         self.hints[class] = first_of_class;
         match found {
             Some(start) => {
                 self.flip(start..start + count);
                 self.used += count;
+                self.bound = self.bound.min(self.len - self.used);
             }
-            None => self.bound = count - 1,
+            None => self.bound = longest,
         }
         found
     }
@@ -62,7 +65,7 @@ impl Bitmap {
     pub fn give(&mut self, units: Range<usize>) {
         self.flip(units.clone());
         self.used -= units.len();
-        let run = self.run_start(units.start)..self.next(units.end, 0);
+        let run = self.run_start(units.start)..self.run_end(units.end);
         self.bound = self.bound.max(run.len());
         for hint in &mut self.hints[..=class_of(run.len())] {
             *hint = run.start.min(*hint);
@@ -73,33 +76,41 @@ impl Bitmap {
         self.free_runs(0).map(|run| run.len()).max().unwrap_or(0)
     }
 
-    fn free_runs(&self, mut from: usize) -> impl Iterator<Item = Range<usize>> {
-        std::iter::from_fn(move || {
-            let start = self.next(from, u64::MAX);
-            from = self.next(start, 0);
-            (start < self.len).then_some(start..from)
-        })
+    /// The free runs from `from` on. The last may be empty.
+    fn free_runs(&self, from: usize) -> impl Iterator<Item = Range<usize>> {
+        let load = |index: usize| self.words.get(index).copied().unwrap_or(u64::MAX);
+        let mut index = from / 64;
+        let mut word = load(index) | ((1 << (from % 64)) - 1);
+        // A bit for each unit of the word that differs from the unit before it.
+        let mut edges = word ^ (word << 1 | 1);
+        let mut next_edge = move || {
+            while edges == 0 {
+                if index == self.words.len() {
+                    return None;
+                }
+                let before = word >> 63;
+                index += 1;
+                word = load(index);
+                edges = word ^ (word << 1 | before);
+            }
+            let edge = index * 64 + edges.trailing_zeros() as usize;
+            edges &= edges - 1;
+            Some(edge.min(self.len))
+        };
+        std::iter::from_fn(move || Some(next_edge()?..next_edge()?))
     }
 
-    /// The first unit from `from` on whose bit differs from those of `skip`, or the length.
-    fn next(&self, from: usize, skip: u64) -> usize {
-        if from >= self.len {
-            return self.len;
-        }
+    /// The first allocated unit from `from` on, or the length.
+    fn run_end(&self, from: usize) -> usize {
         let index = from / 64;
-        let first = (self.words[index] ^ skip) >> (from % 64);
-        let position = if first != 0 {
-            from + first.trailing_zeros() as usize
-        } else {
-            self.words[index + 1..].iter().position(|&word| word != skip).map_or(
-                self.len,
-                |ahead| {
-                    let index = index + 1 + ahead;
-                    index * 64 + (self.words[index] ^ skip).trailing_zeros() as usize
-                },
-            )
+        let end = match self.words.get(index).map(|word| word >> (from % 64)) {
+            None => return self.len,
+            Some(0) => (index + 1..self.words.len())
+                .find(|&index| self.words[index] != 0)
+                .map_or(self.len, |index| index * 64 + self.words[index].trailing_zeros() as usize),
+            Some(above) => from + above.trailing_zeros() as usize,
         };
-        position.min(self.len)
+        end.min(self.len)
     }
 
     /// The start of the free run that holds `unit`.
