@@ -1,7 +1,8 @@
 //! What holds for every operation on a card: whose limits count, what is wiped, and what is trusted.
 
 use anyhow::{Context, Result, ensure};
-use provium::hal::{BackendId, ClearJob, CopyJob, SparseJob};
+use provium::__private::SparseJob;
+use provium::hal::{BackendId, ClearJob, CopyJob};
 use provium::prelude::*;
 use provium::{
     BabyBear, Backend, Bn254Fr, Buffer, Caches, Device, DeviceStream, Event, MatrixLayout,

@@ -82,7 +82,6 @@ pub mod hal {
     pub use crate::ntt::{CheckedTransform, NttJob, Operation, Transform};
     pub use crate::pool::{HostSlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource};
     pub use crate::scan::ScanJob;
-    pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
     pub use crate::stream::{ClearJob, CopyJob};
     pub use crate::transpose::TransposeJob;
     pub use crate::vector::{
@@ -99,6 +98,7 @@ pub mod __private {
     pub use crate::merkle::{cell_strides, tree_depth};
     pub use crate::msm::{Multiples, Windows, fit_chunk};
     pub use crate::pool::{HostPool, ImaginarySlabs};
+    pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
     pub use crate::stream::check_stream;
 
     pub mod air {

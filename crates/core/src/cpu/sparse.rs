@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Cpu, CpuStream};
-use crate::hal::{SparseJob, SparseRun, SparseTerm};
+use crate::__private::{SparseJob, SparseRun, SparseTerm};
 use crate::{NttField, Result, SliceMut, SparseBackend, Stream};
 
 /// The fewest runs that are worth a task.

@@ -17,6 +17,8 @@ const NAME: &str = "multiply_sparse";
 /// backend gives the same bits. A vector may be a buffer of this backend, or host memory, which a
 /// device uploads and downloads for the call.
 ///
+/// The resident form of a matrix is private, so only Provium's own backends implement this trait.
+///
 /// ```
 /// use provium_core::{BabyBear, Backend, Cpu, SparseBackend};
 ///
@@ -29,11 +31,7 @@ const NAME: &str = "multiply_sparse";
 /// # Ok::<(), provium_core::Error>(())
 /// ```
 pub trait SparseBackend<F: NttField>: Backend {
-    /// Queues a checked job. This is what a backend implements; call the other methods instead.
-    ///
-    /// # Errors
-    ///
-    /// An operand belongs to another backend, or memory ran out.
+    #[doc(hidden)]
     fn run_sparse(&self, stream: &Self::Stream, job: SparseJob<'_, F>) -> Result<()>;
 
     /// Checks a matrix and makes it resident. Each row lists coefficients with their columns, in any

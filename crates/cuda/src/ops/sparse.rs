@@ -1,6 +1,6 @@
 //! Sparse products on the card: a launch for each level of runs.
 
-use provium_core::hal::{SparseJob, SparseParts, SparseRun};
+use provium_core::__private::{SparseJob, SparseParts, SparseRun};
 use provium_core::{NttField, Result, SparseBackend};
 use provium_kernels::sparse::{Level, MAX_RUN, THREADS};
 

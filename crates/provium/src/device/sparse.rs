@@ -1,7 +1,7 @@
 //! Sparse matrices, forwarded.
 
 use super::{Device, DeviceStream};
-use crate::hal::SparseJob;
+use crate::__private::SparseJob;
 use crate::{NttField, Result, SparseBackend};
 
 impl<F: NttField> SparseBackend<F> for Device {

@@ -9,6 +9,7 @@ use crate::{Data, SplitMix64, Suite, edge_values, ensure_invalid, ensure_same_wo
 
 impl<B> Suite<B> {
     /// The checks of sparse matrices over `F`.
+    #[doc(hidden)]
     pub fn sparse_checks<F: NttField>() -> Vec<Check<B>>
     where
         B: SparseBackend<F>,
