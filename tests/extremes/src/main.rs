@@ -61,7 +61,7 @@ tests! {
     hashes::permutes: 200, 1000;
     hashes::trees: 300, 2000;
     sp1::global_traces: 40, 300;
-    groth16::keys: 12, 150;
+    groth16::keys: 16, 200;
     groth16::files: 30, 300;
     plonky3::dfts: 100, 300;
     plonky3::commitments: 100, 500;

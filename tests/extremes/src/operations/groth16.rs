@@ -4,6 +4,7 @@ use ark_bn254::{Bn254, Fr, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::Affine;
 use ark_groth16::{ProvingKey, VerifyingKey};
+use ark_relations::gr1cs::{self, ConstraintSynthesizer, ConstraintSystemRef, Variable};
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use provium::MsmCurve;
@@ -24,6 +25,44 @@ fn point<C: MsmCurve>(case: &Case<'_>) -> Affine<C> {
     } else {
         Affine::generator()
     }
+}
+
+/// A circuit whose rows say that one times one is one, whatever its variables hold.
+#[derive(Clone, Copy, Debug)]
+struct Circuit {
+    inputs: usize,
+    witness: usize,
+    rows: usize,
+    value: Option<Fr>,
+}
+
+impl ConstraintSynthesizer<Fr> for Circuit {
+    fn generate_constraints(self, system: ConstraintSystemRef<Fr>) -> gr1cs::Result<()> {
+        let value = || self.value.ok_or(gr1cs::SynthesisError::AssignmentMissing);
+        (0..self.inputs).try_for_each(|_| system.new_input_variable(value).map(drop))?;
+        (0..self.witness).try_for_each(|_| system.new_witness_variable(value).map(drop))?;
+        let one = || Variable::One.into();
+        (0..self.rows).try_for_each(|_| system.enforce_r1cs_constraint(one, one, one))
+    }
+}
+
+/// Prepares `key` for one circuit of about its sizes, and proves another.
+fn circuits(case: &Case<'_>, key: &ProvingKey<Bn254>, rows: usize) -> Option<()> {
+    let (instance, witness) = (key.vk.gamma_abc_g1.len(), key.l_query.len());
+    let circuit = || Circuit {
+        inputs: case.like(instance.saturating_sub(1)) % 64,
+        witness: case.like(witness) % 64,
+        rows: case.like(rows) % 64,
+        value: (!case.once_in(4)).then(|| case.element()),
+    };
+    let expect = |it: Circuit| Expect::only_if((it.inputs + 1, it.witness) == (instance, witness));
+    let (first, second) = (circuit(), circuit());
+    let prover = case.check("Prover::new", &(instance, witness, first), expect(first), || {
+        Prover::new(case.device.clone(), key, first, &ProverOptions::new())
+    })?;
+    case.check("Prover::prove", &(first, second), expect(second), || {
+        prover.prove(second, &mut StdRng::seed_from_u64(case.word())).map(drop)
+    })
 }
 
 pub fn keys(case: &Case<'_>) -> Option<()> {
@@ -47,6 +86,9 @@ pub fn keys(case: &Case<'_>) -> Option<()> {
         h_query: in_g1((rows + instance).next_power_of_two() - usize::from(!is_circom)),
         l_query: in_g1(witness),
     };
+    if !is_circom && case.once_in(2) {
+        return circuits(case, &key, rows);
+    }
     let column = || if case.once_in(48) { case.count() } else { variables.saturating_sub(1) };
     let row = |_| (0..case.below(3)).map(|_| (case.element::<Fr>(), column())).collect();
     let matrix = || (0..about(rows)).map(row).collect::<Vec<Vec<_>>>();

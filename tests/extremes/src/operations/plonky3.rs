@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 
 use p3_air::{Air, AirBuilder, BaseAir, WindowAccess};
-use p3_batch_stark::ProverData;
+use p3_batch_stark::{ProverData, StarkInstance};
 use p3_challenger::DuplexChallenger;
 use p3_commit::ExtensionMmcs;
 use p3_dft::TwoAdicSubgroupDft;
@@ -14,10 +14,14 @@ use p3_fri::FriParameters;
 use p3_koala_bear::{KoalaBear as F, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_matrix::dense::RowMajorMatrix;
 use p3_merkle_tree::MerkleTreeMmcs;
+use p3_poseidon2::ExternalLayerConstants;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use p3_uni_stark::StarkConfig;
+use p3_uni_stark::{StarkConfig, setup_preprocessed};
 use provium::KoalaBear;
-use provium_plonky3::{BatchProver, Dft, Mmcs, Pcs, Prover, prove};
+use provium_plonky3::{
+    BatchProver, Dft, Mmcs, Pcs, Prover, RoundConstants, prove, prove_batch,
+    prove_with_preprocessed,
+};
 
 use super::hashes::is_tree;
 use crate::harness::{Case, Cells, Expect, Target, panic_as_error};
@@ -36,12 +40,16 @@ type Tree = MerkleTreeMmcs<
 type Challenger = DuplexChallenger<F, Permutation, 16, 8>;
 type Config = StarkConfig<Pcs<Tree>, Challenge, Challenger>;
 
+const TAME: Power = Power { width: 1, degree: 2, public_values: 1, preprocessed: 0 };
+
 /// Its first column, to the power of `degree`, is its first public value.
 #[derive(Clone, Copy, Debug)]
 struct Power {
     width: usize,
     degree: u64,
     public_values: usize,
+    /// The width of a preprocessed trace of four rows, which nothing reads.
+    preprocessed: usize,
 }
 
 impl BaseAir<F> for Power {
@@ -51,6 +59,15 @@ impl BaseAir<F> for Power {
 
     fn num_public_values(&self) -> usize {
         self.public_values
+    }
+
+    fn preprocessed_width(&self) -> usize {
+        self.preprocessed
+    }
+
+    fn preprocessed_trace(&self) -> Option<RowMajorMatrix<F>> {
+        let width = self.preprocessed;
+        (1..=2).contains(&width).then(|| RowMajorMatrix::new(vec![F::ONE; 4 * width], width))
     }
 }
 
@@ -130,6 +147,13 @@ fn shape(case: &Case<'_>, width: usize) -> (usize, usize) {
 }
 
 pub fn commitments(case: &Case<'_>) -> Option<()> {
+    let (half, partial) = (case.below(7), case.pick(&[0, 1, 20, 64, 65, 1 << 12]));
+    let full = ExternalLayerConstants::new(vec![[F::ONE; 16]; half], vec![[F::TWO; 16]; half]);
+    let is_valid = (1..=4).contains(&half) && partial <= 64;
+    case.check("RoundConstants::new", &(half, partial), is_valid, || {
+        RoundConstants::new(&full, &vec![F::ONE; partial])
+    });
+
     let cap_height = case.log(3);
     let mmcs = case.check("Mmcs::new", &cap_height, true, || {
         Mmcs::new(case.device.clone(), tree(cap_height))
@@ -175,6 +199,7 @@ pub fn proofs(case: &Case<'_>) -> Option<()> {
         width: case.pick(&[0, 1, 1, 1, 1, 2, 3, case.huge()]),
         degree: case.pick(&[0, 1, 2, 3, 3, 5, 1 << 40]),
         public_values: case.pick(&[0, 1, 1, 1, 1, 2, 2, case.huge()]),
+        preprocessed: if case.once_in(4) { case.pick(&[1, 2, case.huge()]) } else { 0 },
     };
     let values = vec![F::ONE; case.like(air.public_values) % 64];
     let log_rows = case.log(if case.target == Target::CudaDryRun { 25 } else { 3 });
@@ -183,6 +208,7 @@ pub fn proofs(case: &Case<'_>) -> Option<()> {
         Prover::new(&config, &air, log_rows, None)
     });
     batch(case, &config, air, &input);
+    preprocessed(case, &config, air, &values, &input);
     let has_values = values.len() == air.public_values;
     if let Some(prover) = prover {
         case.check("Prover::dry_run", &input, Expect::Either, || prover.dry_run());
@@ -198,12 +224,40 @@ pub fn proofs(case: &Case<'_>) -> Option<()> {
     })
 }
 
+/// Proves `air` with the preprocessed data of an AIR that may be another.
+fn preprocessed(
+    case: &Case<'_>,
+    config: &Config,
+    air: Power,
+    values: &[F],
+    input: &dyn Debug,
+) -> Option<()> {
+    let other = Power { preprocessed: 1, ..TAME };
+    let (data, _) = setup_preprocessed(config, &other, 2).ok()??;
+    let trace = dense(case, case.like(4) % 64, air.width % 64);
+    // As in Plonky3, the data says how many columns there are, whatever the AIR does.
+    let expect = Expect::only_if(trace.values.len() == 4 * (air.width % 64));
+    case.check("prove_with_preprocessed", &(input, trace.values.len(), trace.width), expect, || {
+        prove_with_preprocessed(config, &air, &trace, values, Some(&data)).map(drop)
+    })
+}
+
 /// Proves a batch of `air`, with data that Plonky3 made for another one.
 fn batch(case: &Case<'_>, config: &Config, air: Power, input: &dyn Debug) -> Option<()> {
-    let (tame, count) = (Power { width: 1, degree: 2, public_values: 1 }, 1 + case.below(2));
+    let count = 1 + case.below(2);
     let data =
-        ProverData::from_airs_and_degrees(config, &vec![tame; count], &vec![2; count]).ok()?;
+        ProverData::from_airs_and_degrees(config, &vec![TAME; count], &vec![2; count]).ok()?;
     let airs = vec![air; case.like(count) % 4];
+    if case.once_in(2) {
+        let trace = &dense(case, case.like(4) % 64, air.width % 64);
+        let public_values = vec![F::ONE; case.like(air.public_values) % 64];
+        let instance = |air| StarkInstance { air, trace, public_values: public_values.clone() };
+        let instances: Vec<_> = airs.iter().map(instance).collect();
+        let input = (input, count, airs.len(), trace.values.len(), trace.width);
+        return case.check("prove_batch", &input, Expect::only_if(airs.len() == count), || {
+            prove_batch(config, &instances, &data).map(drop)
+        });
+    }
     let log_rows: Vec<_> = (0..case.like(count) % 4).map(|_| case.log(3)).collect();
     let (input, are_as_many) = ((input, count, airs.len(), &log_rows), log_rows.len() == count);
     let expect = Expect::only_if(are_as_many && airs.len() == count);
