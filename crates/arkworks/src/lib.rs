@@ -25,6 +25,8 @@
 //! }
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod assignment;
 pub mod circom;
 mod curve;

@@ -14,6 +14,8 @@
 //! # Ok::<(), provium_core::Error>(())
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod air;
 mod backend;
 mod context;

@@ -4,6 +4,8 @@
 //! The driver is loaded when a device is first asked for, so a program that contains this crate
 //! starts on a machine without one.
 
+#![warn(clippy::missing_errors_doc)]
+
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 compile_error!(
     "Provium's CUDA backend needs Linux on x86-64 or AArch64; turn the feature `cuda` off"

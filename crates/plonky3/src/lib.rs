@@ -26,6 +26,8 @@
 //! assert_eq!(ours.to_row_major_matrix(), stock);
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod commit;
 mod dense;
 mod dft;

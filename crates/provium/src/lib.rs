@@ -20,6 +20,8 @@
 //! # Ok::<(), provium::Error>(())
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod choice;
 mod device;
 mod pinned;

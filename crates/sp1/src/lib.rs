@@ -21,6 +21,8 @@
 //! # Ok::<(), provium::Error>(())
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod chip;
 mod cpu;
 mod digest;

@@ -61,6 +61,10 @@ impl GlobalTrace {
 
 /// [`GlobalTrace::generate`] from another start and with fewer offsets, which brings into reach the
 /// errors that real events cannot cause.
+///
+/// # Errors
+///
+/// As for [`GlobalTrace::generate`].
 pub fn generate_with<'a>(
     stream: &DeviceStream,
     events: impl Into<Slice<'a, GlobalEvent>>,

@@ -12,6 +12,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+#![warn(clippy::missing_errors_doc)]
+
 mod budget;
 mod case;
 mod data;

@@ -97,8 +97,8 @@ impl<T: Element> Buffer<T> {
         SliceMut::from(self).split_at(middle)
     }
 
-    /// Has the memory overwritten with zeros when the buffer is dropped. To wipe a card's scratch
-    /// memory and staging copies too, open the backend with
+    /// Has the memory overwritten with zeros when the buffer is dropped. On a card, so is the scratch
+    /// memory of operations that use it. To wipe the staging area too, open the backend with
     /// [`Config::wipe_on_free`](crate::Config::wipe_on_free).
     pub fn wipe_on_drop(&mut self) {
         self.block.wipe_on_drop();

@@ -4,14 +4,11 @@ use std::sync::Arc;
 #[cfg(feature = "cuda")]
 use provium_cuda::{Cuda, CudaStream};
 
-use crate::__private::global_trace;
-use crate::hal::{
-    BackendId, Block, CheckedTransform, ClearJob, CopyJob, NttJob, ScanJob, TransposeJob,
-};
+use crate::hal::{BackendId, Block, CheckedTransform, NttJob, ScanJob, TransposeJob};
 use crate::{
-    Allocator, Backend, BackendChoice, Caches, Config, Cpu, CpuStream, DeviceInfo, Element, Error,
-    ErrorKind, Event, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, Stream,
-    StreamRole, TransposeBackend,
+    Allocator, Backend, BackendChoice, Caches, Config, Cpu, CpuStream, DeviceInfo, Element,
+    ErrorKind, MemoryStats, Monoid, NttBackend, NttField, Result, ScanBackend, StreamRole,
+    TransposeBackend,
 };
 
 #[derive(Clone, Debug)]
@@ -64,7 +61,10 @@ mod fri;
 mod merkle;
 mod msm;
 mod sparse;
+mod stream;
 mod vector;
+
+pub use stream::DeviceStream;
 
 /// The backend that was chosen at run time.
 #[derive(Clone, Debug)]
@@ -251,67 +251,5 @@ impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Device {
 impl<F: NttField> TransposeBackend<F> for Device {
     fn run_transpose(&self, stream: &DeviceStream, job: TransposeJob<'_, F>) -> Result<()> {
         forward!("transpose", self, stream, backend => backend.run_transpose(stream, job))
-    }
-}
-
-/// A stream of a [`Device`].
-#[derive(Clone, Debug)]
-pub struct DeviceStream {
-    device: Device,
-    stream: AnyStream,
-}
-
-impl DeviceStream {
-    /// The CUDA stream, if that is what this is.
-    #[cfg(feature = "cuda")]
-    pub fn as_cuda(&self) -> Option<&CudaStream> {
-        match &self.stream {
-            AnyStream::Cuda(stream) => Some(stream),
-            AnyStream::Cpu(_) => None,
-        }
-    }
-
-    /// For `provium-sp1`, which has the CPU's version itself: queues a trace on a device.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be as the job's documentation says.
-    #[doc(hidden)]
-    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
-    pub unsafe fn run_global_trace(&self, job: global_trace::Job<'_>) -> Result<()> {
-        match &self.stream {
-            // SAFETY: the caller's promise.
-            #[cfg(feature = "cuda")]
-            AnyStream::Cuda(stream) => unsafe { stream.backend().run_global_trace(stream, job) },
-            AnyStream::Cpu(_) => Err(Error::invalid("global trace: the stream is not a device's")),
-        }
-    }
-}
-
-impl Stream for DeviceStream {
-    type Backend = Device;
-
-    fn backend(&self) -> &Device {
-        &self.device
-    }
-
-    fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
-        each!(AnyStream, &self.stream, stream => stream.run_copy(job))
-    }
-
-    fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
-        each!(AnyStream, &self.stream, stream => stream.run_clear(job))
-    }
-
-    fn record(&self) -> Result<Event> {
-        each!(AnyStream, &self.stream, stream => stream.record())
-    }
-
-    fn wait_for(&self, event: &Event) -> Result<()> {
-        each!(AnyStream, &self.stream, stream => stream.wait_for(event))
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        each!(AnyStream, &self.stream, stream => stream.synchronize())
     }
 }
