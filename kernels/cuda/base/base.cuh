@@ -73,4 +73,18 @@ INLINE T* shared_memory() {
     return reinterpret_cast<T*>(provium_shared);
 }
 
+constexpr u32 ALL_LANES = ~0u;
+
+// The smaller of a + b and c, which is one instruction from sm_90 on. Before sm_90 the toolkit's
+// own
+// `__viaddmin_u32` is plain C, and nvcc 13.0 then takes over ten minutes on a transform's
+// butterflies.
+INLINE u32 add_min(u32 a, u32 b, u32 c) {
+    u32 result;
+    asm("{ .reg .u32 sum; add.u32 sum, %1, %2; min.u32 %0, sum, %3; }"
+        : "=r"(result)
+        : "r"(a), "r"(b), "r"(c));
+    return result;
+}
+
 }  // namespace provium

@@ -30,7 +30,7 @@ struct Monty31 {
 
     static INLINE Value zero() { return 0; }
 
-    static INLINE Value canonical(Value a) { return __viaddmin_u32(a, 0u - P, a); }
+    static INLINE Value canonical(Value a) { return add_min(a, 0u - P, a); }
 
     static INLINE Value factor(Value a) { return canonical(a); }
 

@@ -27,10 +27,10 @@ struct Reduced31 {
     static constexpr u32 ONE = (u64{1} << 32) % P;
 
     // `a`, less P if it is P or more.
-    static INLINE u32 trim(u32 a) { return __viaddmin_u32(a, 0u - P, a); }
+    static INLINE u32 trim(u32 a) { return add_min(a, 0u - P, a); }
 
     // The residue of a signed number between -P and P.
-    static INLINE u32 lift(u32 a) { return __viaddmin_u32(a, P, a); }
+    static INLINE u32 lift(u32 a) { return add_min(a, P, a); }
 
     static INLINE u32 add(u32 a, u32 b) { return trim(a + b); }
 

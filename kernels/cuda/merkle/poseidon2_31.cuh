@@ -80,7 +80,7 @@ struct Poseidon2Of31 {
     // addition with a minimum that changes nothing cannot go there.
     static INLINE u32 plus(u32 a, u32 b) {
 #if __CUDA_ARCH__ >= 900
-        if constexpr (!CUBES) return F::trim(__viaddmin_u32(a, b, 2 * P));
+        if constexpr (!CUBES) return F::trim(add_min(a, b, 2 * P));
 #endif
         return F::add(a, b);
     }

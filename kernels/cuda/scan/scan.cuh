@@ -27,7 +27,6 @@ struct Level {
 static_assert(sizeof(Level) == 48);
 
 constexpr u32 THREADS = 128;
-constexpr u32 ALL_LANES = ~0u;
 
 template <class Value>
 constexpr bool IS_WIDE = sizeof(Value) > 8;

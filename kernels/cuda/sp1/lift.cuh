@@ -14,7 +14,6 @@
 namespace provium::sp1 {
 
 constexpr u32 LIFT_THREADS = 128;
-constexpr u32 ALL_LANES = ~0u;
 
 // A receive has the root whose last coefficient lies from 1 to this, and a send has the other.
 constexpr u32 RECEIVE_LIMIT = 63 << 24;

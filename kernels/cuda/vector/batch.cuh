@@ -5,8 +5,6 @@
 
 namespace provium::vector {
 
-constexpr u32 ALL_LANES = ~0u;
-
 // Element `index` of an array of `len`, or zero if there is no such element.
 template <class Value>
 INLINE Value element(u64 array, u64 index, u64 len) {
