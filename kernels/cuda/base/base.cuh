@@ -76,8 +76,7 @@ INLINE T* shared_memory() {
 constexpr u32 ALL_LANES = ~0u;
 
 // The smaller of a + b and c, which is one instruction from sm_90 on. Before sm_90 the toolkit's
-// own
-// `__viaddmin_u32` is plain C, and nvcc 13.0 then takes over ten minutes on a transform's
+// own `__viaddmin_u32` is plain C, and nvcc 13.0 then takes over ten minutes on a transform's
 // butterflies.
 INLINE u32 add_min(u32 a, u32 b, u32 c) {
     u32 result;

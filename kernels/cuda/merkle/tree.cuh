@@ -132,3 +132,12 @@ INLINE void gather(const Gather& job) {
         field##_##name##_##width(const __grid_constant__ provium::merkle::Job job) { \
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
+
+// The kernels of a 31-bit field, whose permutations are `Hash<16>` and `Hash<24>`.
+#define PROVIUM_MERKLE_KERNELS_31(field, Hash)                     \
+    PROVIUM_MERKLE_KERNEL(field, absorb, 16, Absorb, Hash<16>)     \
+    PROVIUM_MERKLE_KERNEL(field, absorb, 24, Absorb, Hash<24>)     \
+    PROVIUM_MERKLE_KERNEL(field, compress, 16, Compress, Hash<16>) \
+    PROVIUM_MERKLE_KERNEL(field, grind, 16, Grind, Hash<16>)       \
+    PROVIUM_MERKLE_KERNEL(field, grind, 24, Grind, Hash<24>)       \
+    PROVIUM_MERKLE_KERNEL(field, gather, 16, Gather, Hash<16>)
