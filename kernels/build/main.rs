@@ -54,7 +54,7 @@ fn build() -> Result<(), String> {
         "/// Every fatbin.\npub static ALL: &[Fatbin] = &[{list}];\n\
          /// The major and minor version of the toolkit that compiled them.\n\
          pub const TOOLKIT_VERSION: (u32, u32) = {version:?};\n\
-         /// The architectures with machine code, oldest first. Newer cards compile the PTX.\n\
+         /// The architectures with machine code, oldest first. Newer GPUs compile the PTX.\n\
          pub const ARCHS: &[u32] = &{archs:?};\n"
     );
     fs::write(out.join("fatbins.rs"), source).map_err(|error| format!("{}: {error}", out.display()))

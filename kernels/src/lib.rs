@@ -15,8 +15,8 @@ pub mod sparse;
 pub mod transpose;
 pub mod vector;
 
-/// The shared memory that a block can have on every supported card. Compute capabilities 8.6, 8.9 and
-/// 12.0 have no more. Only transforms, which plan by the card's own limit, may ask for more.
+/// The shared memory that a block can have on every supported GPU. Compute capabilities 8.6, 8.9 and
+/// 12.0 have no more. Only transforms, which plan by the GPU's own limit, may ask for more.
 pub const LEAST_SHARED_BYTES: u32 = 99 << 10;
 
 /// The compiled kernels of one family and field.

@@ -9,7 +9,7 @@ pub const LEVEL_THREADS: u32 = 128;
 /// The bytes of the values that a thread loads together.
 pub const BATCH_BYTES: usize = 32;
 
-/// The blocks of a kernel that takes a [`Sweep`] that fit a multiprocessor.
+/// The blocks of a kernel that takes a [`Sweep`] that fit an SM.
 pub const SWEEP_BLOCKS: u32 = 3;
 
 /// The grid of a [`Sweep`] has at most 2^this threads.

@@ -1,4 +1,4 @@
-//! What holds for every operation on a card: whose limits count, what is wiped, and what is trusted.
+//! What holds for every operation on a GPU: whose limits count, what is wiped, and what is trusted.
 
 use anyhow::{Context, Result, ensure};
 use provium::__private::SparseJob;
@@ -26,7 +26,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn limits(rig: &Rig) -> Result<()> {
     let large = rig.device()?;
-    let small = with_long_runs(&large).context("no card")?;
+    let small = with_long_runs(&large).context("no GPU")?;
     let launches = |device: &Device, stream: DeviceStream| -> Result<u64> {
         let before = rig.emulator().counters().launches;
         device.invert(&stream, &mut random_elements::<Bn254Fr>(1, 3000))?;
@@ -68,7 +68,7 @@ fn wiping(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-/// A backend in safe code that uses a card's memory, and changes some words of all that it uploads.
+/// A backend in safe code that uses a GPU's memory, and changes some words of all that it uploads.
 #[derive(Clone, Debug)]
 struct Forger {
     device: Device,

@@ -23,7 +23,7 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-/// Skips the trial on a card that is too small.
+/// Skips the trial on a GPU that is too small.
 fn zeros(stream: &DeviceStream, len: usize) -> Result<Buffer<BabyBear>> {
     match stream.zeros(len) {
         Err(error) if error.kind() == ErrorKind::OutOfMemory => skip(error.to_string()),

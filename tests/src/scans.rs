@@ -23,7 +23,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Runs `check` on each backend, and on a card once more [`with_long_runs`].
+/// Runs `check` on each backend, and on a GPU once more [`with_long_runs`].
 pub fn also_with_long_runs(check: Check<Device>) -> Trial {
     Trial::new(check.name.clone(), Target::BACKENDS, move |rig| {
         let suite = rig.suite()?;

@@ -7,13 +7,13 @@ use crate::harness::{Rig, Target, Trial, skip};
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        Trial::new("start-up/without-a-card", &[Target::Host], without_a_card),
+        Trial::new("start-up/without-a-GPU", &[Target::Host], without_a_gpu),
         Trial::new("start-up/the-error-is-typed", &[Target::Host], the_error_is_typed),
     ]
 }
 
 /// The child has no driver if this machine has none, and otherwise a driver with no devices.
-fn without_a_card(rig: &Rig) -> Result<()> {
+fn without_a_gpu(rig: &Rig) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("one.json");
     std::fs::write(&file, crate::vector_files::ONE_CASE)?;
@@ -36,8 +36,8 @@ fn without_a_card(rig: &Rig) -> Result<()> {
 }
 
 fn the_error_is_typed(_: &Rig) -> Result<()> {
-    if provium::devices().is_ok_and(|cards| !cards.is_empty()) {
-        return skip("this machine has a card");
+    if provium::devices().is_ok_and(|gpus| !gpus.is_empty()) {
+        return skip("this machine has a GPU");
     }
     let kind = Device::open(BackendChoice::Cuda, &Config::new()).err().map(|error| error.kind());
     ensure!(kind == Some(ErrorKind::Unavailable), "opening CUDA gave {kind:?}");

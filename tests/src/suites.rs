@@ -1,18 +1,18 @@
-//! Provium's cross-backend tests, as one list of [`Trial`]s for the CPU, the card and the emulator.
+//! Provium's cross-backend tests, as one list of [`Trial`]s for the CPU, the GPU and the emulator.
 //!
 //! To add tests, write a module with a `trials()` function and name it in [`trials`].
 
 mod arkworks;
 #[cfg(feature = "cuda")]
 mod calls;
-#[cfg(feature = "cuda")]
-mod cards;
 mod commitments;
 mod context;
 #[cfg(feature = "cuda")]
 mod coverage;
 mod demo;
 mod global_trace;
+#[cfg(feature = "cuda")]
+mod gpus;
 mod groth16;
 mod harness;
 mod large;
@@ -69,6 +69,6 @@ fn trials() -> Vec<Trial> {
     ];
     let trials: Vec<_> = modules.into_iter().flat_map(|trials| trials()).collect();
     #[cfg(feature = "cuda")]
-    let trials = [&trials[..], &cards::trials(&trials)].concat();
+    let trials = [&trials[..], &gpus::trials(&trials)].concat();
     trials
 }

@@ -41,7 +41,7 @@ pub fn build_peers() -> Result<PathBuf> {
     let nvcc = toolkit::ensure_nvcc()?;
     let mut build = cargo::command();
     build.args(["build", "--manifest-path", "peers/Cargo.toml", "--target-dir", "target/peers"]);
-    // Only sppark's headers are wanted, and with a compiler its build script would probe for a card.
+    // Only sppark's headers are wanted, and with a compiler its build script would probe for a GPU.
     build.env("NVCC", "off").env("PEERS_NVCC", nvcc.path);
     let out_dirs = cargo::build(&mut build)?.out_dirs;
     let ours = out_dirs.into_iter().find(|(package, _)| package.contains("provium-peers"));

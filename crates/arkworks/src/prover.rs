@@ -229,7 +229,7 @@ impl<E: Curve> Prover<E> {
         self.compute(assignment, &[r, s], &mut |_, _| {})
     }
 
-    /// `meanwhile` gets A and B while the card is still busy with C.
+    /// `meanwhile` gets A and B while the GPU is still busy with C.
     fn compute(
         &self,
         assignment: &[E::ScalarField],

@@ -5,7 +5,7 @@ use provium::prelude::*;
 use provium::{Buffer, DeviceStream, HostBuffer, NttField, PinnedAllocator, Result};
 use rayon::prelude::*;
 
-/// The elements that the card takes at a time, while the host copies the next.
+/// The elements that the GPU takes at a time, while the host copies the next.
 const CHUNK: usize = 1 << 18;
 
 /// The elements that one worker copies or wipes at a time.
@@ -40,7 +40,7 @@ impl<F: NttField> Staging<F> {
         queue(&mut resident)
     }
 
-    /// The pinned copy is wiped while the card does the queued work.
+    /// The pinned copy is wiped while the GPU does the queued work.
     fn through_pinned<T>(
         &self,
         stream: &DeviceStream,

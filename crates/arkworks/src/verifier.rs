@@ -1,4 +1,4 @@
-//! Checks a proof in two steps, so that most of the work is done while the card computes C.
+//! Checks a proof in two steps, so that most of the work is done while the GPU computes C.
 
 use ark_ec::pairing::MillerLoopOutput;
 use ark_ec::{CurveGroup, VariableBaseMSM};

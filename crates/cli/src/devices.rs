@@ -6,25 +6,24 @@ use anyhow::{Context, Result};
 use provium::__private::Bytes;
 use provium::{Backend, Device, DeviceInfo, Simd};
 
-/// Having no card is no failure. A default backend that cannot be opened is one.
+/// Having no GPU is no failure. A default backend that cannot be opened is one.
 pub fn run(output: &mut impl Write) -> Result<()> {
     writeln!(output, "CPU: {} threads, {:?}", rayon::current_num_threads(), Simd::detect())?;
     if let Ok((major, minor)) = provium::driver_version() {
         writeln!(output, "Driver: CUDA {major}.{minor}")?;
     }
     match provium::devices() {
-        Ok(cards) => cards.iter().try_for_each(|card| writeln!(output, "{}", describe(card)))?,
+        Ok(gpus) => gpus.iter().try_for_each(|gpu| writeln!(output, "{}", describe(gpu)))?,
         Err(error) => writeln!(output, "No cards: {error}")?,
     }
     let device = Device::new().context("the default backend cannot be opened")?;
     Ok(writeln!(output, "Default backend: {}", device.name())?)
 }
 
-fn describe(card: &DeviceInfo) -> String {
-    let DeviceInfo { index, name, multiprocessors, compute_capability: (major, minor), .. } = card;
+fn describe(gpu: &DeviceInfo) -> String {
+    let DeviceInfo { index, name, multiprocessors, compute_capability: (major, minor), .. } = gpu;
     let [memory, shared, l2, persisting] =
-        [card.memory, card.shared_memory_per_block, card.l2_cache, card.max_persisting_l2]
-            .map(Bytes);
+        [gpu.memory, gpu.shared_memory_per_block, gpu.l2_cache, gpu.max_persisting_l2].map(Bytes);
     format!(
         "Card {index}: {name}
   compute capability  {major}.{minor}
@@ -40,7 +39,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_card_is_described_in_readable_units() {
+    fn a_gpu_is_described_in_readable_units() {
         let text = describe(&DeviceInfo::h100());
         for part in
             ["Card 0: NVIDIA H100", "9.0", "79.18 GiB", "227 KiB", "50 MiB, of which 31.25 MiB"]

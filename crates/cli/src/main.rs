@@ -13,7 +13,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "provium", version, about = "Zero-knowledge proving on the GPU")]
 enum Command {
-    /// Lists the processor, the driver and the cards, or says why CUDA is unavailable
+    /// Lists the processor, the driver and the GPUs, or says why CUDA is unavailable
     Devices,
     /// Proves a circom circuit, and writes the proof as snarkjs does
     Groth16(groth16::Arguments),

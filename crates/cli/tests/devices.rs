@@ -1,4 +1,4 @@
-//! `provium devices` on a machine whose cards, if it has any, are hidden.
+//! `provium devices` on a machine whose GPUs, if it has any, are hidden.
 
 use std::process::Command;
 
@@ -12,7 +12,7 @@ fn devices(backend: &str) -> (bool, String, String) {
 }
 
 #[test]
-fn it_says_why_there_is_no_card() {
+fn it_says_why_there_is_no_gpu() {
     let (succeeded, output, errors) = devices("");
     assert!(succeeded, "{errors}");
     assert!(

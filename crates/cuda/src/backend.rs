@@ -73,7 +73,7 @@ impl Cuda {
         Self { caches, context: state, limits }
     }
 
-    /// The card's properties.
+    /// The GPU's properties.
     pub fn info(&self) -> &DeviceInfo {
         &self.context().info
     }
@@ -86,8 +86,8 @@ impl Cuda {
     /// The device failed.
     pub fn free_memory(&self) -> Result<usize> {
         use provium_core::Allocator;
-        match &self.context().card {
-            Some(card) => card.link.bind("asking for free memory")?.free_memory(),
+        match &self.context().gpu {
+            Some(gpu) => gpu.link.bind("asking for free memory")?.free_memory(),
             None => Ok(self.info().memory.saturating_sub(self.stats().reserved)),
         }
     }
@@ -99,7 +99,7 @@ impl Cuda {
         Self { limits, ..self.clone() }
     }
 
-    /// The blocks that keep the card busy, if each multiprocessor takes `each`. Tests lower the
+    /// The blocks that keep the GPU busy, if each SM takes `each`. Tests lower the
     /// number, which gives small inputs the tiles and runs of large ones.
     pub(crate) fn busy_blocks(&self, each: u32) -> u32 {
         match self.limits.min_blocks {
@@ -143,20 +143,20 @@ impl Backend for Cuda {
     }
 
     fn stream_for(&self, role: StreamRole) -> CudaStream {
-        let queue = self.context().card.as_ref().map(|card| card.queues.standing(role).clone());
+        let queue = self.context().gpu.as_ref().map(|gpu| gpu.queues.standing(role).clone());
         CudaStream::new(self, queue, None)
     }
 
     fn new_stream(&self) -> Result<CudaStream> {
-        let leased = self.context().card.as_ref().map(|card| card.queues.lease()).transpose()?;
+        let leased = self.context().gpu.as_ref().map(|gpu| gpu.queues.lease()).transpose()?;
         let (queue, lease) = leased.unzip();
         Ok(CudaStream::new(self, queue, lease))
     }
 
     fn synchronize(&self) -> Result<()> {
         let _span = tracing::debug_span!("synchronize").entered();
-        let card = self.context().card.iter();
-        card.flat_map(|card| card.queues.all()).try_for_each(|queue| queue.synchronize())
+        let gpu = self.context().gpu.iter();
+        gpu.flat_map(|gpu| gpu.queues.all()).try_for_each(|queue| queue.synchronize())
     }
 
     fn dry_run(&self) -> Result<Self> {

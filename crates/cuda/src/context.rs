@@ -18,7 +18,7 @@ use crate::stream::{Queues, Staging};
 /// What a real context has and a dry run lacks. Each part holds the link, so the primary context is
 /// released last.
 #[derive(Debug)]
-pub(crate) struct Card {
+pub(crate) struct Gpu {
     pub staging: Staging,
     pub persistence: Option<Persistence>,
     pub kernels: Kernels,
@@ -37,7 +37,7 @@ pub(crate) struct Context {
     pub tables: Tables,
     pub plans: RecentPlans,
     pub memory: Memory,
-    pub card: Option<Card>,
+    pub gpu: Option<Gpu>,
 }
 
 impl Context {
@@ -54,11 +54,11 @@ impl Context {
         }
         let link = Link::open(device)?;
         let kernels = Kernels::new(&link, info.shared_memory_per_block);
-        // A card or driver that cannot run the kernels must be found out now, while `auto` can still
+        // A GPU or driver that cannot run the kernels must be found out now, while `auto` can still
         // choose the CPU. This module is tiny.
         kernels.get(ops::PROBE)?;
         let persists = persists(settings, &info);
-        let card = Card {
+        let gpu = Gpu {
             staging: Staging::new(&link, settings.staging_memory, settings.pool.wipe),
             persistence: persists.then(|| Persistence::new(&link, &info)),
             kernels,
@@ -68,7 +68,7 @@ impl Context {
             link,
         };
         let id = BackendId::unique();
-        let memory = Memory::open(id, &card, settings)?;
+        let memory = Memory::open(id, &gpu, settings)?;
         let (settings, tables) = (settings.clone(), Tables::new(persists));
         Ok(Self {
             lineage: vec![id],
@@ -77,11 +77,11 @@ impl Context {
             tables,
             plans: RecentPlans::default(),
             memory,
-            card: Some(card),
+            gpu: Some(gpu),
         })
     }
 
-    /// A dry run of the card that `info` describes.
+    /// A dry run of the GPU that `info` describes.
     pub fn describe(settings: &Settings, info: &DeviceInfo) -> Result<Self> {
         if settings.allocator != AllocatorKind::Bitmap {
             return Err(no_dry_run());
@@ -99,7 +99,7 @@ impl Context {
             tables,
             plans: RecentPlans::default(),
             memory,
-            card: None,
+            gpu: None,
         })
     }
 
@@ -115,7 +115,7 @@ impl Context {
             tables,
             plans: RecentPlans::default(),
             memory: Memory::Bitmap(pool),
-            card: None,
+            gpu: None,
         })
     }
 
@@ -124,14 +124,14 @@ impl Context {
     }
 
     pub fn healthy(&self) -> Result<()> {
-        self.card.as_ref().map_or(Ok(()), |card| card.link.healthy())
+        self.gpu.as_ref().map_or(Ok(()), |gpu| gpu.link.healthy())
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
         // Memory, modules and the staging area go next, so nothing may be running.
-        self.card.iter().flat_map(|card| card.queues.all()).for_each(|queue| queue.stream.drain());
+        self.gpu.iter().flat_map(|gpu| gpu.queues.all()).for_each(|queue| queue.stream.drain());
     }
 }
 

@@ -95,7 +95,7 @@ impl Grid {
         Self::new(count.div_ceil(threads as usize), threads, 0)
     }
 
-    /// Whether a card with this much shared memory for a block accepts the launch.
+    /// Whether a GPU with this much shared memory for a block accepts the launch.
     #[cfg(test)]
     pub fn fits(self, shared_bytes: u32) -> bool {
         (1..1 << 31).contains(&self.blocks.0)
@@ -222,8 +222,8 @@ impl Kernels {
         let (mut arch, ptx) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
         // SAFETY: the function's module is loaded, and the pointer is to a local integer.
         bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, function)) })?;
-        // What counts is the architecture that the code was built for, not the card's: older PTX has no
-        // wait in `follow_previous_kernel`, whichever card compiles it.
+        // What counts is the architecture that the code was built for, not the GPU's: older PTX has no
+        // wait in `follow_previous_kernel`, whichever GPU compiles it.
         let kernel = Kernel { function, earliest: if arch >= 90 { start } else { Start::InTurn } };
         loaded.kernels.insert(name, kernel);
         Ok(kernel)

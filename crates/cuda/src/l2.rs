@@ -1,6 +1,6 @@
 //! Keeps the twiddle tables in the L2 cache.
 //!
-//! The card sets a part of L2 aside for accesses within a stream's one window. So the tables share
+//! The GPU sets a part of L2 aside for accesses within a stream's one window. So the tables share
 //! one arena, and each stream's window covers as much of it as is in use.
 
 use std::sync::Arc;
@@ -130,8 +130,8 @@ impl Cuda {
     /// The device failed.
     #[doc(hidden)]
     pub fn persisting_l2(&self) -> Result<usize> {
-        let card = self.context().card.as_ref().filter(|_| Persistence::is_possible(self.info()));
-        card.map_or(Ok(0), |card| card.link.bind("reading the L2 limit")?.check(limit()))
+        let gpu = self.context().gpu.as_ref().filter(|_| Persistence::is_possible(self.info()));
+        gpu.map_or(Ok(0), |gpu| gpu.link.bind("reading the L2 limit")?.check(limit()))
     }
 }
 

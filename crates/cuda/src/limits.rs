@@ -6,7 +6,7 @@ pub struct Limits {
     pub max_log_points: u32,
     /// The scratch that a group of columns may take. A single column takes what it needs.
     pub group_bytes: usize,
-    /// The number of blocks that keeps the card busy. With 0 it follows the card.
+    /// The number of blocks that keeps the GPU busy. With 0 it follows the GPU.
     pub min_blocks: u32,
     /// The fewest terms that an MSM sums apart in order to hide the upload of the rest. Fewer cost
     /// more in summing their buckets than they hide.

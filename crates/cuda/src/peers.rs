@@ -95,17 +95,17 @@ impl CudaStream {
         else {
             return self.copy(source, target);
         };
-        let Some((card, queue)) = self.live() else { return Ok(()) };
-        let Some(other_card) = &other.card else {
+        let Some((gpu, queue)) = self.live() else { return Ok(()) };
+        let Some(other_gpu) = &other.gpu else {
             return Err(Error::invalid("copy_from_peer: the source belongs to a dry run"));
         };
-        other_card.link.healthy()?;
+        other_gpu.link.healthy()?;
 
-        let (here, there) = (card.link.raw(), other_card.link.raw());
+        let (here, there) = (gpu.link.raw(), other_gpu.link.raw());
         let has_peer =
             |peers: &[Arc<Link>], context| peers.iter().any(|peer| peer.raw() == context);
         let is_direct =
-            here == there || has_peer(&card.peers, there) || has_peer(&other_card.peers, here);
+            here == there || has_peer(&gpu.peers, there) || has_peer(&other_gpu.peers, here);
         if is_direct && matches!(to.space(), Space::Device(_)) {
             let (to_address, stream) = (to.address(), queue.stream.handle);
             // SAFETY: the borrows give the right to both regions, each in the context that is named
@@ -116,14 +116,14 @@ impl CudaStream {
             return queue
                 .mark(queue.submit("copy_from_peer", &[from, to], |bound| bound.check(start()))?);
         }
-        let (downloads, _lease) = other_card.queues.lease()?;
+        let (downloads, _lease) = other_gpu.queues.lease()?;
         let mut relay = vec![0u8; bytes.min(RELAY_BYTES)];
         let outcome = (0..bytes).step_by(RELAY_BYTES).try_for_each(|start| {
             let part = start..bytes.min(start + RELAY_BYTES);
             let relay = &mut relay[..part.len()];
             stream::copy(
                 &downloads,
-                &other_card.staging,
+                &other_gpu.staging,
                 source.slice(part.clone())?,
                 relay.into(),
             )?;

@@ -3,9 +3,9 @@
 const KIB: u32 = 1 << 10;
 const MIB: u32 = 1 << 20;
 
-/// A graphics card's limits. Any card runs PTX for any architecture.
+/// A graphics GPU's limits. Any GPU runs PTX for any architecture.
 #[derive(Clone, Debug)]
-pub struct Card {
+pub struct Gpu {
     pub(crate) name: &'static str,
     pub(crate) capability: (u32, u32),
     pub(crate) memory_bytes: u64,
@@ -17,7 +17,7 @@ pub struct Card {
     pub(crate) persisting_l2_bytes: u32,
 }
 
-impl Card {
+impl Gpu {
     /// An H100 with 80 GiB.
     pub fn h100() -> Self {
         Self {
@@ -65,12 +65,12 @@ impl Card {
         Self { memory_bytes: bytes, ..self }
     }
 
-    /// Sets the compute capability that the card reports.
+    /// Sets the compute capability that the GPU reports.
     pub fn capability(self, major: u32, minor: u32) -> Self {
         Self { capability: (major, minor), ..self }
     }
 
-    /// Removes L2 persistence, as on older cards and under MIG.
+    /// Removes L2 persistence, as on older GPUs and under MIG.
     pub fn without_l2_persistence(self) -> Self {
         Self { persisting_l2_bytes: 0, ..self }
     }
@@ -84,14 +84,14 @@ impl Card {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub(crate) seed: u64,
-    pub(crate) cards: Vec<Card>,
+    pub(crate) gpus: Vec<Gpu>,
     pub(crate) peers: bool,
     pub(crate) driver_version: u32,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { seed: 0, cards: vec![Card::h100(); 2], peers: true, driver_version: 13_000 }
+        Self { seed: 0, gpus: vec![Gpu::h100(); 2], peers: true, driver_version: 13_000 }
     }
 }
 
@@ -102,8 +102,8 @@ impl Config {
     }
 
     /// Sets the devices. With none, `cuInit` fails with code 100.
-    pub fn cards(self, cards: impl IntoIterator<Item = Card>) -> Self {
-        Self { cards: cards.into_iter().collect(), ..self }
+    pub fn gpus(self, gpus: impl IntoIterator<Item = Gpu>) -> Self {
+        Self { gpus: gpus.into_iter().collect(), ..self }
     }
 
     /// Makes the devices unable to address each other's memory.
@@ -112,7 +112,7 @@ impl Config {
     }
 
     /// Sets the driver's CUDA version, such as 12040 for 12.4. A module with newer PTX and no
-    /// machine code for the card then fails to load with code 222.
+    /// machine code for the GPU then fails to load with code 222.
     pub fn driver_version(self, version: u32) -> Self {
         Self { driver_version: version, ..self }
     }

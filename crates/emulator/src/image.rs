@@ -80,7 +80,7 @@ impl<'a> Image<'a> {
         entries(image).map(Self).ok_or_else(|| ImageError("the fatbin is cut short".into()))
     }
 
-    /// Whether a real card of this architecture would need no PTX.
+    /// Whether a real GPU of this architecture would need no PTX.
     pub fn has_machine_code(&self, architecture: u32) -> bool {
         let compatible = architecture / 10 * 10..=architecture;
         self.0

@@ -2,16 +2,16 @@
 //!
 //! [`resolve`] stands in for `dlsym` on `libcuda.so.1`. Behind it, streams are lazy queues that run
 //! in a seeded legal order, and an interpreter executes the kernels' PTX. Both report, as a
-//! [`Fault`], mistakes that a card would punish only sometimes.
+//! [`Fault`], mistakes that a GPU would punish only sometimes.
 //!
 //! The driver is process-wide. It works as it is, with the default [`Config`], and prints faults to
 //! standard error. A test that configures it, injects failures or reads its counters holds an
 //! [`Emulator`].
 //!
 //! ```
-//! use provium_emulator::{Card, Config, Emulator, Failure, resolve};
+//! use provium_emulator::{Gpu, Config, Emulator, Failure, resolve};
 //!
-//! let emulator = Emulator::new(Config::default().seed(7).cards([Card::a100()]));
+//! let emulator = Emulator::new(Config::default().seed(7).gpus([Gpu::a100()]));
 //! emulator.inject(Failure::of_next("cuInit", 803));
 //!
 //! // SAFETY: this is the signature of `cuInit`.
@@ -46,7 +46,7 @@ mod order;
 mod ptx;
 mod rng;
 
-pub use config::{Card, Config};
+pub use config::{Config, Gpu};
 pub use control::{Counters, Emulator, Leaks, launched_kernels};
 pub use driver::{Failure, resolve};
 pub use fault::{Fault, FaultKind, Site};

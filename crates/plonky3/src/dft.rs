@@ -13,7 +13,7 @@ use crate::dense::{log_extended, view, view_mut, zeros};
 
 /// Plonky3's [`TwoAdicSubgroupDft`] on a Provium [`Device`].
 ///
-/// It works on Plonky3's own vectors, which a card uploads and downloads once for each call. Batches
+/// It works on Plonky3's own vectors, which a GPU uploads and downloads once for each call. Batches
 /// come back as bit-reversed views, which the commitment scheme unwraps for free. Any number of
 /// threads may call it at once, rayon's workers included: each call has a stream of its own.
 ///
@@ -94,7 +94,7 @@ impl<F: Plonky3Field> Dft<F> {
             values.values[..coefficients.values.len()].copy_from_slice(&coefficients.values);
             return Ok(self.forward(values, shift, Order::BitReversed));
         }
-        // The padding is made on the card, so that it does not cross the bus.
+        // The padding is made on the GPU, so that it does not cross the bus.
         let stream = self.device.new_stream()?;
         let mut padded = stream.zeros::<F::Native>(values.values.len())?;
         let known = F::as_native(&coefficients.values);

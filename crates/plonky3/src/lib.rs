@@ -1,6 +1,6 @@
 //! Plonky3 0.8 proofs on Provium, with the bytes that Plonky3's own provers give on one thread.
 //!
-//! With the feature `cuda` they are made on a card if there is one, and otherwise on the CPU. There are
+//! With the feature `cuda` they are made on a GPU if there is one, and otherwise on the CPU. There are
 //! three depths at which to use this crate:
 //!
 //! - **Whole proofs.** Name [`Pcs`] where the configuration names `TwoAdicFriPcs`, and import

@@ -10,7 +10,7 @@ const VARIABLE: &str = "PROVIUM_BACKEND";
 #[non_exhaustive]
 pub enum BackendChoice {
     /// What the environment variable `PROVIUM_BACKEND` says. If that is unset or `auto`: CUDA, or the
-    /// CPU if CUDA is [unavailable](crate::ErrorKind::Unavailable). Any other failure to open the card
+    /// CPU if CUDA is [unavailable](crate::ErrorKind::Unavailable). Any other failure to open the GPU
     /// is an error, and the CPU never takes over later.
     #[default]
     Auto,

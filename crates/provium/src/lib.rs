@@ -1,6 +1,6 @@
 //! Moves a zero-knowledge prover to the GPU with one Cargo feature.
 //!
-//! [`Device`] is the backend chosen at run time: CUDA if the feature `cuda` is on and a card works,
+//! [`Device`] is the backend chosen at run time: CUDA if the feature `cuda` is on and a GPU works,
 //! and otherwise the CPU. Both give the same bits.
 //!
 //! ```

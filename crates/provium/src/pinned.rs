@@ -8,7 +8,7 @@ use crate::hal::{Pool, PoolConfig, SlabSource};
 use crate::{Allocator as _, MemoryStats, Result};
 
 /// Pinned host memory for `allocator-api2`'s vectors and boxes, and for
-/// [`HostBuffer`](crate::HostBuffer)s. A card copies it directly, at the full speed of the bus.
+/// [`HostBuffer`](crate::HostBuffer)s. A GPU copies it directly, at the full speed of the bus.
 ///
 /// It needs no open backend, and lives as long as any clone, vector or box does. Where CUDA is
 /// unavailable it is a pool of ordinary memory.

@@ -51,7 +51,7 @@ INLINE void prepare(const Table& table) {
     }
 
 // `Hot` is the field for the kernels that take the time, and `blocks` of them fill a
-// multiprocessor. `Field` is that for the others.
+// SM. `Field` is that for the others.
 #define PROVIUM_MSM(prefix, Field, Hot, blocks)                                  \
     PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)                     \
     PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                          \

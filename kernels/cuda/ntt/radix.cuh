@@ -17,7 +17,7 @@ struct Tuning {
     static constexpr bool WIDE = BYTES > 8;
     static constexpr int MAX_THREADS = WIDE ? 256 : 512;
     static constexpr int MAX_LOG_POINTS = LOG_RADIX + (WIDE ? 8 : 9);
-    // The largest blocks that must fit a multiprocessor together, which caps the registers.
+    // The largest blocks that must fit an SM together, which caps the registers.
     static constexpr int BLOCKS = WIDE ? 3 : 2;
 };
 

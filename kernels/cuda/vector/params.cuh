@@ -9,7 +9,7 @@ namespace provium::vector {
 constexpr u32 THREADS = 256;
 constexpr u32 LEVEL_THREADS = 128;
 
-// The blocks of a sweeping kernel that must fit a multiprocessor.
+// The blocks of a sweeping kernel that must fit an SM.
 constexpr u32 SWEEP_BLOCKS = 3;
 
 // The bits of a thread's index in a sweeping grid.

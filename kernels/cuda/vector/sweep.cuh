@@ -3,7 +3,7 @@
 // Of the grid's T threads, thread t takes the indices t, t + T and so on, in `steps` batches. So it
 // needs one power of its own, and from there on only the `leap`, which is the T-th power.
 //
-// Launch: blocks of THREADS, at most as many as the card runs at once. A reduction needs a value of
+// Launch: blocks of THREADS, at most as many as the GPU runs at once. A reduction needs a value of
 // shared memory for each warp.
 #pragma once
 

@@ -16,16 +16,16 @@ type Run = Box<dyn Fn(&mut Runner) -> Result<Record>>;
 /// One benchmark.
 pub struct Case {
     pub name: String,
-    pub needs_card: bool,
+    pub needs_gpu: bool,
     pub run: Run,
 }
 
 impl Case {
-    pub fn on_card(
+    pub fn on_gpu(
         name: impl Into<String>,
         run: impl Fn(&mut Runner) -> Result<Record> + 'static,
     ) -> Self {
-        Self { name: name.into(), needs_card: true, run: Box::new(run) }
+        Self { name: name.into(), needs_gpu: true, run: Box::new(run) }
     }
 
     /// A case whose bar is to be `ratio` times as fast as its peer.
@@ -38,7 +38,7 @@ impl Case {
             let record = run(runner)?;
             Ok(Record { bar_us: record.best_peer().map(|(_, us)| us / ratio), ..record })
         };
-        Self { name: name.into(), needs_card: false, run: Box::new(run) }
+        Self { name: name.into(), needs_gpu: false, run: Box::new(run) }
     }
 }
 
@@ -65,11 +65,11 @@ pub fn all() -> Vec<Case> {
         transform::<Goldilocks>("lde/goldilocks/20x128", Work::lde(20, 128)),
         transform::<Bn254Fr>("ntt/bn254/20x1", Work::ntt(20, 1)),
         transform::<Bn254Fr>("ntt/bn254/24x1", Work::ntt(24, 1)),
-        Case::on_card("pool/alloc-free", host::allocate_and_free),
-        Case::on_card("pool/pinned-1gib", host::pin),
-        Case::on_card("upload/pageable-1gib", host::upload),
-        Case::on_card("global-trace/20", |runner| global_trace::on_card(runner, 20)),
-        Case::on_card("global-trace/22", |runner| global_trace::on_card(runner, 22)),
+        Case::on_gpu("pool/alloc-free", host::allocate_and_free),
+        Case::on_gpu("pool/pinned-1gib", host::pin),
+        Case::on_gpu("upload/pageable-1gib", host::upload),
+        Case::on_gpu("global-trace/20", |runner| global_trace::on_gpu(runner, 20)),
+        Case::on_gpu("global-trace/22", |runner| global_trace::on_gpu(runner, 22)),
     ];
     cases.extend(
         [
@@ -107,7 +107,7 @@ pub fn all() -> Vec<Case> {
         }),
         Case {
             name: "cpu/global-trace/20".into(),
-            needs_card: false,
+            needs_gpu: false,
             run: Box::new(|runner| global_trace::on_cpu(runner, 20)),
         },
     ]);
@@ -153,13 +153,13 @@ fn cpu_shapes() -> Vec<Case> {
     cases
 }
 
-/// A transform on the card, beside a device copy and sppark.
+/// A transform on the GPU, beside a device copy and sppark.
 fn transform<F: NttField>(name: &str, work: Work) -> Case {
-    Case::on_card(name, move |runner| gpu::beside_peers::<F>(runner, work))
+    Case::on_gpu(name, move |runner| gpu::beside_peers::<F>(runner, work))
 }
 
 fn configured<F: NttField>(name: String, work: Work, config: Config) -> Case {
-    Case::on_card(name, move |runner| gpu::transform::<F>(runner, work, &config))
+    Case::on_gpu(name, move |runner| gpu::transform::<F>(runner, work, &config))
 }
 
 /// Every length, and several widths, at about 2^27 elements.

@@ -28,16 +28,16 @@ pub fn cases() -> Vec<Case> {
         tree::<Goldilocks>(20, 128, 22),
         tree::<KoalaBear>(17, 2633, 20),
         tree::<KoalaBear>(10, 8, 20),
-        Case::on_card("pcs/commit/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Commit)),
-        Case::on_card("pcs/open/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Open)),
+        Case::on_gpu("pcs/commit/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Commit)),
+        Case::on_gpu("pcs/open/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Open)),
     ]
 }
 
 /// The whole tree of a resident column-major matrix, with the narrowest permutation.
 fn tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
-    Case::on_card(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
+    Case::on_gpu(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
         let (work, device) =
-            (runner.sized(Work::ntt(log_rows, columns)), runner.card(&Config::new())?);
+            (runner.sized(Work::ntt(log_rows, columns)), runner.gpu(&Config::new())?);
         let (rows, stream, width) = (work.rows(), device.stream(), F::POSEIDON2_WIDTHS[0]);
         let (full, partial) = (random_elements(2, 8 * width), random_elements(3, partial_rounds));
         let permutation = Poseidon2::<F>::new(width, &full, &partial)?;
@@ -84,7 +84,7 @@ enum Stage {
 
 /// The demo's configuration on a trace of the Keccak AIR's width.
 fn scheme(runner: &mut Runner, log_rows: u32, stage: Stage) -> Result<Record> {
-    let (work, device) = (runner.sized(Work::ntt(log_rows, 2633)), runner.card(&Config::new())?);
+    let (work, device) = (runner.sized(Work::ntt(log_rows, 2633)), runner.gpu(&Config::new())?);
     let config = starks::config(|tree, fri| Ok(Pcs::new(device, tree, fri)?))?;
     let (pcs, mut challenger) = (config.pcs(), config.initialise_challenger());
     let cells = random_elements::<KoalaBear>(1, work.len());

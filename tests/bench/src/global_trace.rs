@@ -27,9 +27,9 @@ fn record(us: f64, count: usize) -> Record {
     Record { us, bytes: Some(bytes), elements: Some(count), ..Record::default() }
 }
 
-/// From resident events to the trace on the card and the digest on the host.
-pub fn on_card(runner: &mut Runner, log_count: u32) -> Result<Record> {
-    let (events, stream) = (events(runner, log_count), runner.card(&Config::new())?.stream());
+/// From resident events to the trace on the GPU and the digest on the host.
+pub fn on_gpu(runner: &mut Runner, log_count: u32) -> Result<Record> {
+    let (events, stream) = (events(runner, log_count), runner.gpu(&Config::new())?.stream());
     let resident = stream.upload(&events)?;
     let generate = || GlobalTrace::generate(&stream, &resident)?.wait();
 

@@ -1,4 +1,4 @@
-//! Transforms of data that is resident on the card.
+//! Transforms of data that is resident on the GPU.
 
 use anyhow::{Context, Result};
 use provium::{Backend, Buffer, Config, Cpu, Device, DeviceStream, MatrixLayout, NttField, Stream};
@@ -61,7 +61,7 @@ pub fn beside_peers<F: NttField>(runner: &mut Runner, work: Work) -> Result<Reco
 
 /// Checks and times `work`, and a device copy of as many bytes.
 pub fn transform<F: NttField>(runner: &mut Runner, work: Work, config: &Config) -> Result<Record> {
-    let (work, stream) = (runner.sized(work), runner.card(config)?.stream());
+    let (work, stream) = (runner.sized(work), runner.gpu(config)?.stream());
     let pattern = Pattern::<F>::new(work.len());
     let (mut input, mut output) = (stream.zeros(0)?, pattern.upload(&stream, work.len())?);
     if work.is_extension() {

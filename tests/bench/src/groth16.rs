@@ -28,10 +28,10 @@ const INSTANCE: usize = 2;
 
 pub fn cases() -> Vec<Case> {
     vec![
-        Case::on_card("groth16/bn254/20", |runner| prove(runner, 20)),
-        Case::on_card("sparse/bn254/20", |runner| sparse(runner, |_, _| 3)),
+        Case::on_gpu("groth16/bn254/20", |runner| prove(runner, 20)),
+        Case::on_gpu("sparse/bn254/20", |runner| sparse(runner, |_, _| 3)),
         // About as many terms, of which two rows hold two thirds.
-        Case::on_card("sparse/bn254/20/uneven", |runner| {
+        Case::on_gpu("sparse/bn254/20/uneven", |runner| {
             sparse(runner, |row, rows| if row % (rows / 2) == 7 { rows } else { 1 })
         }),
     ]
@@ -39,7 +39,7 @@ pub fn cases() -> Vec<Case> {
 
 /// A square matrix with random columns, in which a third of the coefficients are not ±1.
 fn sparse(runner: &mut Runner, row_len: fn(usize, usize) -> usize) -> Result<Record> {
-    let (len, device) = (runner.sized_len(20), runner.card(&Config::new())?);
+    let (len, device) = (runner.sized_len(20), runner.gpu(&Config::new())?);
     let (stream, input) = (device.stream(), random_elements::<Fr>(1, len));
     let row = |row: usize| -> Vec<_> {
         let mut random = SplitMix64(row as u64);
@@ -133,7 +133,7 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
     let (Circuit { matrices, assignment }, rng) = (&circuit, StdRng::seed_from_u64(3));
     let key = circuit.key()?;
 
-    let (device, mut proofs) = (runner.card(&Config::new())?, Vec::new());
+    let (device, mut proofs) = (runner.gpu(&Config::new())?, Vec::new());
     let mut ours = |name, precompute| -> Result<_> {
         let (prover, cold) = timed(|| {
             let options = ProverOptions::new().precompute(precompute);

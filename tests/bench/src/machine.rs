@@ -1,9 +1,9 @@
-//! The names of the card and the processor.
+//! The names of the GPU and the processor.
 
-/// The first card, or the processor if there is none.
+/// The first GPU, or the processor if there is none.
 pub fn device() -> String {
-    let card = provium::devices().ok().and_then(|cards| cards.into_iter().next());
-    card.map_or_else(processor, |card| card.name)
+    let gpu = provium::devices().ok().and_then(|gpus| gpus.into_iter().next());
+    gpu.map_or_else(processor, |gpu| gpu.name)
 }
 
 pub fn processor() -> String {

@@ -82,7 +82,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         true => Pace::Smoke,
         false => Pace::Measure(Duration::from_millis(arguments.time)),
     };
-    let skipped = if arguments.smoke { None } else { drop_cases_without_a_card(&mut cases)? };
+    let skipped = if arguments.smoke { None } else { drop_cases_without_a_gpu(&mut cases)? };
     let mut runner = Runner::new(pace, arguments.peers_in.clone());
     let mut results = Results {
         commit: arguments.commit.clone(),
@@ -122,14 +122,14 @@ fn save(results: &Results, path: &Path) -> Result<()> {
     std::fs::write(path, json).with_context(|| format!("{} cannot be written", path.display()))
 }
 
-/// Says what was dropped. It is an error if nothing is left, or if the environment requires a card.
-fn drop_cases_without_a_card(cases: &mut Vec<Case>) -> Result<Option<String>> {
-    let count = cases.iter().filter(|case| case.needs_card).count();
+/// Says what was dropped. It is an error if nothing is left, or if the environment requires a GPU.
+fn drop_cases_without_a_gpu(cases: &mut Vec<Case>) -> Result<Option<String>> {
+    let count = cases.iter().filter(|case| case.needs_gpu).count();
     let Some(error) = provium::devices().err().filter(|_| count > 0) else { return Ok(None) };
-    cases.retain(|case| !case.needs_card);
+    cases.retain(|case| !case.needs_gpu);
     let required = std::env::var("PROVIUM_REQUIRE_GPU").unwrap_or_default();
     if cases.is_empty() || !matches!(required.trim(), "" | "0") {
-        return Err(error).context(format!("{count} cases need a card"));
+        return Err(error).context(format!("{count} cases need a GPU"));
     }
     Ok(Some(format!("{count} cases were skipped: {error}")))
 }

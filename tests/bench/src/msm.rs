@@ -64,12 +64,12 @@ pub fn cases() -> Vec<Case> {
 
 fn case<C: MsmCurve>(log_len: u32, suffix: &str, scalars: Scalars) -> Case {
     let name = format!("msm/{}/{log_len}{suffix}", C::NAME);
-    Case::on_card(name, move |runner| on_card::<C>(runner, log_len, scalars))
+    Case::on_gpu(name, move |runner| on_gpu::<C>(runner, log_len, scalars))
 }
 
 /// With precomputed multiples. The note gives their cost, and the time without them.
-fn on_card<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Result<Record> {
-    let (len, device) = (runner.sized_len(log_len), runner.card(&Config::new())?);
+fn on_gpu<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Result<Record> {
+    let (len, device) = (runner.sized_len(log_len), runner.gpu(&Config::new())?);
     let (known, scalars) = (KnownBases::<C>::random(1, len), kind.draw(len));
     let (stream, wanted) = (device.stream(), known.sum(0, &scalars));
     let (points, resident) = (stream.upload(&known.points)?, stream.upload(&scalars)?);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Results {
     pub commit: String,
-    /// The card, or the processor if there is none.
+    /// The GPU, or the processor if there is none.
     pub device: String,
     #[serde(default)]
     pub processor: String,
@@ -22,7 +22,7 @@ pub struct Record {
     /// The peers that were timed in the same run.
     #[serde(default)]
     pub peers: BTreeMap<String, f64>,
-    /// The name and time of the best known peer, from another run on such a card.
+    /// The name and time of the best known peer, from another run on such a GPU.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quoted_peer: Option<(String, f64)>,
     #[serde(skip_serializing_if = "Option::is_none")]

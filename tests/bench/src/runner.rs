@@ -1,4 +1,4 @@
-//! What the cases of one run share: the timer, the card and the peers.
+//! What the cases of one run share: the timer, the GPU and the peers.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -28,7 +28,7 @@ pub struct Runner {
     /// `None` in a smoke run.
     criterion: Option<Criterion>,
     case: String,
-    card: Option<(Config, Device)>,
+    gpu: Option<(Config, Device)>,
     /// The folder of the peers' libraries.
     pub peers: Option<PathBuf>,
     /// The median of a device copy of so many bytes.
@@ -48,7 +48,7 @@ impl Runner {
                     .measurement_time(time),
             ),
         };
-        Self { criterion, case: String::new(), card: None, peers, copies: HashMap::new() }
+        Self { criterion, case: String::new(), gpu: None, peers, copies: HashMap::new() }
     }
 
     pub fn run(&mut self, case: &Case) -> Result<Record> {
@@ -78,16 +78,16 @@ impl Runner {
         if self.is_smoke() { bytes.min(1 << 20) } else { bytes }
     }
 
-    /// The card, which a smoke run can do without. It is opened anew when `config` changes, since
+    /// The GPU, which a smoke run can do without. It is opened anew when `config` changes, since
     /// some settings act on the whole device.
-    pub fn card(&mut self, config: &Config) -> Result<Device> {
-        self.card.take_if(|(current, _)| current != config);
-        if let Some((_, device)) = &self.card {
+    pub fn gpu(&mut self, config: &Config) -> Result<Device> {
+        self.gpu.take_if(|(current, _)| current != config);
+        if let Some((_, device)) = &self.gpu {
             return Ok(device.clone());
         }
         let choice = if self.is_smoke() { BackendChoice::Auto } else { BackendChoice::Cuda };
         let device = Device::open(choice, &config.clone().sharing(Sharing::Private))?;
-        self.card = Some((config.clone(), device.clone()));
+        self.gpu = Some((config.clone(), device.clone()));
         Ok(device)
     }
 

@@ -38,8 +38,8 @@ const AIR: &KeccakAir = &KeccakAir {};
 
 pub fn cases() -> Vec<Case> {
     vec![
-        Case::on_card("prove/keccak/16", |runner| on_card(runner, 16)),
-        Case::on_card("prove/keccak/18", |runner| on_card(runner, 18)),
+        Case::on_gpu("prove/keccak/16", |runner| on_gpu(runner, 16)),
+        Case::on_gpu("prove/keccak/18", |runner| on_gpu(runner, 18)),
         Case::on_cpu("cpu/prove/keccak/16", 1.0 / 1.2, |runner| on_cpu(runner, 16)),
     ]
 }
@@ -111,9 +111,9 @@ impl Job {
     }
 }
 
-fn on_card(runner: &mut Runner, log_rows: usize) -> Result<Record> {
+fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
     // Other settings than any other case's give a new context, with no kernels, tables or memory.
-    let device = runner.card(&Config::new().max_memory(usize::MAX >> log_rows))?;
+    let device = runner.gpu(&Config::new().max_memory(usize::MAX >> log_rows))?;
     let job = Job::new(runner, &device, log_rows)?;
     let (proof, cold) = job.prove()?;
     let peak = Bytes(device.stats().peak);

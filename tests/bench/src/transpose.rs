@@ -12,12 +12,12 @@ use crate::runner::{Runner, stream_time};
 use crate::work::Work;
 
 pub fn cases() -> Vec<Case> {
-    vec![Case::on_card("transpose/babybear/20x128", |runner| transpose(runner, 20, 128))]
+    vec![Case::on_gpu("transpose/babybear/20x128", |runner| transpose(runner, 20, 128))]
 }
 
 /// From row-major to column-major, beside a device copy.
 fn transpose(runner: &mut Runner, log_rows: u32, columns: usize) -> Result<Record> {
-    let (work, device) = (runner.sized(Work::ntt(log_rows, columns)), runner.card(&Config::new())?);
+    let (work, device) = (runner.sized(Work::ntt(log_rows, columns)), runner.gpu(&Config::new())?);
     let (rows, columns, stream) = (work.rows(), work.columns, device.stream());
     let pattern = Pattern::<BabyBear>::new(work.len());
     let (input, mut output) = (pattern.upload(&stream, work.len())?, stream.zeros(work.len())?);

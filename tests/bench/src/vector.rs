@@ -24,15 +24,15 @@ const OPERATIONS: [&str; 6] =
 pub fn cases() -> Vec<Case> {
     fn case<F: NttField>(operation: &'static str, log_len: u32) -> Case {
         let name = format!("vector/{operation}/{}/{log_len}", F::NAME);
-        Case::on_card(name, move |runner| vector::<F>(runner, operation, log_len))
+        Case::on_gpu(name, move |runner| vector::<F>(runner, operation, log_len))
     }
     let mut cases = Vec::from(OPERATIONS.map(|operation| case::<Bn254Fr>(operation, 24)));
     cases.push(case::<Bn254Fr>("invert", 20));
     cases.extend(OPERATIONS.map(|operation| case::<BabyBear>(operation, 26)));
     cases.extend([
-        Case::on_card("vector/sort/24", |runner| sort(runner, 24, 1)),
-        Case::on_card("vector/sort-pairs/24", |runner| sort(runner, 24, 2)),
-        Case::on_card("vector/permutation/bn254/20x4", |runner| permutation(runner, 20, 4)),
+        Case::on_gpu("vector/sort/24", |runner| sort(runner, 24, 1)),
+        Case::on_gpu("vector/sort-pairs/24", |runner| sort(runner, 24, 2)),
+        Case::on_gpu("vector/permutation/bn254/20x4", |runner| permutation(runner, 20, 4)),
     ]);
     cases
 }
@@ -48,13 +48,13 @@ fn measure<T: Element + Debug>(
     (elements, bytes): (usize, usize),
     prepare: &dyn Fn(Device, DeviceStream) -> Result<Call<T>>,
 ) -> Result<Record> {
-    let (cpu, card) = (Device::from(Cpu::new()?), runner.card(&Config::new())?);
+    let (cpu, gpu) = (Device::from(Cpu::new()?), runner.gpu(&Config::new())?);
     let mut wanted = cpu.stream().zeros(len)?;
     cpu.stream().copy(start, wanted.slice_mut(..start.len())?)?;
     prepare(cpu.clone(), cpu.stream())?(&mut wanted)?;
 
-    let stream = card.stream();
-    let (mut call, mut output) = (prepare(card, stream.clone())?, stream.zeros(len)?);
+    let stream = gpu.stream();
+    let (mut call, mut output) = (prepare(gpu, stream.clone())?, stream.zeros(len)?);
     let start = stream.upload(start)?;
     let us = runner.measure("provium", &mut || {
         stream.copy(&start, output.slice_mut(..start.len())?)?;

@@ -29,7 +29,7 @@ macro_rules! tests {
             #[test]
             #[cfg(feature = "cuda")]
             fn cuda_live() {
-                let factor = if harness::is_on_card() { 4 } else { 1 };
+                let factor = if harness::is_on_gpu() { 4 } else { 1 };
                 run(Target::Cuda, factor * $emulated, operations::$module::$family);
             }
 
@@ -68,9 +68,9 @@ tests! {
     plonky3::proofs: 60, 300;
 }
 
-/// A process that has the emulator never sees a card, so another one runs the same tests there.
+/// A process that has the emulator never sees a GPU, so another one runs the same tests there.
 #[test]
 #[cfg(feature = "cuda")]
-fn on_a_card() {
-    harness::run_on_card("cuda_live");
+fn on_a_gpu() {
+    harness::run_on_gpu("cuda_live");
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
 use provium::{AllocatorKind, BabyBear, Config, Device, ErrorKind, MatrixMut, Peers};
-use provium_emulator::{Card, Config as Machine, Failure};
+use provium_emulator::{Config as Machine, Failure, Gpu};
 use provium_testkit::ensure_same_words;
 
 use super::{Sample, private};
@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
         trial("listing", Target::DRIVERS, listing),
         trial("too-old", &[Target::Emulated], too_old),
         trial("copies", &[Target::Emulated], copies),
-        trial("copies-between-contexts-of-one-card", Target::DRIVERS, |rig| {
+        trial("copies-between-contexts-of-one-GPU", Target::DRIVERS, |rig| {
             hand_over(&rig.open(&private())?, &rig.open(&private())?)
         }),
         trial("not-peers", &[Target::Emulated], not_peers),
@@ -27,24 +27,21 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn listing(rig: &Rig) -> Result<()> {
-    let cards = provium::devices()?;
-    for (index, card) in cards.iter().enumerate() {
+    let gpus = provium::devices()?;
+    for (index, gpu) in gpus.iter().enumerate() {
         let device = rig.open(&private().device(index))?;
-        ensure!(device.as_cuda().context("no card")?.info() == card && card.index == index);
-        ensure!(
-            card.compute_capability.0 >= 8 && card.l2_cache > card.max_persisting_l2,
-            "{card:?}"
-        );
-        ensure!(provium::is_device_open(index) && device.reason().contains(&card.name));
+        ensure!(device.as_cuda().context("no GPU")?.info() == gpu && gpu.index == index);
+        ensure!(gpu.compute_capability.0 >= 8 && gpu.l2_cache > gpu.max_persisting_l2, "{gpu:?}");
+        ensure!(provium::is_device_open(index) && device.reason().contains(&gpu.name));
         Sample::new(9)?.check(&device)?;
     }
-    let count = format!("has {}", cards.len());
-    ensure_error(rig.open(&Config::new().device(cards.len())), ErrorKind::InvalidInput, &[&count])
+    let count = format!("has {}", gpus.len());
+    ensure_error(rig.open(&Config::new().device(gpus.len())), ErrorKind::InvalidInput, &[&count])
         .map(drop)
 }
 
 fn too_old(rig: &Rig) -> Result<()> {
-    rig.emulator().reset(Machine::default().cards([Card::a100().capability(7, 5)]));
+    rig.emulator().reset(Machine::default().gpus([Gpu::a100().capability(7, 5)]));
     let words = ["capability 7.5", "need 8.0"];
     ensure_error(rig.open(&Config::new()), ErrorKind::Unavailable, &words).map(drop)
 }
@@ -61,7 +58,7 @@ fn hand_over(from: &Device, to: &Device) -> Result<()> {
     let stream = to.stream();
     let mut target = stream.zeros::<BabyBear>(source.len())?;
     ensure_error(stream.copy(&source, &mut target), ErrorKind::InvalidInput, &["another backend"])?;
-    stream.as_cuda().context("no card")?.copy_from_peer(&source, &mut target)?;
+    stream.as_cuda().context("no GPU")?.copy_from_peer(&source, &mut target)?;
     from.stream().clear(&mut source)?;
     drop(source);
     to.intt(&stream, MatrixMut::column_major(&mut target, sample.rows, 2)?, &Sample::options())?;
@@ -119,7 +116,7 @@ fn closing(rig: &Rig) -> Result<()> {
             let (a, b) = (open(0)?, open(1)?);
             let source = a.stream().upload(&[1u32; 100])?;
             let (stream, mut target) = (b.new_stream()?, b.stream().zeros::<u32>(100)?);
-            stream.as_cuda().context("no card")?.copy_from_peer(&source, &mut target)?;
+            stream.as_cuda().context("no GPU")?.copy_from_peer(&source, &mut target)?;
             let event = stream.record()?;
             let things: [Box<dyn Send>; 5] = [
                 Box::new(a),

@@ -15,13 +15,13 @@ pub fn trials() -> Vec<Trial> {
         trial("from-the-present-state", Target::BACKENDS, present_state),
         trial("strategies", Target::BACKENDS, strategies),
         #[cfg(feature = "cuda")]
-        trial("a-described-card-needs-none", &[Target::Host], described),
+        trial("a-described-GPU-needs-none", &[Target::Host], described),
         #[cfg(feature = "cuda")]
         trial("bit-reversed-output-needs-little-memory", &[Target::Host], |_| {
             little_memory::<BabyBear>().and(little_memory::<provium::Bls12_381Fr>())
         }),
         #[cfg(feature = "cuda")]
-        trial("a-described-card-equals-the-real-one", Target::DRIVERS, described_equals_real),
+        trial("a-described-GPU-equals-the-real-one", Target::DRIVERS, described_equals_real),
     ]
 }
 
@@ -85,9 +85,9 @@ fn extend(device: &Device, log_rows: u32, columns: usize) -> provium::Result<()>
 #[cfg(feature = "cuda")]
 fn described(_: &Rig) -> Result<()> {
     let open =
-        |card| Device::open(provium::BackendChoice::Cuda, &provium::Config::new().dry_run_of(card));
-    let mut card = provium::DeviceInfo::h100();
-    let device = open(card.clone())?;
+        |gpu| Device::open(provium::BackendChoice::Cuda, &provium::Config::new().dry_run_of(gpu));
+    let mut gpu = provium::DeviceInfo::h100();
+    let device = open(gpu.clone())?;
     extend(&device, 24, 64)?;
     let labels: Vec<_> = device.stats().blocks.iter().map(|block| block.label).collect();
     let beyond_data = device.stats().peak - 9 * 4096 * MIB;
@@ -96,9 +96,9 @@ fn described(_: &Rig) -> Result<()> {
         "{:?}",
         device.stats()
     );
-    card.memory = 8192 * MIB;
+    gpu.memory = 8192 * MIB;
     ensure_error(
-        extend(&open(card)?, 24, 64),
+        extend(&open(gpu)?, 24, 64),
         ErrorKind::OutOfMemory,
         &["32 GiB needed", "4 GiB free"],
     )

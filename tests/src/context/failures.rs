@@ -56,7 +56,7 @@ fn workload(
     }
     let stream = rig.open(&config.device(1))?.stream();
     let (source, mut target) = (device.stream().upload(&result)?, stream.zeros(result.len())?);
-    stream.as_cuda().expect("the target is a card").copy_from_peer(&source, &mut target)?;
+    stream.as_cuda().expect("the target is a GPU").copy_from_peer(&source, &mut target)?;
     let mut host = HostBuffer::zeros_in(result.len(), PinnedAllocator::default())?;
     stream.copy(&target, &mut host)?;
     Ok(host.read()?.to_vec())

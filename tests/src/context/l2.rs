@@ -5,7 +5,7 @@ use provium::prelude::*;
 use provium::{
     BabyBear, Config, DeviceStream, Goldilocks, MatrixMut, NttField, NttOptions, StreamRole,
 };
-use provium_emulator::Card;
+use provium_emulator::Gpu;
 
 use super::{Sample, private};
 use crate::harness::{Rig, Target, Trial};
@@ -13,7 +13,7 @@ use crate::harness::{Rig, Target, Trial};
 pub fn trials() -> Vec<Trial> {
     vec![
         Trial::new("context/l2/window-and-limit", Target::DRIVERS, window_and_limit).alone(),
-        Trial::new("context/l2/a-card-without-it", &[Target::Emulated], without),
+        Trial::new("context/l2/a-GPU-without-it", &[Target::Emulated], without),
     ]
 }
 
@@ -25,13 +25,13 @@ fn window_after<F: NttField>(stream: &DeviceStream) -> Result<Option<(u64, usize
         MatrixMut::column_major(&mut data, 1 << 15, 1)?,
         &NttOptions::new(),
     )?;
-    let window = stream.as_cuda().context("no card")?.l2_window()?;
+    let window = stream.as_cuda().context("no GPU")?.l2_window()?;
     Ok(window.map(|window| (window.address, window.bytes)))
 }
 
 fn window_and_limit(rig: &Rig) -> Result<()> {
     let witness = rig.open(&Config::new().l2_persistence(false))?;
-    let limit = || anyhow::Ok(witness.as_cuda().context("no card")?.persisting_l2()?);
+    let limit = || anyhow::Ok(witness.as_cuda().context("no GPU")?.persisting_l2()?);
     let before = limit()?;
     ensure!(window_after::<BabyBear>(&witness.stream())?.is_none() && limit()? == before);
 
@@ -59,7 +59,7 @@ fn window_and_limit(rig: &Rig) -> Result<()> {
 
 fn without(rig: &Rig) -> Result<()> {
     rig.emulator()
-        .reset(provium_emulator::Config::default().cards([Card::h100().without_l2_persistence()]));
+        .reset(provium_emulator::Config::default().gpus([Gpu::h100().without_l2_persistence()]));
     let device = rig.open(&private().l2_persistence(true))?;
     ensure!(window_after::<BabyBear>(&device.stream())?.is_none());
     ensure!(device.stats().peak < 1 << 20, "it made an arena all the same");

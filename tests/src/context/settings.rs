@@ -193,10 +193,10 @@ fn sharing(rig: &Rig) -> Result<()> {
 
     ensure_error(rig.open(&exclusive.clone().min_memory(1 << 56)), ErrorKind::OutOfMemory, &[])?;
     let claim = rig.open(&exclusive)?;
-    let is_card = claim.as_cpu().is_none();
-    ensure!(provium::is_device_open(0) == is_card);
+    let is_gpu = claim.as_cpu().is_none();
+    ensure!(provium::is_device_open(0) == is_gpu);
     ensure_error(rig.open(&Config::new()), ErrorKind::DeviceInUse, &["exclusively"])?;
-    if is_card {
+    if is_gpu {
         ensure_error(
             Device::open(BackendChoice::Auto, &Config::new()),
             ErrorKind::DeviceInUse,
@@ -231,7 +231,7 @@ fn called_handle(rig: &Rig) -> Result<()> {
     use provium::{MatrixMut, cuda::__private::Limits};
     let plain = rig.open(&private())?;
     let limits = Limits { max_log_points: 3, ..Limits::default() };
-    let lowered = Device::from(plain.as_cuda().expect("the target is a card").with_limits(limits));
+    let lowered = Device::from(plain.as_cuda().expect("the target is a GPU").with_limits(limits));
     let mut data = plain.stream().zeros::<BabyBear>(1 << 9)?;
     let mut launches = |called: &Device, owner: &Device| {
         let before = rig.emulator().counters().launches;

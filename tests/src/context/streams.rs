@@ -1,4 +1,4 @@
-//! Streams on a card: that they overlap, that one costs little, and that they last.
+//! Streams on a GPU: that they overlap, that one costs little, and that they last.
 
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn free_memory(device: &Device) -> Result<usize> {
-    Ok(device.as_cuda().context("the backend is no card")?.free_memory()?)
+    Ok(device.as_cuda().context("the backend is no GPU")?.free_memory()?)
 }
 
 /// The emulator runs only what a wait needs or what its seed picks, so with no false dependency some
@@ -101,7 +101,7 @@ fn memory_comes_back(rig: &Rig) -> Result<()> {
 }
 
 /// Uploads, transforms and downloads a matrix by groups of columns, and prints when each part ran. What
-/// is checked is the order of events on the card, and no duration.
+/// is checked is the order of events on the GPU, and no duration.
 fn timeline(rig: &Rig) -> Result<()> {
     const GROUPS: usize = 6;
     const ROWS: usize = 1 << 20;

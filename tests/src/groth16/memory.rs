@@ -29,7 +29,7 @@ fn copied<T>(work: impl FnOnce() -> provium::Result<T>) -> Result<(T, usize)> {
 
 /// Besides the assignment, only its instance and the sums move.
 fn uploads(rig: &Rig) -> Result<()> {
-    // A card gives each sum as up to 280 points.
+    // A GPU gives each sum as up to 280 points.
     let rows = if rig.target == Target::Cuda { 8000 } else { 30 };
     let setup = Setup::<Bn254>::new::<LibsnarkReduction>(Circuit::new(1, rows, rig.seed()))?;
     let (device, rng) = (rig.device()?, &mut StdRng::seed_from_u64(0));

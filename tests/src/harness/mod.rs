@@ -2,7 +2,7 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
-//! | `PROVIUM_REQUIRE_GPU=1` | A missing card is a failure |
+//! | `PROVIUM_REQUIRE_GPU=1` | A missing GPU is a failure |
 //! | `PROVIUM_TEST_SEED=N` | Other random cases, and other schedules on the emulator |
 
 mod errors;

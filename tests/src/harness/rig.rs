@@ -21,17 +21,17 @@ pub(super) struct Shared {
     pub seed: u64,
     /// This program, which is also the tool.
     tool: PathBuf,
-    /// Keeps the card open between trials, since opening it takes longer than most of them.
-    card: Mutex<Option<Device>>,
+    /// Keeps the GPU open between trials, since opening it takes longer than most of them.
+    gpu: Mutex<Option<Device>>,
 }
 
 impl Shared {
     pub fn new(seed: u64, tool: PathBuf) -> Self {
-        Self { seed, tool, card: Mutex::new(None) }
+        Self { seed, tool, gpu: Mutex::new(None) }
     }
 
     pub fn close(&self) {
-        *self.card.lock() = None;
+        *self.gpu.lock() = None;
     }
 }
 
@@ -68,7 +68,7 @@ impl Rig {
     pub fn device(&self) -> Result<Device> {
         let device = self.open(&Config::new())?;
         if device.as_cpu().is_none() && !self.is_alone {
-            self.shared.card.lock().get_or_insert_with(|| device.clone());
+            self.shared.gpu.lock().get_or_insert_with(|| device.clone());
         }
         Ok(device)
     }
@@ -95,7 +95,7 @@ impl Rig {
         Ok(suite)
     }
 
-    /// The emulator's controls. It may be reset to other cards while no backend is open, which also
+    /// The emulator's controls. It may be reset to other GPUs while no backend is open, which also
     /// forgets its faults and leaks.
     ///
     /// # Panics

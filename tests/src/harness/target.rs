@@ -12,15 +12,15 @@ pub enum Target {
     Cpu,
     /// The CPU backend, held to one level of vector instructions.
     CpuWith(Simd),
-    /// The card.
+    /// The GPU.
     Cuda,
-    /// The card, with the planner's thresholds so low that small inputs take many passes and groups.
+    /// The GPU, with the planner's thresholds so low that small inputs take many passes and groups.
     CudaLowered,
     /// The CUDA backend on the emulator.
     Emulated,
     /// The emulator, with the low thresholds.
     EmulatedLowered,
-    /// The emulator, with the tiles that a card only gets for inputs that are large enough to fill it.
+    /// The emulator, with the tiles that a GPU only gets for inputs that are large enough to fill it.
     EmulatedFullTiles,
 }
 
@@ -66,7 +66,7 @@ impl Target {
     }
 
     /// Why this machine cannot run the target, if it cannot. It is an error if that is the lack of a
-    /// card that the environment requires.
+    /// GPU that the environment requires.
     pub(super) fn obstacle(self) -> Result<Option<String>> {
         Ok(match self {
             Host | Cpu => None,
@@ -78,7 +78,7 @@ impl Target {
             }
             Cuda | CudaLowered => {
                 let obstacle = match provium::devices() {
-                    Ok(cards) => cards.is_empty().then(|| "there is no CUDA device".into()),
+                    Ok(gpus) => gpus.is_empty().then(|| "there is no CUDA device".into()),
                     Err(error) => Some(error.to_string()),
                 };
                 let required = std::env::var("PROVIUM_REQUIRE_GPU").unwrap_or_default();

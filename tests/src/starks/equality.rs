@@ -59,7 +59,7 @@ pub fn trials() -> Vec<Trial> {
 const SPILLING: &[Target] =
     &[Target::Cpu, Target::Cuda, Target::Emulated, Target::EmulatedFullTiles];
 
-/// The first for the card, the second for the CPU and the third for the emulator.
+/// The first for the GPU, the second for the CPU and the third for the emulator.
 fn sized<T: Copy>(rig: &Rig, sizes: [T; 3]) -> T {
     sizes[usize::from(rig.target != Target::Cuda) + usize::from(rig.target.is_emulated())]
 }
@@ -128,7 +128,7 @@ fn random_batches<F: Provers>(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-/// Many values that live long, in several parts. On the card there are more tiles than blocks.
+/// Many values that live long, in several parts. On the GPU there are more tiles than blocks.
 fn spills<F: Provers>(rig: &Rig) -> Result<()> {
     let (log_rows, derived, operations) = sized(rig, [(14, 40, 30), (7, 100, 40), (7, 100, 40)]);
     let plan = Plan { derived, operations, degree: sized(rig, [9, 3, 3]), ..Plan::small(log_rows) };

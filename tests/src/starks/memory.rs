@@ -75,7 +75,7 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
     let config = koalabear::config(&described, settings)?;
     let prover =
         BatchProver::new(&config, &airs, &log_rows, koalabear::prover_data(&config, &batch)?)?;
-    ensure!(prover.dry_run()?.peak == foretold.peak, "a described card has another peak");
+    ensure!(prover.dry_run()?.peak == foretold.peak, "a described GPU has another peak");
     Ok(())
 }
 

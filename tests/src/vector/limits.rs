@@ -50,9 +50,9 @@ fn out_of_memory(rig: &Rig) -> Result<()> {
 
 /// A dry run has room for operands of any size.
 fn too_many(rig: &Rig) -> Result<()> {
-    let mut card = provium::DeviceInfo::h100();
-    card.memory = 1 << 40;
-    let device = rig.open(&Config::new().dry_run_of(card))?;
+    let mut gpu = provium::DeviceInfo::h100();
+    gpu.memory = 1 << 40;
+    let device = rig.open(&Config::new().dry_run_of(gpu))?;
     let stream = &device.stream();
     let (mut ids, mut output) = (stream.zeros(1 << 32)?, stream.zeros::<KoalaBear>(1 << 32)?);
     ensure_invalid(device.sort(stream, &mut ids), "more than 2^32 - 1")?;

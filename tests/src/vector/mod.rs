@@ -24,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
     let permutations = for_each_field!(Suite::permutation_checks()).into_iter().flatten();
     let mut trials = vec![Trial::new("vector/plonk-example", Target::BACKENDS, example)];
     for check in vectors.chain(permutations).chain(Suite::sort_checks()) {
-        // These go by the size of the card, so short vectors are also run as if it were tiny.
+        // These go by the size of the GPU, so short vectors are also run as if it were tiny.
         let is_planned =
             ["invert", "powers", "reductions"].iter().any(|end| check.name.ends_with(end));
         trials.push(match is_planned {

@@ -13,7 +13,7 @@ use crate::{Emulation, demo, vectors};
 #[derive(Parser)]
 #[command(about = "Provium's demo and vector runner")]
 struct Arguments {
-    /// `auto` follows PROVIUM_BACKEND, and otherwise takes a card if there is one
+    /// `auto` follows PROVIUM_BACKEND, and otherwise takes a GPU if there is one
     #[arg(long, global = true, default_value = "auto", ignore_case = true)]
     backend: Backend,
     #[command(subcommand)]

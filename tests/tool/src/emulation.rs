@@ -4,7 +4,7 @@ use anyhow::Result;
 #[cfg(feature = "cuda")]
 use provium_emulator::{Config, Emulator};
 
-/// Exclusive use of a fresh emulator. Once one has been started, the process never sees a real card.
+/// Exclusive use of a fresh emulator. Once one has been started, the process never sees a real GPU.
 #[derive(Debug)]
 pub struct Emulation {
     /// The controls of the emulated driver.

@@ -55,7 +55,7 @@ impl Config {
         Self::default()
     }
 
-    /// Chooses the card, counting from 0.
+    /// Chooses the GPU, counting from 0.
     pub fn device(mut self, index: usize) -> Self {
         self.0.device = index;
         self
@@ -79,7 +79,7 @@ impl Config {
         self
     }
 
-    /// Never holds more than `bytes`: on a card with tables and scratch, and on the CPU in buffers. If
+    /// Never holds more than `bytes`: on a GPU with tables and scratch, and on the CPU in buffers. If
     /// the environment variable `PROVIUM_MAX_MEMORY` is set too, the smaller one counts.
     pub fn max_memory(mut self, bytes: usize) -> Self {
         self.0.pool.maximum = bytes;
@@ -147,7 +147,7 @@ impl Config {
         self
     }
 
-    /// Sets part of the L2 cache aside for the twiddle tables, on cards that can.
+    /// Sets part of the L2 cache aside for the twiddle tables, on GPUs that can.
     pub fn l2_persistence(mut self, enabled: bool) -> Self {
         self.0.l2_persistence = enabled;
         self
@@ -159,9 +159,9 @@ impl Config {
         self
     }
 
-    /// Opens a [dry run](crate::Backend::dry_run) of `card` instead of a device. It needs no GPU.
-    pub fn dry_run_of(mut self, card: DeviceInfo) -> Self {
-        self.0.dry_run = Some(card);
+    /// Opens a [dry run](crate::Backend::dry_run) of `gpu` instead of a device. It needs no GPU.
+    pub fn dry_run_of(mut self, gpu: DeviceInfo) -> Self {
+        self.0.dry_run = Some(gpu);
         self
     }
 }

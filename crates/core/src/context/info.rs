@@ -1,5 +1,5 @@
-/// The properties of a card. One from a listing, or a preset with its fields changed, also describes
-/// a card to [`Config::dry_run_of`](crate::Config::dry_run_of).
+/// The properties of a GPU. One from a listing, or a preset with its fields changed, also describes
+/// a GPU to [`Config::dry_run_of`](crate::Config::dry_run_of).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -17,7 +17,7 @@ pub struct DeviceInfo {
     pub shared_memory_per_block: usize,
     /// The size of the L2 cache in bytes.
     pub l2_cache: usize,
-    /// How much of the L2 cache can be set aside for persisting data; 0 if the card cannot.
+    /// How much of the L2 cache can be set aside for persisting data; 0 if the GPU cannot.
     pub max_persisting_l2: usize,
     /// The largest range of addresses that can be marked as persisting.
     pub max_l2_window: usize,

@@ -40,7 +40,7 @@ struct State {
 impl State {
     fn new(settings: &Settings) -> Result<Self> {
         let source: Arc<dyn SlabSource> = match &settings.dry_run {
-            Some(card) => Arc::new(ImaginarySlabs::new(card.memory)),
+            Some(gpu) => Arc::new(ImaginarySlabs::new(gpu.memory)),
             None => Arc::new(HostSlabs::for_backend()),
         };
         let minimum = settings.minimum(source.available())?;

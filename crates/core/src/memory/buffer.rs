@@ -97,7 +97,7 @@ impl<T: Element> Buffer<T> {
         SliceMut::from(self).split_at(middle)
     }
 
-    /// Has the memory overwritten with zeros when the buffer is dropped. On a card, so is the scratch
+    /// Has the memory overwritten with zeros when the buffer is dropped. On a GPU, so is the scratch
     /// memory of operations that use it. To wipe the staging area too, open the backend with
     /// [`Config::wipe_on_free`](crate::Config::wipe_on_free).
     pub fn wipe_on_drop(&mut self) {

@@ -65,7 +65,7 @@ impl MsmOptions {
 ///
 /// Every method returns [`InvalidInput`](ErrorKind::InvalidInput) if the numbers of bases and
 /// scalars differ, or an operand or the stream belongs to another backend, and
-/// [`OutOfMemory`](ErrorKind::OutOfMemory) if the bases or the smallest chunk do not fit. A card
+/// [`OutOfMemory`](ErrorKind::OutOfMemory) if the bases or the smallest chunk do not fit. A GPU
 /// returns [`Unsupported`](ErrorKind::Unsupported) for more than 2^31 resident bases, and for a curve
 /// whose Cargo feature is off.
 #[allow(clippy::missing_errors_doc)]

@@ -135,7 +135,7 @@ pub struct ImaginarySlabs {
 }
 
 impl ImaginarySlabs {
-    /// 16 TiB: more than any card has, and with the default block size a bitmap of only 8 MiB.
+    /// 16 TiB: more than any GPU has, and with the default block size a bitmap of only 8 MiB.
     const MAX_CAPACITY: usize = (u32::MAX as usize).saturating_mul(4096);
 
     /// A device with `capacity` bytes. It has a new id, so no real backend accepts its blocks.

@@ -45,15 +45,15 @@ impl Failure {
             200 | 209 | 218 | 221 | 222 | 223 | NEEDS_NEWER_DRIVER => {
                 let cause = match self.code {
                     222 => "unsupported PTX version: the kernels are newer than the driver",
-                    209 => "no kernel was built for this card",
+                    209 => "no kernel was built for this GPU",
                     221 | 223 => {
-                        "this card needs the driver's PTX compiler, which is missing or off"
+                        "this GPU needs the driver's PTX compiler, which is missing or off"
                     }
                     NEEDS_NEWER_DRIVER => "the driver is too old for this call",
                     _ => "the driver refuses the kernels",
                 };
                 let remedy = "update the driver, or rebuild with a toolkit that is no newer than it \
-                              and with this card in PROVIUM_CUDA_ARCHS";
+                              and with this GPU in PROVIUM_CUDA_ARCHS";
                 return (Unavailable, format!("{cause}; {}; {remedy}", versions()));
             }
             Self::OUT_OF_MEMORY => (OutOfMemory, "the driver is out of memory"),
@@ -74,7 +74,7 @@ impl Failure {
                  update, or remove an old compatibility library",
             ),
             804 => {
-                (Unavailable, "this card cannot use the forward-compatibility library; remove it")
+                (Unavailable, "this GPU cannot use the forward-compatibility library; remove it")
             }
             805..=809 => (Unavailable, "the MPS server is unreachable or full"),
             214 | 220 | 226 => {
@@ -87,8 +87,8 @@ impl Failure {
             201 | 400 => (Driver, "the driver refuses a context or handle"),
             217 => (Unsupported, "the devices cannot be peers"),
             304 => (Driver, "the operating system refused; check the limit on locked memory"),
-            701 => (Unsupported, "the card lacks the registers or shared memory for a kernel"),
-            215 | 800 | 801 => (Unsupported, "this card or system does not support the call"),
+            701 => (Unsupported, "the GPU lacks the registers or shared memory for a kernel"),
+            215 | 800 | 801 => (Unsupported, "this GPU or system does not support the call"),
             UNKNOWN => (Driver, "the driver gives no cause; see the kernel's log"),
             _ => (Driver, "Provium has no text for it; see CUresult in NVIDIA's driver manual"),
         };

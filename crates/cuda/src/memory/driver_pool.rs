@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use provium_core::hal::{Access, BackendId, Block, PoolConfig, Release, SLAB_ALIGN, Space};
 use provium_core::{Error, LiveBlock, MemoryStats, Result};
 
-use crate::context::Card;
+use crate::context::Gpu;
 use crate::driver::{Link, call};
 use crate::stream::{self, Lease, Queue};
 
@@ -46,15 +46,10 @@ fn location(link: &Link) -> sys::CUmemLocation {
 }
 
 impl DriverPool {
-    pub fn new(
-        id: BackendId,
-        card: &Card,
-        minimum: usize,
-        config: PoolConfig,
-    ) -> Result<Arc<Self>> {
-        let link = card.link.clone();
-        let (allocating, freeing) = (card.queues.lease()?, card.queues.lease()?);
-        let bound = card.link.bind("creating the driver's pool")?;
+    pub fn new(id: BackendId, gpu: &Gpu, minimum: usize, config: PoolConfig) -> Result<Arc<Self>> {
+        let link = gpu.link.clone();
+        let (allocating, freeing) = (gpu.queues.lease()?, gpu.queues.lease()?);
+        let bound = gpu.link.bind("creating the driver's pool")?;
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -76,7 +71,7 @@ impl DriverPool {
         bound.check(unsafe {
             call!(cuMemPoolSetAttribute(handle, threshold, (&raw mut keep).cast()))
         })?;
-        for peer in &card.peers {
+        for peer in &gpu.peers {
             let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
             let access = sys::CUmemAccessDesc { location: location(peer), flags };
             // SAFETY: the pool is alive, and the pointer is to one description.

@@ -17,7 +17,7 @@ pub(crate) use pinned::{is_pinned, reserve_pinned};
 use slabs::DeviceSlabs;
 
 use crate::Cuda;
-use crate::context::Card;
+use crate::context::Gpu;
 
 /// Where a context's blocks come from.
 #[derive(Debug)]
@@ -27,13 +27,13 @@ pub(crate) enum Memory {
 }
 
 impl Memory {
-    pub fn open(id: BackendId, card: &Card, settings: &Settings) -> Result<Self> {
-        let minimum = settings.minimum(card.link.bind("opening the device")?.free_memory()?)?;
+    pub fn open(id: BackendId, gpu: &Gpu, settings: &Settings) -> Result<Self> {
+        let minimum = settings.minimum(gpu.link.bind("opening the device")?.free_memory()?)?;
         let config = settings.pool_with(minimum);
         if settings.allocator == AllocatorKind::Driver {
-            return DriverPool::new(id, card, minimum, config).map(Self::Driver);
+            return DriverPool::new(id, gpu, minimum, config).map(Self::Driver);
         }
-        let pool = Pool::new(Arc::new(DeviceSlabs::new(id, card)), config)?;
+        let pool = Pool::new(Arc::new(DeviceSlabs::new(id, gpu)), config)?;
         pool.reserve(minimum, 0)?;
         Ok(Self::Bitmap(pool))
     }

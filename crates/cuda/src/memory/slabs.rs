@@ -4,7 +4,7 @@ use cust::memory::{DevicePointer, cuda_free, cuda_malloc};
 use provium_core::Result;
 use provium_core::hal::{Access, BackendId, Block, SlabSource, Space};
 
-use crate::context::Card;
+use crate::context::Gpu;
 use crate::driver::{Link, annotate, guarded};
 use crate::stream::{self, Lease, Queue, Queues};
 
@@ -18,8 +18,8 @@ pub(super) struct DeviceSlabs {
 }
 
 impl DeviceSlabs {
-    pub fn new(id: BackendId, card: &Card) -> Self {
-        Self { id, link: card.link.clone(), queues: card.queues.clone(), wiper: OnceLock::new() }
+    pub fn new(id: BackendId, gpu: &Gpu) -> Self {
+        Self { id, link: gpu.link.clone(), queues: gpu.queues.clone(), wiper: OnceLock::new() }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::kernels::{Family, Grid, KernelName};
 
 const KERNELS: Family = Family::new("layout", "bit_reverse", "bit_reverse");
 
-/// A small kernel that shows whether the card can run ours at all.
+/// A small kernel that shows whether the GPU can run ours at all.
 pub(crate) const PROBE: KernelName = KERNELS.numbered("rows", 4);
 
 /// A run of this many bytes is read and written at full speed.
@@ -60,7 +60,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_shape_fits_every_card() {
+    fn every_shape_fits_every_gpu() {
         for (log_rows, words) in (0..=30).flat_map(|log| (1..=70).map(move |words| (log, words))) {
             for (row_bytes, alignment) in [(4 * words, 0), (4 * words, 4), (words << 30, 0)] {
                 let (_, grid, _) = plan(log_rows, row_bytes, 1 << (30 - log_rows), alignment);

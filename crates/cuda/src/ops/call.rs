@@ -1,4 +1,4 @@
-//! What every operation does around its kernels: bringing operands to the card, allocating scratch
+//! What every operation does around its kernels: bringing operands to the GPU, allocating scratch
 //! memory, and submitting. The types of elements are erased here, so that planners are compiled once.
 
 use provium_core::__private::check_stream;
@@ -89,7 +89,7 @@ impl<'a> Call<'a> {
         self.stream.live().is_none()
     }
 
-    /// The blocks that keep the card busy, if each multiprocessor takes `each`.
+    /// The blocks that keep the GPU busy, if each SM takes `each`.
     pub fn busy_blocks(&self, each: u32) -> usize {
         self.cuda.busy_blocks(each) as usize
     }
@@ -122,22 +122,22 @@ impl<'a> Call<'a> {
         Ok(buffer)
     }
 
-    /// Queues what `work` launches, given the address on the card of each of `uses`. That is 0 for
+    /// Queues what `work` launches, given the address on the GPU of each of `uses`. That is 0 for
     /// one without bytes. A dry run only allocates.
     pub fn submit<const N: usize>(
         &self,
         uses: [Use<'_>; N],
         work: impl Fn(&mut Launcher<'_>, [u64; N]) -> Result<()>,
     ) -> Result<()> {
-        self.on_card(uses, |regions| {
+        self.on_gpu(uses, |regions| {
             let addresses = regions.map(|it| if it.bytes() == 0 { 0 } else { it.address() });
             self.queue(&regions, &|launcher| work(launcher, addresses))
         })
     }
 
-    /// Calls `work` with memory on the card for each of `uses`, then copies back what stood in for
+    /// Calls `work` with memory on the GPU for each of `uses`, then copies back what stood in for
     /// an output on the host.
-    pub fn on_card<const N: usize>(
+    pub fn on_gpu<const N: usize>(
         &self,
         mut uses: [Use<'_>; N],
         work: impl FnOnce([Region<'_>; N]) -> Result<()>,
@@ -154,7 +154,7 @@ impl<'a> Call<'a> {
         self.copy_back(&mut uses, &buffers)
     }
 
-    /// Makes a buffer for each of `uses` that is not on the card yet.
+    /// Makes a buffer for each of `uses` that is not on the GPU yet.
     fn stand_in(
         &self,
         uses: &[Use<'_>],
@@ -184,19 +184,19 @@ impl<'a> Call<'a> {
         })
     }
 
-    /// Queues what `work` launches on `operands`, which are on the card already, behind other streams'
+    /// Queues what `work` launches on `operands`, which are on the GPU already, behind other streams'
     /// work on them. A dry run does nothing.
     pub fn queue(
         &self,
         operands: &[Region<'_>],
         work: &dyn Fn(&mut Launcher<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Some((card, queue)) = self.stream.live() else { return Ok(()) };
+        let Some((gpu, queue)) = self.stream.live() else { return Ok(()) };
         let own = Space::Device(self.cuda.context().id());
         if operands.iter().any(|operand| operand.bytes() > 0 && operand.space() != own) {
             return Err(Error::invalid(format!("{}: an operand is not on this device", self.name)));
         }
-        let launch = |bound: &Bound<'_>| work(&mut Launcher::new(card, bound, &queue.stream));
+        let launch = |bound: &Bound<'_>| work(&mut Launcher::new(gpu, bound, &queue.stream));
         queue.submit(self.name, operands, launch).map(drop)
     }
 

@@ -1,4 +1,4 @@
-//! The steps of a FRI opening on the card. `kernels/cuda/fri` describes the method.
+//! The steps of a FRI opening on the GPU. `kernels/cuda/fri` describes the method.
 
 use provium_core::__private::fri::{Job, Scalar, Strip, Term};
 use provium_core::hal::{Region, Space};
@@ -13,7 +13,7 @@ use crate::stream::Rows;
 
 const ELEMENT_BYTES: usize = 16;
 
-/// The blocks that keep a multiprocessor busy with evaluations, in several waves.
+/// The blocks that keep an SM busy with evaluations, in several waves.
 const EVALUATING_BLOCKS: u32 = 24;
 
 /// A warp with fewer rows than this spends most of its time on adding up its lanes.
@@ -72,12 +72,12 @@ fn upload_strips<F: Poseidon2Field>(
         return Ok(());
     }
     let mut queued = |index: usize| queued(index, targets[index].reborrow());
-    let Some((card, queue)) = call.stream.live() else {
+    let Some((gpu, queue)) = call.stream.live() else {
         return (0..copies.len()).try_for_each(queued);
     };
     // SAFETY: the targets are the device's, large enough, and exclusively borrowed. Each is lent
     // out only after its copy has been queued.
-    unsafe { card.staging.upload_rows(queue, &copies, &mut queued) }
+    unsafe { gpu.staging.upload_rows(queue, &copies, &mut queued) }
 }
 
 fn invert<F: Poseidon2Field>(call: Call<'_>, point: Scalar, output: SliceMut<'_, F>) -> Result<()> {

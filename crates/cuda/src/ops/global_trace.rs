@@ -13,7 +13,7 @@ const _: () = assert!(size_of::<sp1::Job<Chip>>() == JOB_BYTES);
 
 const KERNELS: Family = Family::new("sp1", "global_trace", "global");
 
-/// The blocks of `global_lift` that fill a multiprocessor. Each runs until no event is left.
+/// The blocks of `global_lift` that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
 
 impl Cuda {

@@ -2,7 +2,7 @@
 
 use provium_core::Result;
 
-use crate::context::Card;
+use crate::context::Gpu;
 use crate::driver::{Bound, RawStream};
 use crate::kernels::{Grid, Kernel, KernelName, Start};
 use crate::l2::L2Window;
@@ -10,20 +10,20 @@ use crate::l2::L2Window;
 /// Launches kernels one after another. The first waits for all of the stream's earlier work, and the
 /// others start early where their family allows it.
 pub(super) struct Launcher<'a> {
-    card: &'a Card,
+    gpu: &'a Gpu,
     bound: &'a Bound<'a>,
     stream: &'a RawStream,
     start: Start,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(card: &'a Card, bound: &'a Bound<'a>, stream: &'a RawStream) -> Self {
-        Self { card, bound, stream, start: Start::InTurn }
+    pub fn new(gpu: &'a Gpu, bound: &'a Bound<'a>, stream: &'a RawStream) -> Self {
+        Self { gpu, bound, stream, start: Start::InTurn }
     }
 
     /// Finds a kernel once, for several launches.
     pub fn load(&self, name: KernelName) -> Result<Kernel> {
-        self.card.kernels.get(name)
+        self.gpu.kernels.get(name)
     }
 
     /// A grid without blocks launches nothing.
@@ -56,7 +56,7 @@ impl<'a> Launcher<'a> {
 
     /// Asks L2 to keep what later launches read in `window`, if the context was opened for that.
     pub fn keep_in_l2(&self, window: Option<L2Window>) -> Result<()> {
-        let both = self.card.persistence.as_ref().zip(window);
+        let both = self.gpu.persistence.as_ref().zip(window);
         both.map_or(Ok(()), |(persistence, window)| {
             persistence.cover(self.bound, self.stream, window)
         })

@@ -1,4 +1,4 @@
-//! Scans on the card. `kernels/cuda/scan/scan.cuh` describes the method.
+//! Scans on the GPU. `kernels/cuda/scan/scan.cuh` describes the method.
 
 use std::any::{TypeId, type_name};
 
@@ -19,8 +19,8 @@ use crate::{Cuda, CudaStream};
 const NARROW_RUN: usize = 32;
 const MAX_WIDE_RUN: usize = 16;
 
-/// The tiles that keep a multiprocessor busy. Wide values get shorter runs to make this many.
-const TILES_PER_MULTIPROCESSOR: u32 = 16;
+/// The tiles that keep an SM busy. Wide values get shorter runs to make this many.
+const TILES_PER_SM: u32 = 16;
 
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cuda {
     fn run_scan(&self, stream: &CudaStream, job: ScanJob<'_, T>) -> Result<()> {
@@ -80,7 +80,7 @@ impl Scanner {
         bytes: usize,
         mut len: usize,
     ) -> Self {
-        let (is_wide, busy_tiles) = (is_wide(bytes), call.busy_blocks(TILES_PER_MULTIPROCESSOR));
+        let (is_wide, busy_tiles) = (is_wide(bytes), call.busy_blocks(TILES_PER_SM));
         let (mut levels, mut used, mut data) = (Vec::new(), 0, 0);
         loop {
             let run = match is_wide {

@@ -1,4 +1,4 @@
-//! Sparse products on the card: a launch for each level of runs.
+//! Sparse products on the GPU: a launch for each level of runs.
 
 use provium_core::__private::{SparseJob, SparseParts, SparseRun};
 use provium_core::{NttField, Result, SparseBackend};

@@ -1,4 +1,4 @@
-//! Transposes on the card.
+//! Transposes on the GPU.
 
 use provium_core::hal::TransposeJob;
 use provium_core::{MatrixLayout, NttField, Result, Stream, TransposeBackend};
@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_tile_fits_every_card() {
+    fn every_tile_fits_every_gpu() {
         let sides =
             (0..=14).flat_map(|rows| (0..=14).map(move |columns| (1 << rows, 1 << columns)));
         for ((rows, columns), bytes) in sides.flat_map(|sides| [4, 8, 32].map(|it| (sides, it))) {

@@ -72,7 +72,7 @@ pub(crate) fn copy(
     queue.mark(tick)
 }
 
-/// A copy that the card makes straight from or to pinned memory.
+/// A copy that the GPU makes straight from or to pinned memory.
 fn direct(
     queue: &Arc<Queue>,
     host: Region<'_>,

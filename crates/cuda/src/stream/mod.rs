@@ -19,7 +19,7 @@ pub(crate) use rows::Rows;
 pub(crate) use staging::Staging;
 
 use crate::Cuda;
-use crate::context::{Card, Context};
+use crate::context::{Context, Gpu};
 use crate::driver::{RawEvent, call};
 
 /// A stream of the [`Cuda`] backend. Clones are the same stream.
@@ -40,9 +40,9 @@ impl CudaStream {
         self.cuda.context()
     }
 
-    /// The card and the queue, unless this is a dry run.
-    pub(crate) fn live(&self) -> Option<(&Card, &Arc<Queue>)> {
-        self.context().card.as_ref().zip(self.queue.as_ref())
+    /// The GPU and the queue, unless this is a dry run.
+    pub(crate) fn live(&self) -> Option<(&Gpu, &Arc<Queue>)> {
+        self.context().gpu.as_ref().zip(self.queue.as_ref())
     }
 }
 
@@ -55,7 +55,7 @@ impl Stream for CudaStream {
 
     fn run_copy(&self, job: CopyJob<'_>) -> Result<()> {
         let (source, target) = job.into_parts(&self.context().lineage)?;
-        self.live().map_or(Ok(()), |(card, queue)| copy(queue, &card.staging, source, target))
+        self.live().map_or(Ok(()), |(gpu, queue)| copy(queue, &gpu.staging, source, target))
     }
 
     fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {

@@ -2,7 +2,7 @@
 //!
 //! The driver moves pageable memory at a sixth of the bus's speed, because one thread does the
 //! copying. Here the area is cut into lanes of two slots. Each of several threads takes a lane and
-//! fills one slot while the card empties the other.
+//! fills one slot while the GPU empties the other.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

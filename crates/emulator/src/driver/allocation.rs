@@ -10,7 +10,7 @@ use crate::memory::Region;
 /// Above every host address, so that a host pointer given to a kernel is out of bounds.
 const FIRST_ADDRESS: u64 = 1 << 48;
 
-/// Cards map memory in pages of this size.
+/// GPUs map memory in pages of this size.
 pub(super) const GRANULE: u64 = 2 << 20;
 
 pub(super) struct Allocation {
@@ -40,7 +40,7 @@ impl Driver {
     pub(super) fn free_bytes(&self, device: usize) -> u64 {
         let plain = self.allocations.values().filter(|a| a.device == device && a.pool.is_none());
         let pools = self.pools.values().filter(|pool| pool.device == device);
-        self.config.cards[device].memory_bytes
+        self.config.gpus[device].memory_bytes
             - plain.map(|allocation| Allocation::footprint(allocation.bytes)).sum::<u64>()
             - pools.map(|pool| pool.reserved).sum::<u64>()
     }
@@ -48,7 +48,7 @@ impl Driver {
     pub(super) fn memory_info(&self, free: Out<u64>, total: Out<u64>) -> Status {
         let device = self.current()?;
         free.set(self.free_bytes(device))?;
-        total.set(self.config.cards[device].memory_bytes)
+        total.set(self.config.gpus[device].memory_bytes)
     }
 
     /// Makes an allocation, and returns the region for the caller to publish.

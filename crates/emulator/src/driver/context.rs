@@ -152,7 +152,7 @@ impl Driver {
                 format!("limit {limit} is not emulated"),
             ));
         }
-        if self.config.cards[device].persisting_l2_bytes == 0 {
+        if self.config.gpus[device].persisting_l2_bytes == 0 {
             return Err(status::UNSUPPORTED_LIMIT.into());
         }
         Ok(device)
@@ -164,13 +164,10 @@ impl Driver {
 
     pub(super) fn set_limit(&mut self, limit: u32, value: u64) -> Status {
         let device = self.limited_device(limit)?;
-        let card = &self.config.cards[device];
-        require(
-            value <= card.persisting_l2_bytes.into(),
-            "more persisting L2 than the card allows",
-        )?;
+        let gpu = &self.config.gpus[device];
+        require(value <= gpu.persisting_l2_bytes.into(), "more persisting L2 than the GPU allows")?;
         self.contexts[device].persisting_l2_bytes =
-            value.next_multiple_of((card.l2_bytes / L2_SLICES).into());
+            value.next_multiple_of((gpu.l2_bytes / L2_SLICES).into());
         Ok(())
     }
 

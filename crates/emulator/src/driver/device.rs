@@ -8,7 +8,7 @@ use super::status::{INVALID_DEVICE, NO_DEVICE, Status, invalid, require};
 impl Driver {
     pub(super) fn init(&mut self, flags: u32) -> Status {
         require(flags == 0, "the flags must be 0")?;
-        if self.config.cards.is_empty() {
+        if self.config.gpus.is_empty() {
             return Err(NO_DEVICE.into());
         }
         self.process.initialised = true;
@@ -31,19 +31,19 @@ impl Driver {
     }
 
     pub(super) fn device_count(&self, count: Out<u32>) -> Status {
-        count.set(self.config.cards.len() as u32)
+        count.set(self.config.gpus.len() as u32)
     }
 
     pub(super) fn device_name(&self, name: Out<u8>, capacity: i32, device: i32) -> Status {
-        let card = &self.config.cards[self.device(device)?];
+        let gpu = &self.config.gpus[self.device(device)?];
         require(capacity > 0, "no room for the name")?;
-        let text: Vec<_> = card.name.bytes().take(capacity as usize - 1).chain([0]).collect();
+        let text: Vec<_> = gpu.name.bytes().take(capacity as usize - 1).chain([0]).collect();
         // SAFETY: the caller's buffer has `capacity` bytes, and the text is no longer.
         unsafe { name.set_all(&text) }
     }
 
     pub(super) fn device_memory(&self, bytes: Out<u64>, device: i32) -> Status {
-        bytes.set(self.config.cards[self.device(device)?].memory_bytes)
+        bytes.set(self.config.gpus[self.device(device)?].memory_bytes)
     }
 
     pub(super) fn can_access_peer(&self, can: Out<u32>, device: i32, peer: i32) -> Status {
@@ -51,7 +51,7 @@ impl Driver {
     }
 
     pub(super) fn device_attribute(&self, value: Out<u32>, attribute: u32, device: i32) -> Status {
-        let card = &self.config.cards[self.device(device)?];
+        let gpu = &self.config.gpus[self.device(device)?];
         // The comments are the names after `CU_DEVICE_ATTRIBUTE_`.
         value.set(match attribute {
             1 => MAX_THREADS,                           // MAX_THREADS_PER_BLOCK
@@ -62,21 +62,21 @@ impl Driver {
             10 => 32,                                   // WARP_SIZE
             12 | 82 => 64 << 10,                        // MAX_REGISTERS_PER_*
             13 | 36 => 1_000_000,                       // CLOCK_RATE, MEMORY_CLOCK_RATE
-            16 => card.multiprocessors,                 // MULTIPROCESSOR_COUNT
+            16 => gpu.multiprocessors,                  // MULTIPROCESSOR_COUNT
             17 | 18 | 20 => 0, // KERNEL_EXEC_TIMEOUT, INTEGRATED, COMPUTE_MODE
             31 | 41 => 1,      // CONCURRENT_KERNELS, UNIFIED_ADDRESSING
             33 => device as u32 + 1, // PCI_BUS_ID
             34 | 50 => 0,      // PCI_DEVICE_ID, PCI_DOMAIN_ID
-            38 => card.l2_bytes, // L2_CACHE_SIZE
-            39 => card.threads_per_multiprocessor, // MAX_THREADS_PER_MULTIPROCESSOR
+            38 => gpu.l2_bytes, // L2_CACHE_SIZE
+            39 => gpu.threads_per_multiprocessor, // MAX_THREADS_PER_MULTIPROCESSOR
             40 => 2,           // ASYNC_ENGINE_COUNT
-            75 => card.capability.0, // COMPUTE_CAPABILITY_MAJOR
-            76 => card.capability.1, // COMPUTE_CAPABILITY_MINOR
-            81 => card.shared_bytes + 1024, // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
-            97 => card.shared_bytes, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+            75 => gpu.capability.0, // COMPUTE_CAPABILITY_MAJOR
+            76 => gpu.capability.1, // COMPUTE_CAPABILITY_MINOR
+            81 => gpu.shared_bytes + 1024, // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+            97 => gpu.shared_bytes, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
             99 | 115 => 1,     // HOST_REGISTER_SUPPORTED, MEMORY_POOLS_SUPPORTED
-            108 => card.persisting_l2_bytes, // MAX_PERSISTING_L2_CACHE_SIZE
-            109 => card.max_window_bytes(), // MAX_ACCESS_POLICY_WINDOW_SIZE
+            108 => gpu.persisting_l2_bytes, // MAX_PERSISTING_L2_CACHE_SIZE
+            109 => gpu.max_window_bytes(), // MAX_ACCESS_POLICY_WINDOW_SIZE
             111 => 1024,       // RESERVED_SHARED_MEMORY_PER_BLOCK
             _ => return Err(invalid(format!("device attribute {attribute} is not emulated"))),
         })

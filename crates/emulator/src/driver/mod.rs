@@ -111,7 +111,7 @@ impl Driver {
             observed: false,
             rng: Rng::new(config.seed),
             contexts: config
-                .cards
+                .gpus
                 .iter()
                 .map(|_| context::Context::new(process.new_handle()))
                 .collect(),
@@ -179,7 +179,7 @@ impl Driver {
                 return code;
             }
         }
-        let ready = self.process.initialised && !self.config.cards.is_empty();
+        let ready = self.process.initialised && !self.config.gpus.is_empty();
         if !ready && matches!(class, Class::Ordinary | Class::Teardown) {
             return status::NOT_INITIALIZED;
         }

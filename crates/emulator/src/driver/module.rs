@@ -41,7 +41,7 @@ impl Driver {
         // SAFETY: the caller passes a fatbin or a string, valid during the call.
         let image = Image::parse(unsafe { image::delimit(start) })
             .map_err(|error| refuse(status::INVALID_IMAGE, error))?;
-        let (major, minor) = self.config.cards[device].capability;
+        let (major, minor) = self.config.gpus[device].capability;
         let architecture = 10 * major + minor;
         let code =
             image.module(architecture).map_err(|error| refuse(status::INVALID_PTX, error))?;
@@ -159,7 +159,7 @@ impl Driver {
         let (device, kernel) = (self.current()?, self.kernel(handle)?);
         match attribute {
             MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                let most = self.config.cards[device].shared_bytes;
+                let most = self.config.gpus[device].shared_bytes;
                 let room = most.saturating_sub(kernel.static_shared_bytes());
                 let bytes =
                     u32::try_from(value).ok().filter(|&bytes| bytes <= room).ok_or_else(|| {

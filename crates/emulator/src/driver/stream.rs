@@ -153,8 +153,8 @@ impl Driver {
     ) -> Status {
         let (handle, device) = self.usable_stream(handle)?;
         require(attribute == ATTRIBUTE_ACCESS_POLICY_WINDOW, "the attribute is not emulated")?;
-        let (window, most) = (value.get()?, self.config.cards[device].max_window_bytes());
-        require(window.bytes <= most.into(), "the window is larger than the card allows")?;
+        let (window, most) = (value.get()?, self.config.gpus[device].max_window_bytes());
+        require(window.bytes <= most.into(), "the window is larger than the GPU allows")?;
         require((0.0..=1.0).contains(&window.hit_ratio), "the hit ratio is not between 0 and 1")?;
         require(window.hit_property <= PROPERTY_PERSISTING, "unknown property for hits")?;
         require(window.miss_property < PROPERTY_PERSISTING, "misses cannot persist")?;

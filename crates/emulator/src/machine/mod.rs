@@ -123,7 +123,7 @@ impl Block<'_, '_> {
         }
     }
 
-    /// Every thread has exited or waits at a barrier. Returns whether any waited. As on a card,
+    /// Every thread has exited or waits at a barrier. Returns whether any waited. As on a GPU,
     /// threads that have exited count as arrived.
     fn release_barrier(&mut self, warps: &mut [Warp]) -> Result<bool, Stop> {
         let kernel = &self.launch.kernel;

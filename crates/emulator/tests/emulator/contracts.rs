@@ -1,6 +1,6 @@
 //! What `cuda.h` promises and demands, apart from the order of work.
 
-use provium_emulator::{Card, Config, Emulator, FaultKind, resolve};
+use provium_emulator::{Config, Emulator, FaultKind, Gpu, resolve};
 
 use crate::support::*;
 
@@ -18,7 +18,7 @@ fn unknown_symbols_are_null() {
 
 #[test]
 fn devices_are_as_configured() {
-    let emulator = open(Config::default().cards([Card::rtx4090(), Card::h100()]).without_peers());
+    let emulator = open(Config::default().gpus([Gpu::rtx4090(), Gpu::h100()]).without_peers());
     assert_eq!(get!(u32, cuDeviceGetCount()), 2);
     assert_eq!(&get!([u8; 13], cuDeviceGetName(13u32, 0u32)), b"Emulated RTX\0");
     assert_eq!([75u32, 76].map(|which| get!(u32, cuDeviceGetAttribute(which, 0u32))), [8, 9]);
@@ -26,7 +26,7 @@ fn devices_are_as_configured() {
     assert_eq!(get!(u32, cuDeviceCanAccessPeer(0u32, 1u32)), 0);
     assert_eq!(cu!(cuDeviceGet(&mut 0u32, 2u32)), 101);
 
-    emulator.reset(Config::default().cards([]));
+    emulator.reset(Config::default().gpus([]));
     assert_eq!([cu!(cuInit(0u32)), cu!(cuDeviceGetCount(&mut 0u32))], [100, 3]);
     assert_eq!(get!(u32, cuDriverGetVersion()), 13_000);
 }
@@ -64,7 +64,7 @@ fn destroyed_handles_are_refused() {
 
 #[test]
 fn launches_keep_to_the_limits() {
-    let emulator = open(Config::default().cards([Card::a100()]));
+    let emulator = open(Config::default().gpus([Gpu::a100()]));
     let function = kernel("", ".shared .b8 fixed[1024];");
     let attempt = |shape| launch(function, shape, 0, 0u64);
     assert_eq!([[0, 1, 0], [1, 0, 0], [1 << 31, 1, 0], [1, 257, 0]].map(attempt), [1; 4]);
@@ -76,7 +76,7 @@ fn launches_keep_to_the_limits() {
 }
 
 #[test]
-fn a_whole_card_can_be_allocated() {
+fn a_whole_gpu_can_be_allocated() {
     let emulator = seeded(0);
     let slab = allocate(79 << 30);
     assert_eq!(free_memory(), 1 << 30);
@@ -92,7 +92,7 @@ fn a_whole_card_can_be_allocated() {
 #[test]
 fn l2_persistence() {
     let _emulator =
-        open(Config::default().cards([Card::h100(), Card::h100().without_l2_persistence()]));
+        open(Config::default().gpus([Gpu::h100(), Gpu::h100().without_l2_persistence()]));
     ok!(cuCtxSetLimit(6u32, 640u64 << 10));
     assert_eq!(get!(u64, cuCtxGetLimit(6u32)), 3200 << 10);
     let window = [allocate(4096), 4096, u64::from(1f32.to_bits()) | 2 << 32, 1, 0, 0, 0, 0];

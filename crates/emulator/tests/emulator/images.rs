@@ -1,6 +1,6 @@
 //! Fatbins, laid out here as nvcc lays them out.
 
-use provium_emulator::{Card, Config, kernel_names};
+use provium_emulator::{Config, Gpu, kernel_names};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use crate::support::*;
@@ -36,16 +36,14 @@ fn ptx_entry(architecture: u64, flags: u64) -> Vec<u8> {
 }
 
 #[test]
-fn each_card_gets_the_nearest_ptx_however_it_is_packed() {
+fn each_gpu_gets_the_nearest_ptx_however_it_is_packed() {
     let machine_code = entry(2, 90, PLAIN, b"\x7fELF");
     let image =
         fatbin(&[machine_code, ptx_entry(80, LZ4), ptx_entry(89, PLAIN), ptx_entry(90, ZSTD)]);
     assert_eq!(kernel_names(&image).unwrap(), ["test"]);
-    let old = Card::a100().capability(7, 5);
-    for (card, expected) in
-        [(old, 80), (Card::a100(), 80), (Card::rtx4090(), 89), (Card::h100(), 90)]
-    {
-        let _emulator = open(Config::default().cards([card]));
+    let old = Gpu::a100().capability(7, 5);
+    for (gpu, expected) in [(old, 80), (Gpu::a100(), 80), (Gpu::rtx4090(), 89), (Gpu::h100(), 90)] {
+        let _emulator = open(Config::default().gpus([gpu]));
         let data = allocate(4);
         assert_eq!(launch(load(&image), [1, 1, 0], 0, data), 0);
         assert_eq!(download::<u32>(data, 1), [expected]);

@@ -11,7 +11,7 @@ use super::resident::Resident;
 use crate::Plonky3Field;
 use crate::dense::view;
 
-/// The extensions and the Merkle tree of one commitment of a [`Pcs`](crate::Pcs). On a card they stay
+/// The extensions and the Merkle tree of one commitment of a [`Pcs`](crate::Pcs). On a GPU they stay
 /// in its memory until this is dropped. Only a scheme with the same device, hash and cap opens it.
 pub struct PcsData<M: Poseidon2Mmcs> {
     pub(super) kept: Kept<M>,
@@ -78,7 +78,7 @@ impl<'a, F: Plonky3Field> Evaluations<'a, F> {
     }
 
     /// At least the rows that were asked for, bit-reversed, so that those come first. It is column-major
-    /// on a card, and row-major on the CPU.
+    /// on a GPU, and row-major on the CPU.
     pub fn matrix(&self) -> Matrix<'_, F::Native> {
         self.larger.as_ref().map_or(self.committed, Owned::view)
     }

@@ -1,4 +1,4 @@
-//! FRI on a card: a round trip for each cap, and one for all the queries.
+//! FRI on a GPU: a round trip for each cap, and one for all the queries.
 
 use std::collections::BTreeMap;
 

@@ -57,7 +57,7 @@ impl<'a, F: Plonky3Field> Input<'a, F> {
         Self::new(values).shift(F::GENERATOR).order(Order::BitReversed)
     }
 
-    /// Whether a card takes this by groups of columns.
+    /// Whether a GPU takes this by groups of columns.
     pub(super) fn is_host_rows(&self) -> bool {
         self.values.is_none_or(|values| {
             values.layout() == MatrixLayout::RowMajor

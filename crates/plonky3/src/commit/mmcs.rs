@@ -13,12 +13,12 @@ use super::resident::Tree;
 use super::{Poseidon2Mmcs, RoundConstants};
 use crate::Plonky3Field;
 
-/// The rows of a matrix go to a card in bands of about this size.
+/// The rows of a matrix go to a GPU in bands of about this size.
 const BAND_BYTES: usize = 32 << 20;
 
 /// Stands in for the stock `MerkleTreeMmcs` `M`, with its commitments and proofs.
 ///
-/// A card takes each matrix once, and keeps only the tree. On the CPU this is `M` itself. Any number of
+/// A GPU takes each matrix once, and keeps only the tree. On the CPU this is `M` itself. Any number of
 /// threads may use it at once.
 ///
 /// # Panics

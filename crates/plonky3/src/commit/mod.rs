@@ -1,6 +1,6 @@
 //! Merkle trees and the commitment scheme.
 //!
-//! The work on a card is in `resident`, `open` and `fri`, which are generic over the field alone.
+//! The work on a GPU is in `resident`, `open` and `fri`, which are generic over the field alone.
 
 mod data;
 mod duplex;

@@ -16,7 +16,7 @@ use super::transcript::Transcript;
 use crate::Plonky3Field;
 use crate::field::from_native_vec;
 
-/// Elements of the extension on a card, as their coefficients.
+/// Elements of the extension on a GPU, as their coefficients.
 pub(super) type Vector<F> = Buffer<<F as Plonky3Field>::Native>;
 
 /// A commitment, and the points for each of its matrices. They have been checked.
@@ -172,8 +172,7 @@ impl<'a, F: Plonky3Field> Claims<'a, F> {
         let (stream, degree) = (self.stream, F::Challenge::DIMENSION);
         let widest = self.matrices.iter().map(|(matrix, _)| matrix.columns()).max().unwrap_or(0);
         let powers: Vec<_> = alpha.powers().take(widest + 1).collect();
-        let on_card =
-            stream.upload(F::as_native(&F::Challenge::flatten_to_base(powers.clone())))?;
+        let on_gpu = stream.upload(F::as_native(&F::Challenge::flatten_to_base(powers.clone())))?;
 
         // Each height's sum so far, and its next power.
         let mut sums: BTreeMap<usize, (Vector<F>, F::Challenge)> = BTreeMap::new();
@@ -195,7 +194,7 @@ impl<'a, F: Plonky3Field> Claims<'a, F> {
                 term
             };
             for terms in points.iter().zip(values).map(term).collect::<Vec<_>>().chunks(2) {
-                let (powers, output) = ((&on_card).into(), (&mut sum).into());
+                let (powers, output) = ((&on_gpu).into(), (&mut sum).into());
                 stream.run_fri(Job::Reduce { matrix, powers, terms, output })?;
             }
             sums.insert(log_rows, (sum, scale));

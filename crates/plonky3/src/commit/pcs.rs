@@ -32,7 +32,7 @@ pub(crate) type OpeningProof<M> =
 /// Stands in for Plonky3's `TwoAdicFriPcs` with the stock `MerkleTreeMmcs` `M`. Commitments and proofs
 /// have the stock types and the bytes of the stock serial prover, and the stock code verifies them.
 ///
-/// On a card, extensions and trees stay in its memory, and only caps, opened values and queried rows
+/// On a GPU, extensions and trees stay in its memory, and only caps, opened values and queried rows
 /// come back. On the CPU, Plonky3's own code hashes and opens. Any number of threads may use it at once.
 ///
 /// Committing and opening return an [`Error`] where the stock scheme panics, when memory runs out, and
@@ -50,7 +50,7 @@ pub struct Pcs<M: Poseidon2Mmcs> {
     mmcs: M,
     fri: FriParameters<FriMmcs<M>>,
     hashing: Hashing<M::Val>,
-    /// The same parameters, for a card.
+    /// The same parameters, for a GPU.
     folding: FriParameters<Hashing<M::Val>>,
     permutations: Arc<[Poseidon2<<M::Val as Plonky3Field>::Native>]>,
 }
@@ -67,7 +67,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     }
 
     /// Also accepts permutations that have any of `constants`, in any order. Trial hashes show which
-    /// are used where. A card grinds for a challenger whose permutation is among them or the defaults,
+    /// are used where. A GPU grinds for a challenger whose permutation is among them or the defaults,
     /// and the host for any other.
     ///
     /// # Errors
@@ -106,7 +106,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
         self.fri.log_blowup
     }
 
-    /// The same scheme on a dry run of the card. It accepts this scheme's data.
+    /// The same scheme on a dry run of the GPU. It accepts this scheme's data.
     pub(crate) fn dry_run(&self) -> Result<Self> {
         if self.device.as_cpu().is_some() {
             let message = "on the CPU, Plonky3 allocates a proof's memory, so there is no dry run";

@@ -1,4 +1,4 @@
-//! Extensions and their tree on a card.
+//! Extensions and their tree on a GPU.
 
 use std::ops::Range;
 

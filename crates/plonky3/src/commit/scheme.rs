@@ -132,7 +132,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
         self.commit_with_blowup(&self.device().new_stream()?, &inputs, 0)
     }
 
-    /// On a card this downloads the matrix.
+    /// On a GPU this downloads the matrix.
     fn get_evaluations_on_domain<'a>(
         &self,
         data: &'a PcsData<M>,

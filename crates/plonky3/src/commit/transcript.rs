@@ -1,4 +1,4 @@
-//! The user's challenger as the provers see it: without its type, and grinding on the card.
+//! The user's challenger as the provers see it: without its type, and grinding on the GPU.
 
 use std::any::Any;
 
@@ -16,8 +16,8 @@ use crate::Plonky3Field;
 /// A copy of a stock challenger that observes and samples as it does.
 pub(crate) struct Transcript<F: Plonky3Field> {
     sponge: Box<dyn Sponge<F>>,
-    /// The card that grinds, and the challenger's permutation.
-    card: Option<(DeviceStream, Poseidon2<F::Native>)>,
+    /// The GPU that grinds, and the challenger's permutation.
+    gpu: Option<(DeviceStream, Poseidon2<F::Native>)>,
     vectored: Option<Vectored<F>>,
     /// The first error of a search, since `grind` cannot return it.
     error: Option<Error>,
@@ -26,11 +26,11 @@ pub(crate) struct Transcript<F: Plonky3Field> {
 impl<F: Plonky3Field> Transcript<F> {
     /// Leaves every permutation to the stock challenger.
     pub fn new(stock: &impl Duplex<F>) -> Self {
-        Self { sponge: stock.boxed(), card: None, vectored: None, error: None }
+        Self { sponge: stock.boxed(), gpu: None, vectored: None, error: None }
     }
 
     /// If the challenger's permutation is one of `known`, absorbs with vectors, and grinds on `stream`
-    /// if that is a card's.
+    /// if that is a GPU's.
     pub fn accelerated(self, stream: &DeviceStream, known: &[Poseidon2<F::Native>]) -> Self {
         let probe = F::GENERATOR.powers().collect_n(self.sponge.next_block().0.len());
         let wanted = self.sponge.permuted(&probe);
@@ -40,9 +40,9 @@ impl<F: Plonky3Field> Transcript<F> {
             found == wanted
         };
         let ours = known.iter().filter(|ours| ours.width() == probe.len()).find(agrees);
-        let on_card = ours.filter(|_| stream.backend().as_cpu().is_none());
-        let card = on_card.map(|ours| (stream.clone(), ours.clone()));
-        Self { card, vectored: ours.and_then(Vectored::new), ..self }
+        let on_gpu = ours.filter(|_| stream.backend().as_cpu().is_none());
+        let gpu = on_gpu.map(|ours| (stream.clone(), ours.clone()));
+        Self { gpu, vectored: ours.and_then(Vectored::new), ..self }
     }
 
     /// Fails if a search has, since the witness that it gave is then wrong.
@@ -58,7 +58,7 @@ impl<F: Plonky3Field> Transcript<F> {
     fn search(&mut self, bits: usize) -> Result<F> {
         self.check()?;
         let bits = check_bits::<F>(bits)?;
-        if let Some((stream, permutation)) = &self.card {
+        if let Some((stream, permutation)) = &self.gpu {
             let (state, slot, sample) = self.sponge.next_block();
             let work = ProofOfWork { state: F::as_native(&state), slot, sample, bits };
             return stream.backend().grind(stream, permutation, work).map(F::from_native);
@@ -70,8 +70,8 @@ impl<F: Plonky3Field> Transcript<F> {
 
 impl<F: Plonky3Field> Clone for Transcript<F> {
     fn clone(&self) -> Self {
-        let (card, vectored) = (self.card.clone(), self.vectored.clone());
-        Self { sponge: self.sponge.boxed(), card, vectored, error: self.error.clone() }
+        let (gpu, vectored) = (self.gpu.clone(), self.vectored.clone());
+        Self { sponge: self.sponge.boxed(), gpu, vectored, error: self.error.clone() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Poseidon2 with one state across the lanes of AVX2.
 //!
-//! The challenger absorbs every opened value, one permutation after another, while the card waits.
+//! The challenger absorbs every opened value, one permutation after another, while the GPU waits.
 //! Plonky3 uses vectors only for many states at once.
 
 use provium::Poseidon2;

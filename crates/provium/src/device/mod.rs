@@ -113,13 +113,13 @@ impl Device {
         Err(crate::system::not_compiled_in())
     }
 
-    /// Why this is the backend: the card that was found, or what is wrong with CUDA. The words are
+    /// Why this is the backend: the GPU that was found, or what is wrong with CUDA. The words are
     /// for people, and may change.
     pub fn reason(&self) -> &str {
         &self.reason
     }
 
-    /// The card's properties, or `None` on the CPU.
+    /// The GPU's properties, or `None` on the CPU.
     pub fn info(&self) -> Option<&DeviceInfo> {
         match &self.backend {
             AnyBackend::Cpu(_) => None,

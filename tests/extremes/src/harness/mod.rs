@@ -18,7 +18,7 @@ pub use call::{Expect, panic_as_error};
 pub use operand::{Cells, modulus_of};
 pub use target::Target;
 #[cfg(feature = "cuda")]
-pub use target::{is_on_card, run_on_card};
+pub use target::{is_on_gpu, run_on_gpu};
 
 /// Tests take turns, since the guards watch the whole process.
 static ALONE: Mutex<()> = Mutex::new(());

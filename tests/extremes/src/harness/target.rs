@@ -8,7 +8,7 @@ use provium::{BackendChoice, Config, Device, DeviceInfo, Sharing};
 pub enum Target {
     Cpu,
     CpuDryRun,
-    /// On the emulator, or in the process that [`run_on_card`] starts, on a card.
+    /// On the emulator, or in the process that [`run_on_gpu`] starts, on a GPU.
     Cuda,
     CudaDryRun,
 }
@@ -30,12 +30,12 @@ impl Target {
 
     /// A dry run is of an H100, which mostly has as much memory as can be imagined.
     pub(super) fn open(self, random: u64) -> Device {
-        let (config, mut card) = (Config::new().sharing(Sharing::Private), DeviceInfo::h100());
+        let (config, mut gpu) = (Config::new().sharing(Sharing::Private), DeviceInfo::h100());
         if !random.is_multiple_of(4) {
-            card.memory = usize::MAX;
+            gpu.memory = usize::MAX;
         }
         let config =
-            if self.is_dry() { config.dry_run_of(card) } else { config.max_memory(Self::MEMORY) };
+            if self.is_dry() { config.dry_run_of(gpu) } else { config.max_memory(Self::MEMORY) };
         Device::open(self.choice(), &config).expect("the target opens")
     }
 }
@@ -46,12 +46,12 @@ pub(super) fn with_driver(_seed: u64, work: &mut dyn FnMut()) {
     work();
 }
 
-/// Runs `work` on the card, or on a fresh emulator that must then have found no fault and no leak.
+/// Runs `work` on the GPU, or on a fresh emulator that must then have found no fault and no leak.
 #[cfg(feature = "cuda")]
 pub(super) fn with_driver(seed: u64, work: &mut dyn FnMut()) {
     use provium_emulator::{Config, Emulator, resolve};
 
-    if is_on_card() {
+    if is_on_gpu() {
         return work();
     }
     // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
@@ -64,33 +64,33 @@ pub(super) fn with_driver(seed: u64, work: &mut dyn FnMut()) {
 
 /// Tells a process to use the machine's driver.
 #[cfg(feature = "cuda")]
-const ON_CARD: &str = "PROVIUM_EXTREMES_ON_CARD";
+const ON_GPU: &str = "PROVIUM_EXTREMES_ON_GPU";
 
-/// Whether this is the process that [`run_on_card`] started.
+/// Whether this is the process that [`run_on_gpu`] started.
 #[cfg(feature = "cuda")]
-pub fn is_on_card() -> bool {
-    std::env::var_os(ON_CARD).is_some()
+pub fn is_on_gpu() -> bool {
+    std::env::var_os(ON_GPU).is_some()
 }
 
-/// Runs the tests that match `filter` in a process with the machine's driver, if that has a card.
+/// Runs the tests that match `filter` in a process with the machine's driver, if that has a GPU.
 #[cfg(feature = "cuda")]
-pub fn run_on_card(filter: &str) {
+pub fn run_on_gpu(filter: &str) {
     use std::io::{Write, stderr};
 
     let _alone = super::ALONE.lock();
     let start = |filter| {
         let mut command = std::process::Command::new(std::env::current_exe().expect("it exists"));
-        let output = command.arg(filter).env(ON_CARD, "1").output().expect("it starts");
+        let output = command.arg(filter).env(ON_GPU, "1").output().expect("it starts");
         let text = [output.stdout, output.stderr].concat();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&text));
         String::from_utf8_lossy(&text).into_owned()
     };
-    let skipped = if !is_on_card() {
-        start("on_a_card").lines().find_map(|line| Some(line[line.find("skipped: ")?..].to_owned()))
+    let skipped = if !is_on_gpu() {
+        start("on_a_gpu").lines().find_map(|line| Some(line[line.find("skipped: ")?..].to_owned()))
     } else if let Err(error) = provium::devices() {
         let is_required = std::env::var("PROVIUM_REQUIRE_GPU").is_ok_and(|value| value == "1");
         assert!(!is_required, "PROVIUM_REQUIRE_GPU is set: {error}");
-        Some(format!("skipped: the extremes on a card: {error}"))
+        Some(format!("skipped: the extremes on a GPU: {error}"))
     } else {
         start(filter);
         None

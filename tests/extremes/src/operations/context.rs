@@ -43,11 +43,11 @@ pub fn settings(case: &Case<'_>) -> Option<()> {
     let bytes = || if case.once_in(3) { case.impossible() } else { case.tiny() << case.below(16) };
     let memory = || if case.target.is_dry() { case.count() } else { bytes() };
     let bits = || case.log(24) as u32;
-    let (mut config, card) = (Config::new().sharing(Sharing::Private), card(case));
+    let (mut config, gpu) = (Config::new().sharing(Sharing::Private), gpu(case));
     // A pool keeps a bit for each block of the memory that it is asked for.
-    let is_vast = case.target.is_dry() && card.memory > DeviceInfo::h100().memory;
+    let is_vast = case.target.is_dry() && gpu.memory > DeviceInfo::h100().memory;
     config = if case.target.is_dry() {
-        config.dry_run_of(card)
+        config.dry_run_of(gpu)
     } else {
         config.max_memory(Target::MEMORY)
     };
@@ -80,25 +80,25 @@ pub fn settings(case: &Case<'_>) -> Option<()> {
     case.check("dry_run", &config, true, || device.dry_run().map(drop))
 }
 
-fn card(case: &Case<'_>) -> DeviceInfo {
-    let mut card = DeviceInfo::h100();
+fn gpu(case: &Case<'_>) -> DeviceInfo {
+    let mut gpu = DeviceInfo::h100();
     let number = || case.pick(&[0, 1, case.count()]);
     for _ in 0..case.below(3) {
         match case.below(8) {
-            0 => card.index = number(),
-            1 => card.memory = number(),
-            2 => card.compute_capability = (number() as u32, number() as u32),
-            3 => card.multiprocessors = number() as u32,
-            4 => card.shared_memory_per_block = number(),
-            5 => card.l2_cache = number(),
-            6 => card.max_persisting_l2 = number(),
-            _ => card.max_l2_window = number(),
+            0 => gpu.index = number(),
+            1 => gpu.memory = number(),
+            2 => gpu.compute_capability = (number() as u32, number() as u32),
+            3 => gpu.multiprocessors = number() as u32,
+            4 => gpu.shared_memory_per_block = number(),
+            5 => gpu.l2_cache = number(),
+            6 => gpu.max_persisting_l2 = number(),
+            _ => gpu.max_l2_window = number(),
         }
     }
-    card
+    gpu
 }
 
-/// Takes every planner that reads a setting or a property of the card.
+/// Takes every planner that reads a setting or a property of the GPU.
 fn work(case: &Case<'_>, device: &Device, log_len: usize) -> Result<()> {
     let (stream, len) = (device.stream(), 1 << log_len);
     let mut data = stream.zeros::<KoalaBear>(len)?;

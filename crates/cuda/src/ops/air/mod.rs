@@ -1,4 +1,4 @@
-//! Programs on the card. `kernels/cuda/air/interpreter.cuh` describes the method.
+//! Programs on the GPU. `kernels/cuda/air/interpreter.cuh` describes the method.
 
 mod link;
 
@@ -18,7 +18,7 @@ const _: () = assert!(air::MAX_SLOTS < kernel::IMMEDIATE as usize && SUM_BYTES =
 const _: () =
     assert!(air::MAX_PARTS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHARED_BYTES as usize);
 
-/// No multiprocessor holds more blocks than this, however small they are.
+/// No SM holds more blocks than this, however small they are.
 const MAX_RESIDENT_BLOCKS: usize = 32;
 
 impl Cuda {

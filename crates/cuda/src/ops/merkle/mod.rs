@@ -1,4 +1,4 @@
-//! Poseidon2 and Merkle trees on the card. `kernels/cuda/merkle` describes the method.
+//! Poseidon2 and Merkle trees on the GPU. `kernels/cuda/merkle` describes the method.
 
 mod gather;
 
@@ -17,7 +17,7 @@ use super::fields;
 use crate::kernels::{Grid, KernelName};
 use crate::{Cuda, CudaStream};
 
-/// A level with no more blocks than this for each multiprocessor is limited by the latency of one
+/// A level with no more blocks than this for each SM is limited by the latency of one
 /// permutation. Its launch goes on to make the levels above it.
 const FUSED_BLOCKS: u32 = 2;
 
@@ -69,7 +69,7 @@ fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
     }
 }
 
-/// The strides of `matrix`. Its address on the card is left for the launch.
+/// The strides of `matrix`. Its address on the GPU is left for the launch.
 fn strides<F: Poseidon2Field>(matrix: Matrix<'_, F>) -> Cells {
     let (row, column) = cell_strides(matrix);
     let bytes = |elements: usize| (elements * size_of::<F>()) as u64;

@@ -10,7 +10,7 @@ use super::plan::Group;
 use crate::kernels::{Family, Grid, KernelName};
 use crate::ops::launcher::Launcher;
 
-/// The blocks of `count_bins` for each multiprocessor.
+/// The blocks of `count_bins` for each SM.
 const COUNTING_BLOCKS: u32 = 4;
 
 fn point_grid(threads: u32) -> Grid {
@@ -30,12 +30,12 @@ pub(super) unsafe fn prepare(
 }
 
 /// Counting, laying out and scattering, for bins and then for buckets.
-pub(super) fn sort(group: Group, sum: &Sum, multiprocessors: u32) -> [(KernelName, Grid); 6] {
+pub(super) fn sort(group: Group, sum: &Sum, sm_count: u32) -> [(KernelName, Grid); 6] {
     let of_scalars = Family::new("msm", "sort", group.scalar_field);
     let of_entries = Family::new("msm", "sort", "msm").early();
     let (bins, buckets) = (sum.bins, 1 << sum.log_bin_buckets);
     let scalars = (sum.len.div_ceil(SORT_THREADS), sum.windows.div_ceil(ENTRIES_PER_THREAD));
-    let counters = (scalars.0.min(COUNTING_BLOCKS * multiprocessors), scalars.1);
+    let counters = (scalars.0.min(COUNTING_BLOCKS * sm_count), scalars.1);
     let tiles = (sum.len * sum.windows / TILE + bins, 1);
     [
         // It reads the flags through the read-only cache, so it must not overlap `prepare`.
@@ -59,14 +59,14 @@ pub(super) unsafe fn sum(
     launcher: &mut Launcher<'_>,
     group: Group,
     sum: Sum,
-    multiprocessors: u32,
+    sm_count: u32,
 ) -> Result<()> {
     let [accumulate, fold, merge, collect] =
         ["accumulate", "fold", "merge", "collect"].map(|stem| group.kernels.kernel(stem));
     let (fold, merge) = (launcher.load(fold)?, launcher.load(merge)?);
     // SAFETY: the caller's promise.
     unsafe {
-        for (name, grid) in sort(group, &sum, multiprocessors) {
+        for (name, grid) in sort(group, &sum, sm_count) {
             launcher.launch(name, grid, &sum)?;
         }
         launcher.launch(accumulate, point_grid(sum.runs), &sum)?;

@@ -1,4 +1,4 @@
-//! Multi-scalar multiplication on the card: Pippenger's method with signed digits. The card reduces
+//! Multi-scalar multiplication on the GPU: Pippenger's method with signed digits. The GPU reduces
 //! an MSM to a point for each power of two, at most 280, and the host combines those.
 
 mod chunks;

@@ -17,8 +17,8 @@ pub(super) const MAX_CHUNK: usize = 1 << 26;
 const MAX_ENTRIES: usize = 1 << 31;
 const MAX_WIDTH: u32 = 24;
 
-/// The entries of a run, where that gives each thread of the card from 2 to 16 runs. Shorter runs
-/// leave the card less idle at the end, and cost more spills.
+/// The entries of a run, where that gives each thread of the GPU from 2 to 16 runs. Shorter runs
+/// leave the GPU less idle at the end, and cost more spills.
 const RUN: usize = 100;
 
 /// What the planner and the launches need to know of a group.
@@ -30,7 +30,7 @@ pub(super) struct Group {
     pub scalar_field: &'static str,
     pub scalar_bits: u32,
     pub affine_bytes: usize,
-    /// The blocks of `accumulate` that fill a multiprocessor.
+    /// The blocks of `accumulate` that fill an SM.
     blocks: u32,
     min_width: u32,
 }
@@ -108,7 +108,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(group: Group, len: usize, multiples: Multiples, multiprocessors: u32) -> Self {
+    pub fn new(group: Group, len: usize, multiples: Multiples, sm_count: u32) -> Self {
         let windows = group.best_windows(len, multiples);
         let (entries, buckets) = (windows.count() as usize * len, bucket_count(windows));
         // The levels share the bits evenly, unless bins would not fill a tile.
@@ -116,7 +116,7 @@ impl Plan {
         let log_bins = (bits / 2).min((entries / TILE as usize).max(1).ilog2());
         let log_bin_buckets = (bits - log_bins).min(MAX_LOG_SLOTS);
         let bins = buckets.div_ceil(1 << log_bin_buckets);
-        let threads = multiprocessors as usize * (group.blocks * POINT_THREADS) as usize;
+        let threads = sm_count as usize * (group.blocks * POINT_THREADS) as usize;
         let runs = threads * (entries / (threads * RUN)).clamp(2, 16);
         let runs = runs.min(entries.div_ceil(MIN_RUN as usize)) as u32;
 
@@ -188,7 +188,7 @@ mod tests {
     use crate::ops::msm::launch::sort;
 
     #[test]
-    fn every_length_has_a_plan_that_every_card_can_run() {
+    fn every_length_has_a_plan_that_every_gpu_can_run() {
         let lengths =
             (0..=MAX_CHUNK.ilog2()).flat_map(|log| [1 << log, (3usize << log).div_ceil(4)]);
         for (len, copies) in lengths.flat_map(|len| (0..=17).map(move |copies| (len, copies))) {

@@ -187,8 +187,8 @@ impl Schedule<'_> {
                     (name, grid, Argument::BitReverse(job))
                 }
             };
-            let card = self.call.cuda.context().card.as_ref();
-            let kernel = card.map(|card| card.kernels.get(name)).transpose()?;
+            let gpu = self.call.cuda.context().gpu.as_ref();
+            let kernel = gpu.map(|gpu| gpu.kernels.get(name)).transpose()?;
             Ok(Launch { kernel, grid, argument, source, target })
         };
         Ok(Group { columns, launches: steps.into_iter().map(launch).collect::<Result<_>>()? })

@@ -1,4 +1,4 @@
-//! Transforms on the card. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
+//! Transforms on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
 //! its tables, `launch` queues it all, and `recent` remembers the launches.
 
 mod launch;
@@ -45,9 +45,7 @@ impl<F: NttField> NttBackend<F> for Cuda {
                 stream.copy(&data, output.into_bytes())
             }
             // A transform into other memory writes every element before it reads it.
-            _ => {
-                call.on_card(Use::pair(input, output), |[from, to]| run(input.and(Some(from)), to))
-            }
+            _ => call.on_gpu(Use::pair(input, output), |[from, to]| run(input.and(Some(from)), to)),
         }
     }
 

@@ -146,7 +146,7 @@ impl Planner {
         let coalescing = if is_narrow { tuning.log_radix + 3 } else { 1 };
         let least = bits.saturating_sub(others * limit).max(coalescing.min(most));
 
-        // A matrix that gives each multiprocessor only one tile waits for memory, not for steps.
+        // A matrix that gives each SM only one tile waits for memory, not for steps.
         let elements = (u64::from(request.width) * u64::from(request.columns)) << bits;
         let counts_steps = tuning.wide
             || elements > u64::from(min_blocks * tuning.max_threads) << tuning.log_radix;
@@ -384,15 +384,15 @@ mod tests {
     }
 
     #[test]
-    fn every_pass_fits_its_card() {
+    fn every_pass_fits_its_gpu() {
         let widths = [1, 2, 3, 7, 8, 16, 31, 33, 64, 100, 511, 512, 2633, 1 << 29, u32::MAX / 2];
         let shapes = (1..=27).flat_map(|log_rows| widths.map(|width| (log_rows, width)));
         let shapes = shapes.filter(|&(log_rows, width)| u64::from(width) << log_rows <= 1 << 36);
         // An RTX 4090, an A100 and an H100.
-        let cards = [(LEAST_SHARED_BYTES, 128), (163 << 10, 108), (227 << 10, 132)];
+        let gpus = [(LEAST_SHARED_BYTES, 128), (163 << 10, 108), (227 << 10, 132)];
         for request in shapes.flat_map(|(log_rows, width)| requests(log_rows, width)) {
             for (tuning, (shared_bytes, min_blocks)) in
-                [4, 8, 32].into_iter().flat_map(|bytes| cards.map(|card| (Tuning::of(bytes), card)))
+                [4, 8, 32].into_iter().flat_map(|bytes| gpus.map(|gpu| (Tuning::of(bytes), gpu)))
             {
                 let machine = Machine { tuning, shared_bytes, min_blocks };
                 let planner = Planner { machine, max_log_points: u32::MAX };

@@ -1,5 +1,5 @@
 //! The launches of the last few transforms. Planning takes as long as a launch, and for a small
-//! transform the card would sit idle meanwhile.
+//! transform the GPU would sit idle meanwhile.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};

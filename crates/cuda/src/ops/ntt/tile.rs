@@ -16,12 +16,12 @@ const SMALL_BLOCK: u32 = 128;
 /// How far ahead a strided pass asks L2 for its tiles. Much further, and they are evicted again.
 const PREFETCH_BYTES: u64 = 4 << 20;
 
-/// What the card and the field allow a block.
+/// What the GPU and the field allow a block.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Machine {
     pub tuning: Tuning,
     pub shared_bytes: u32,
-    /// A launch with fewer blocks than this leaves multiprocessors idle.
+    /// A launch with fewer blocks than this leaves SMs idle.
     pub min_blocks: u32,
 }
 

@@ -15,7 +15,7 @@ type Stage = (&'static str, usize);
 
 pub(super) fn invert(call: Call<'_>, field: Field, len: usize, pair: [Use<'_>; 2]) -> Result<()> {
     let run = run(field.bytes) as usize;
-    // Threads that all fit the card at once take no longer to invert than one does.
+    // Threads that all fit the GPU at once take no longer to invert than one does.
     let next = |&len: &usize| {
         let blocks = len.div_ceil(THREADS * run);
         (is_wide(field.bytes) && blocks > call.busy_blocks(1)).then_some(blocks * THREADS)

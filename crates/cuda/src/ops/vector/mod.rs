@@ -1,4 +1,4 @@
-//! Field vectors on the card. The headers in `kernels/cuda/vector` describe the methods.
+//! Field vectors on the GPU. The headers in `kernels/cuda/vector` describe the methods.
 
 mod field;
 mod levels;

@@ -13,7 +13,7 @@ use provium::{
     BabyBear, Bn254G1, Config, Cpu, Device, DeviceInfo, Goldilocks, Matrix, MatrixLayout,
     MsmOptions, Order,
 };
-use provium_emulator::{Card, Config as Machine};
+use provium_emulator::{Config as Machine, Gpu};
 use provium_kernels::{air, msm};
 use provium_testkit::{Case, KnownBases, ensure_same_words, random_elements};
 
@@ -34,11 +34,11 @@ pub fn trials(others: &[Trial]) -> Vec<Trial> {
         Trial::new("widest-msm-windows", TARGETS, widest_msm_windows),
         Trial::new("largest-program", TARGETS, largest_program),
     ]);
-    let mut trials = vec![Trial::new("cards/absurd-descriptions", &[Target::Emulated], absurd)];
-    for (name, card) in [("a100", Card::a100 as fn() -> Card), ("rtx4090", Card::rtx4090)] {
+    let mut trials = vec![Trial::new("gpus/absurd-descriptions", &[Target::Emulated], absurd)];
+    for (name, gpu) in [("a100", Gpu::a100 as fn() -> Gpu), ("rtx4090", Gpu::rtx4090)] {
         trials.extend(cases.iter().cloned().map(|case| {
-            Trial::new(format!("cards/{name}/{}", case.name()), TARGETS, move |rig| {
-                rig.emulator().reset(Machine::default().cards([card()]));
+            Trial::new(format!("gpus/{name}/{}", case.name()), TARGETS, move |rig| {
+                rig.emulator().reset(Machine::default().gpus([gpu()]));
                 case.run(rig)
             })
         }));
@@ -69,7 +69,7 @@ fn largest_ntt_tiles(rig: &Rig) -> Result<()> {
 /// for each window there is one set of buckets, which the emulator has the time for.
 fn widest_msm_windows(rig: &Rig) -> Result<()> {
     let limits = Limits { min_window_bits: 20, ..Limits::default() };
-    let device = Device::from(rig.device()?.as_cuda().context("no card")?.with_limits(limits));
+    let device = Device::from(rig.device()?.as_cuda().context("no GPU")?.with_limits(limits));
     let (stream, known) = (device.stream(), KnownBases::<Bn254G1>::random(rig.seed(), 20));
     let options = MsmOptions::new().precompute(13 * size_of_val(&known.points[..]));
     let (bases, scalars) =
@@ -120,13 +120,13 @@ fn largest_program(rig: &Rig) -> Result<()> {
     ensure_launched_with(rig, (MAX_PARTS * air::shared_bytes(MAX_SLOTS)) as u32)
 }
 
-/// A dry run may describe any card, and the memory for spills goes by its numbers.
+/// A dry run may describe any GPU, and the memory for spills goes by its numbers.
 fn absurd(rig: &Rig) -> Result<()> {
     let program = large_program()?;
     for (multiprocessors, shared_bytes) in [(0, 0), (u32::MAX, 1 << 40), (1, usize::MAX)] {
-        let mut card = DeviceInfo::h100();
-        (card.multiprocessors, card.shared_memory_per_block) = (multiprocessors, shared_bytes);
-        let sums = run(&rig.open(&Config::new().dry_run_of(card))?, &program)?;
+        let mut gpu = DeviceInfo::h100();
+        (gpu.multiprocessors, gpu.shared_memory_per_block) = (multiprocessors, shared_bytes);
+        let sums = run(&rig.open(&Config::new().dry_run_of(gpu))?, &program)?;
         ensure!(sums == [BabyBear::new(0); 4 << LOG_ROWS], "a dry run computed something");
     }
     Ok(())
