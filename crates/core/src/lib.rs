@@ -16,15 +16,14 @@
 
 #![warn(clippy::missing_errors_doc)]
 
-mod air;
 mod backend;
 mod context;
 mod cpu;
 mod error;
 mod event;
 mod field;
-mod fri;
 mod global_trace;
+mod hash;
 mod memory;
 mod merkle;
 mod msm;
@@ -35,6 +34,7 @@ mod scan;
 mod seeded;
 mod septic;
 mod sparse;
+mod stark;
 mod stream;
 mod transpose;
 mod vector;
@@ -47,12 +47,12 @@ pub use cpu::{Cpu, CpuStream, Simd};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Completion, Event};
 pub use field::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Monty31, NttField};
+pub use hash::{Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
 pub use memory::{
     Buffer, Element, HostAllocator, HostBuffer, Matrix, MatrixLayout, MatrixMut, Slice, SliceMut,
 };
 pub use merkle::{
-    MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Poseidon2,
-    Poseidon2Backend, Poseidon2Field, Poseidon2Hash, ProofOfWork,
+    MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Poseidon2Hash,
 };
 pub use msm::{
     BaseSlice, Bases, Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmBackend, MsmCurve, MsmOptions,
@@ -76,10 +76,9 @@ pub use vector::{Operand, PermutationBackend, SortBackend, VectorBackend};
 pub mod hal {
     pub use crate::event::Signal;
     pub use crate::field::FieldKind;
+    pub use crate::hash::{Grind, Poseidon2Job, Poseidon2Step};
     pub use crate::memory::{Access, BackendId, Block, Moment, Region, Release, Space, Timeline};
-    pub use crate::merkle::{
-        Absorb, Compress, Gather, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step, Run,
-    };
+    pub use crate::merkle::{Absorb, Compress, Gather, MerkleJob, MerkleStep, Run};
     pub use crate::msm::MsmJob;
     pub use crate::ntt::{CheckedTransform, NttJob, Operation, Transform};
     pub use crate::pool::{HostSlabs, Pool, PoolConfig, SLAB_ALIGN, SlabSource};
@@ -97,18 +96,23 @@ pub mod hal {
 pub mod __private {
     pub use crate::context::{Opened, Registry, Settings};
     pub use crate::error::Bytes;
-    pub use crate::merkle::{cell_strides, tree_depth};
+    pub use crate::field::{Extension, ExtensionField, StarkField};
+    pub use crate::merkle::{AnyHash, AnyHashJob, cell_strides, tree_depth};
     pub use crate::msm::{Multiples, Windows, fit_chunk};
     pub use crate::pool::{HostPool, ImaginarySlabs};
     pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
     pub use crate::stream::check_stream;
 
     pub mod air {
-        pub use crate::air::*;
+        pub use crate::stark::air::*;
     }
 
     pub mod fri {
-        pub use crate::fri::*;
+        pub use crate::stark::fri::*;
+    }
+
+    pub mod strips {
+        pub use crate::stark::strips::*;
     }
 
     pub mod global_trace {

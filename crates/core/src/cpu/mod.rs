@@ -11,6 +11,7 @@ mod scan;
 mod simd;
 mod sparse;
 mod stream;
+mod strips;
 mod transpose;
 mod vector;
 

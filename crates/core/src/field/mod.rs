@@ -1,6 +1,7 @@
-//! The five prime fields.
+//! The five prime fields, and the extension fields of STARKs.
 
 mod arkworks;
+mod extension;
 mod goldilocks;
 mod monty31;
 
@@ -12,6 +13,7 @@ use std::ops::{AddAssign, MulAssign, Neg, Sub, SubAssign};
 use num_traits::{One, Zero};
 
 pub use arkworks::{Bls12_381Fr, Bn254Fr};
+pub use extension::{Extension, ExtensionField, StarkField};
 pub use goldilocks::Goldilocks;
 pub use monty31::{BabyBear, KoalaBear, Monty31};
 

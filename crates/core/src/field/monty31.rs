@@ -60,6 +60,18 @@ impl<const P: u32> Monty31<P> {
         Self(if borrowed { high.wrapping_add(P) } else { high })
     }
 
+    /// The sum of `left[i] * right[i]`, reduced once for every four products.
+    #[inline]
+    pub(crate) fn dot<const N: usize>(left: [Self; N], right: [Self; N]) -> Self {
+        let product = |i: usize| u64::from(left[i].0) * u64::from(right[i].0);
+        let four_from = |first: usize| {
+            // Four products are below 4P², and so below 2P·2^32.
+            let wide = (first..N.min(first + 4)).map(product).fold(0, u64::wrapping_add);
+            Self::reduce(wide.min(wide.wrapping_sub(u64::from(P) << 32)))
+        };
+        (1..N.div_ceil(4)).fold(four_from(0), |sum, group| sum + four_from(4 * group))
+    }
+
     fn invert(self) -> Option<Self>
     where
         Self: NttField,

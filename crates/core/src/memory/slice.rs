@@ -5,6 +5,7 @@ use super::block::{Block, Space};
 use super::element::Element;
 use super::fence::Access;
 use super::region::Region;
+use crate::__private::ExtensionField;
 use crate::{Error, Result};
 
 /// Elements that an operation reads: part of a [`Buffer`](crate::Buffer), of a
@@ -148,6 +149,24 @@ impl<'a, T: Element> SliceMut<'a, T> {
     /// The same memory as bytes. Any bytes make valid elements.
     pub fn into_bytes(self) -> SliceMut<'a, u8> {
         SliceMut(self.0.into_bytes(), PhantomData)
+    }
+}
+
+impl<'a, E: ExtensionField> Slice<'a, E> {
+    /// The coefficients of each element in turn.
+    #[doc(hidden)]
+    pub fn into_coefficients(self) -> Slice<'a, E::Base> {
+        // An `ExtensionField` is a transparent array of its coefficients.
+        let len = self.len * E::DEGREE;
+        Slice { address: self.address, len, block: self.block, elements: PhantomData }
+    }
+}
+
+impl<'a, E: ExtensionField> SliceMut<'a, E> {
+    /// The coefficients of each element in turn.
+    #[doc(hidden)]
+    pub fn into_coefficients(self) -> SliceMut<'a, E::Base> {
+        SliceMut(self.0.into_coefficients(), PhantomData)
     }
 }
 

@@ -2,7 +2,12 @@
 
 use std::fmt::Debug;
 
+use super::MerkleJob;
+use crate::__private::StarkField;
 use crate::{Error, NttField, Poseidon2, Poseidon2Field, Result};
+
+/// The size of every hash's digest.
+const DIGEST_BYTES: usize = 32;
 
 mod sealed {
     pub trait Sealed {}
@@ -66,9 +71,44 @@ impl<F> sealed::Sealed for Poseidon2Hash<F> {}
 impl<F: Poseidon2Field> MerkleHash for Poseidon2Hash<F> {
     type Field = F;
 
-    const DIGEST_LEN: usize = 32 / size_of::<F>();
+    const DIGEST_LEN: usize = DIGEST_BYTES / size_of::<F>();
 
     fn state_len(&self) -> usize {
         self.rows.width()
+    }
+}
+
+/// Any hash of trees over `F`, chosen at run time. The STARK engine commits with this, so it is compiled
+/// once for all hashes, and opens trees of different ones in one round trip.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AnyHash<F> {
+    /// Poseidon2.
+    Poseidon2(Poseidon2Hash<F>),
+}
+
+/// A job of an [`AnyHash`], as one of the hash that is inside.
+#[derive(Debug)]
+pub enum AnyHashJob<'a, F: StarkField> {
+    /// For Poseidon2.
+    Poseidon2(MerkleJob<'a, Poseidon2Hash<F>>),
+}
+
+impl<'a, F: StarkField> From<MerkleJob<'a, AnyHash<F>>> for AnyHashJob<'a, F> {
+    fn from(job: MerkleJob<'a, AnyHash<F>>) -> Self {
+        Self::Poseidon2(job.with_hash(|AnyHash::Poseidon2(hash)| hash))
+    }
+}
+
+impl<F> sealed::Sealed for AnyHash<F> {}
+
+impl<F: StarkField> MerkleHash for AnyHash<F> {
+    type Field = F;
+
+    const DIGEST_LEN: usize = DIGEST_BYTES / size_of::<F>();
+
+    fn state_len(&self) -> usize {
+        match self {
+            Self::Poseidon2(hash) => hash.state_len(),
+        }
     }
 }

@@ -1,63 +1,13 @@
 //! What a backend is asked to do. Only core makes jobs, so a step is as its documentation says.
 
 use crate::hal::{BackendId, Region};
-use crate::{
-    Element, Matrix, MatrixLayout, MatrixMut, MerkleHash, Poseidon2, Poseidon2Field, ProofOfWork,
-    Result, Slice, SliceMut,
-};
+use crate::{Element, Matrix, MatrixLayout, MerkleHash, Result, Slice, SliceMut};
 
 /// The elements from one row of `matrix` to the next, and from one column to the next.
 pub fn cell_strides<T: Element>(matrix: Matrix<'_, T>) -> (usize, usize) {
     match matrix.layout() {
         MatrixLayout::RowMajor => (matrix.columns(), 1),
         MatrixLayout::ColumnMajor => (1, matrix.rows()),
-    }
-}
-
-/// A checked step of a [`Poseidon2Backend`](crate::Poseidon2Backend).
-#[derive(Debug)]
-pub struct Poseidon2Job<'a, F: Poseidon2Field>(
-    pub(super) &'a Poseidon2<F>,
-    pub(super) Poseidon2Step<'a, F>,
-);
-
-/// What to do with a permutation.
-#[derive(Debug)]
-pub enum Poseidon2Step<'a, F: Poseidon2Field> {
-    /// Permute each of at least one row.
-    Permute(MatrixMut<'a, F>),
-    /// Try candidates for a proof of work, and wait for the answer.
-    Grind(Grind<'a, F>),
-}
-
-/// A range of candidates, all below the field's order.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Grind<'a, F> {
-    /// The test.
-    pub work: ProofOfWork<'a, F>,
-    /// The first candidate.
-    pub first: u64,
-    /// The number of candidates: from 1 to 2^26.
-    pub count: u32,
-    /// Receives the index of the first that passes. On a dry run that is 0.
-    pub found: &'a mut Option<u32>,
-}
-
-impl<'a, F: Poseidon2Field> Poseidon2Job<'a, F> {
-    /// The permutation and the step, whose operands are the host's or one of `backends`'.
-    ///
-    /// # Errors
-    ///
-    /// An operand belongs to another backend.
-    pub fn into_parts(
-        self,
-        backends: &[BackendId],
-    ) -> Result<(&'a Poseidon2<F>, Poseidon2Step<'a, F>)> {
-        if let Poseidon2Step::Permute(states) = &self.1 {
-            states.as_matrix().into_slice().region().check_owner("permute", backends)?;
-        }
-        Ok((self.0, self.1))
     }
 }
 
@@ -159,5 +109,22 @@ impl<'a, H: MerkleHash> MerkleJob<'a, H> {
             MerkleStep::Gather(step) => step.sources.iter().try_for_each(|s| check(s.region())),
         }?;
         Ok(self.0)
+    }
+
+    /// The same step for `hash`, which must be what the job's own hash stands for.
+    pub(super) fn with_hash<G>(self, hash: impl FnOnce(&'a H) -> &'a G) -> MerkleJob<'a, G>
+    where
+        G: MerkleHash<Field = H::Field>,
+    {
+        MerkleJob(match self.0 {
+            MerkleStep::Absorb(Absorb { hash: own, input, absorbed, states, digests }) => {
+                MerkleStep::Absorb(Absorb { hash: hash(own), input, absorbed, states, digests })
+            }
+            MerkleStep::Compress(Compress { hash: own, nodes, leaves, depth, top, injected }) => {
+                let hash = hash(own);
+                MerkleStep::Compress(Compress { hash, nodes, leaves, depth, top, injected })
+            }
+            MerkleStep::Gather(step) => MerkleStep::Gather(step),
+        })
     }
 }

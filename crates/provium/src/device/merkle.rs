@@ -1,6 +1,7 @@
 //! Poseidon2 and Merkle trees, forwarded.
 
 use super::{Device, DeviceStream};
+use crate::__private::{AnyHash, AnyHashJob, StarkField};
 use crate::hal::{MerkleJob, Poseidon2Job};
 use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result};
 
@@ -17,5 +18,14 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Device {
         job: MerkleJob<'_, Poseidon2Hash<F>>,
     ) -> Result<()> {
         forward!("merkle tree", self, stream, backend => backend.run_merkle(stream, job))
+    }
+}
+
+#[doc(hidden)]
+impl<F: StarkField> MerkleBackend<AnyHash<F>> for Device {
+    fn run_merkle(&self, stream: &DeviceStream, job: MerkleJob<'_, AnyHash<F>>) -> Result<()> {
+        match job.into() {
+            AnyHashJob::Poseidon2(job) => self.run_merkle(stream, job),
+        }
     }
 }

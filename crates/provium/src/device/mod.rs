@@ -56,11 +56,10 @@ macro_rules! forward {
     }};
 }
 
-mod air;
-mod fri;
 mod merkle;
 mod msm;
 mod sparse;
+mod stark;
 mod stream;
 mod vector;
 

@@ -6,71 +6,99 @@ mod tile;
 use super::concrete::with_concrete_field;
 use super::lanes::Vectorized;
 use super::{Cpu, CpuStream, Simd};
-use crate::__private::air::{Job, Operands, Program};
-use crate::{NttField, Result};
-use machine::{Machine, Task};
+use crate::__private::ExtensionField;
+use crate::__private::air::{AirBackend, AirJob, AirOperands, Cosets, Program, SourceMatrix};
+use crate::{NttField, Result, SliceMut};
+use machine::{Band, Machine};
 use tile::ROWS;
 
-/// The rows of a worker's task.
-const TASK: usize = 4 * ROWS;
+/// The rows of a worker's band.
+const BAND_ROWS: usize = 4 * ROWS;
 
-impl Cpu {
-    /// For `provium-plonky3`: runs a program.
-    ///
-    /// # Errors
-    ///
-    /// An operand belongs to another backend.
-    #[doc(hidden)]
-    pub fn run_program<F: NttField>(&self, _stream: &CpuStream, job: Job<'_, F>) -> Result<()> {
+impl<E: ExtensionField> AirBackend<E> for Cpu {
+    fn run_air(&self, _stream: &CpuStream, job: AirJob<'_, E>) -> Result<()> {
         let (program, operands) = job.into_parts(&self.state().lineage)?;
-        if self.state().is_dry || operands.output.is_empty() {
+        let AirOperands { cosets, sources, uniforms, alpha_powers, output } = operands;
+        if self.state().is_dry || output.is_empty() {
             return Ok(());
         }
-        let call = Call { simd: self.simd, program, operands };
-        with_concrete_field!(run, call: Call<F>, [BabyBear, KoalaBear, Goldilocks])
+        let call = BaseCall {
+            simd: self.simd,
+            program,
+            cosets,
+            sources,
+            uniforms,
+            alpha_powers: E::flatten(alpha_powers),
+            degree: E::DEGREE,
+            sum_columns: program.sum_columns::<E>(),
+            output,
+        };
+        run_in_base_field(call)
     }
 }
 
-/// A job that has an output.
-struct Call<'a, F: NttField> {
+/// A job that has an output. A program never multiplies in the extension field, so only its degree is left.
+struct BaseCall<'a, F: NttField> {
     simd: Simd,
     program: &'a Program,
-    operands: Operands<'a, F>,
+    cosets: Cosets,
+    sources: &'a [SourceMatrix<'a, F>],
+    uniforms: &'a [F],
+    alpha_powers: &'a [F],
+    degree: usize,
+    sum_columns: usize,
+    output: SliceMut<'a, F>,
 }
 
-fn run<F: Vectorized>(Call { simd, program, operands }: Call<'_, F>) -> Result<()> {
-    let (machine, Operands { rows, output, .. }) = (Machine::new(program, &operands)?, operands);
-    // Each task gets its rows of every column.
-    let (cycle, columns) = (1usize << rows.log_cycle, program.columns::<F>());
-    let (len, count) = (cycle.min(TASK), cycle.div_ceil(TASK));
-    let task = |index| Task { first_row: index * len, columns: Vec::with_capacity(columns) };
-    let mut tasks: Vec<_> = (0..count << rows.log_cycles).map(task).collect();
-    for (index, piece) in output.into_host()?.chunks_mut(len).enumerate() {
-        tasks[index / (columns * count) * count + index % count].columns.push(piece);
+fn run_in_base_field<F: NttField>(call: BaseCall<'_, F>) -> Result<()> {
+    with_concrete_field!(run, call: BaseCall<F>, [BabyBear, KoalaBear, Goldilocks])
+}
+
+fn run<F: Vectorized>(call: BaseCall<'_, F>) -> Result<()> {
+    let machine = Machine::new(&call)?;
+    let BaseCall { simd, cosets, output, .. } = call;
+    let columns = output.len() >> cosets.log_rows();
+    let band_rows = BAND_ROWS.min(1 << cosets.log_size);
+    let per_coset = (1 << cosets.log_size) / band_rows;
+
+    // Each band gets its rows of every column.
+    let band = |index| Band { first_row: index * band_rows, columns: Vec::with_capacity(columns) };
+    let mut bands: Vec<_> = (0..per_coset << cosets.log_count).map(band).collect();
+    for (index, piece) in output.into_host()?.chunks_mut(band_rows).enumerate() {
+        let coset = index / (columns * per_coset);
+        bands[coset * per_coset + index % per_coset].columns.push(piece);
     }
-    F::dispatch(simd, (&machine, tasks));
+    F::dispatch(simd, (&machine, bands));
     Ok(())
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::__private::air::{Circuit, Job, Node, Operands, Program, Rows, Term};
+    use crate::__private::Extension;
+    use crate::__private::air::{
+        AirBackend, AirOperands, Cosets, Expression, Graph, Node, Program,
+    };
     use crate::{BabyBear, Backend, Cpu, Order};
 
     #[test]
     fn a_program_without_outputs_takes_no_memory_for_its_rows() {
-        let (cpu, program) = (Cpu::new().unwrap(), Program::compile(&Circuit::default()).unwrap());
-        let rows = Rows { log_cycle: 0, log_cycles: 31, order: Order::Natural };
-        let output = (&mut [] as &mut [BabyBear]).into();
-        let operands = Operands { rows, sources: &[], scalars: &[], weights: &[], output };
-        cpu.run_program(&cpu.stream(), Job::new(&program, operands).unwrap()).unwrap();
+        let cpu = Cpu::new().unwrap();
+        let program = Program::compile(&Graph::default()).unwrap();
+        let operands = AirOperands::<Extension<BabyBear, 4>> {
+            cosets: Cosets { log_size: 0, log_count: 31, order: Order::Natural },
+            sources: &[],
+            uniforms: &[],
+            alpha_powers: &[],
+            output: (&mut [] as &mut [BabyBear]).into(),
+        };
+        cpu.run_program(&cpu.stream(), &program, operands).unwrap();
     }
 
     #[test]
     fn a_long_scale_without_outputs_is_still_a_part() {
-        let squares = (0..5000).map(|before| Term::Mul(Node(before), Node(before)));
-        let terms = [Term::Scalar(0)].into_iter().chain(squares).collect();
-        let circuit = Circuit { terms, outputs: Vec::new(), scale: Some(Node(5000)) };
-        assert_eq!(Program::compile(&circuit).unwrap().parts().len(), 1);
+        let squares = (0..5000).map(|before| Expression::Mul(Node(before), Node(before)));
+        let expressions = [Expression::Uniform(0)].into_iter().chain(squares).collect();
+        let graph = Graph { expressions, outputs: Vec::new(), scale: Some(Node(5000)) };
+        assert_eq!(Program::compile(&graph).unwrap().parts().len(), 1);
     }
 }

@@ -55,13 +55,13 @@ impl<F: NttField> Tile<F> {
         }
     }
 
-    /// Adds `other` times `scalar`.
+    /// Adds `other` times `uniform`.
     #[inline(always)]
-    pub fn add_multiple<L: Lanes<Field = F>>(&mut self, lanes: L, other: &Self, scalar: F) {
-        if scalar.is_zero() {
+    pub fn add_multiple<L: Lanes<Field = F>>(&mut self, lanes: L, other: &Self, uniform: F) {
+        if uniform.is_zero() {
             return;
         }
-        let factor = lanes.factor(lanes.splat(scalar));
+        let factor = lanes.factor(lanes.splat(uniform));
         for index in 0..ROWS / L::WIDTH {
             let (own, other) = (self.vector_mut::<L>(index), other.vector::<L>(index));
             let product = lanes.mul(lanes.load(other), &factor);

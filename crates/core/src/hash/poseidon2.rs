@@ -2,45 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::hal::FieldKind;
-use crate::{BabyBear, Error, Goldilocks, KoalaBear, NttField, Result};
+use crate::{Error, NttField, Poseidon2Field, Result};
 
 const MAX_FULL_ROUNDS: usize = 8;
 const MAX_PARTIAL_ROUNDS: usize = 64;
-
-/// A field that has a [`Poseidon2`]: BabyBear, KoalaBear or Goldilocks.
-pub trait Poseidon2Field: NttField {
-    /// The widths of its permutations, narrowest first.
-    const POSEIDON2_WIDTHS: &'static [usize];
-
-    /// The stored word of the canonical element.
-    #[doc(hidden)]
-    fn canonical_word(self) -> u64;
-}
-
-impl Poseidon2Field for BabyBear {
-    const POSEIDON2_WIDTHS: &'static [usize] = &[16, 24];
-
-    fn canonical_word(self) -> u64 {
-        (self.word() % Self::MODULUS).into()
-    }
-}
-
-impl Poseidon2Field for KoalaBear {
-    const POSEIDON2_WIDTHS: &'static [usize] = &[16, 24];
-
-    fn canonical_word(self) -> u64 {
-        (self.word() % Self::MODULUS).into()
-    }
-}
-
-impl Poseidon2Field for Goldilocks {
-    const POSEIDON2_WIDTHS: &'static [usize] = &[8];
-
-    fn canonical_word(self) -> u64 {
-        self.value()
-    }
-}
 
 /// Plonky3's Poseidon2 permutation with the caller's round constants. Clones share them.
 ///
@@ -53,7 +18,7 @@ pub struct Poseidon2<F>(Arc<Constants<F>>);
 #[derive(Debug, PartialEq, Eq)]
 struct Constants<F> {
     full: Vec<F>,
-    unmixed: Vec<F>,
+    before_external_layer: Vec<F>,
     partial: Vec<F>,
     diagonal: Vec<F>,
 }
@@ -68,22 +33,23 @@ impl<F: Poseidon2Field> Poseidon2<F> {
     /// are not 2, 4, 6 or 8, or there are more than 64 partial rounds.
     pub fn new(width: usize, full: &[F], partial: &[F]) -> Result<Self> {
         let invalid = |cause: String| Err(Error::invalid(format!("poseidon2: {cause}")));
-        let (name, widths) = (F::NAME, F::POSEIDON2_WIDTHS);
-        if !widths.contains(&width) {
-            return invalid(format!("{name} has the widths {widths:?}, and not {width}"));
-        }
-        let (len, rounds) = (full.len(), partial.len());
+        let Some(diagonal) = F::INTERNAL_DIAGONALS.iter().find(|one| one.len() == width) else {
+            let widths = F::POSEIDON2_WIDTHS;
+            return invalid(format!("{} has the widths {widths:?}, and not {width}", F::NAME));
+        };
+        let len = full.len();
         if !len.is_multiple_of(2 * width) || !(1..=MAX_FULL_ROUNDS * width).contains(&len) {
             return invalid(format!("{len} constants are not 2, 4, 6 or 8 full rounds of {width}"));
         }
+        let rounds = partial.len();
         if rounds > MAX_PARTIAL_ROUNDS {
             return invalid(format!("{rounds} partial rounds are more than {MAX_PARTIAL_ROUNDS}"));
         }
         Ok(Self(Arc::new(Constants {
             full: full.to_vec(),
-            unmixed: full.chunks(width).flat_map(unmix).collect(),
+            before_external_layer: full.chunks(width).flat_map(undo_external_layer).collect(),
             partial: partial.to_vec(),
-            diagonal: diagonal(width),
+            diagonal: diagonal.iter().copied().map(fraction).collect(),
         })))
     }
 
@@ -102,14 +68,13 @@ impl<F: Poseidon2Field> Poseidon2<F> {
         &self.0.partial
     }
 
-    /// What the full rounds' linear layer takes to each round's constants.
+    /// What the external layer takes to each full round's constants.
     #[doc(hidden)]
-    #[doc(hidden)]
-    pub fn unmixed_constants(&self) -> &[F] {
-        &self.0.unmixed
+    pub fn constants_before_external_layer(&self) -> &[F] {
+        &self.0.before_external_layer
     }
 
-    /// What a partial round multiplies each element by, before it adds the sum of all.
+    /// What the internal layer multiplies each element by, before it adds the sum of all.
     #[doc(hidden)]
     pub fn diagonal(&self) -> &[F] {
         &self.0.diagonal
@@ -126,11 +91,11 @@ impl<F: Poseidon2Field> Poseidon2<F> {
         let full_rounds = |state: &mut [F], constants: &[F]| {
             for round in constants.chunks(state.len()) {
                 state.iter_mut().zip(round).for_each(|(x, &constant)| *x = s_box(*x + constant));
-                mix(state);
+                external_layer(state);
             }
         };
         let (first, last) = self.0.full.split_at(self.0.full.len() / 2);
-        mix(state);
+        external_layer(state);
         full_rounds(state, first);
         for &constant in &self.0.partial {
             state[0] = s_box(state[0] + constant);
@@ -145,53 +110,38 @@ fn sum<'a, F: NttField>(terms: impl Iterator<Item = &'a F>) -> F {
     terms.fold(F::zero(), |sum, &term| sum + term)
 }
 
-fn s_box<F: NttField>(x: F) -> F {
+fn s_box<F: Poseidon2Field>(x: F) -> F {
+    const { assert!(F::S_BOX_DEGREE == 3 || F::S_BOX_DEGREE == 7) };
     let square = x * x;
-    if F::KIND == FieldKind::KoalaBear { square * x } else { square * square * square * x }
+    if F::S_BOX_DEGREE == 3 { square * x } else { square * square * square * x }
 }
 
-/// Multiplies each four elements by the circulant (2, 3, 1, 1), then adds all the results to each.
-fn mix<F: NttField>(state: &mut [F]) {
+/// The external layer: multiplies each four elements by the MDS matrix circ(2, 3, 1, 1), then adds all
+/// the results to each.
+fn external_layer<F: NttField>(state: &mut [F]) {
     let (groups, _) = state.as_chunks_mut::<4>();
     let mut totals = [F::zero(); 4];
     for group in groups.iter_mut() {
-        let (x, all) = (*group, sum(group.iter()));
+        let x = *group;
+        let all = sum(x.iter());
         *group = std::array::from_fn(|i| all + x[i] + x[(i + 1) % 4] + x[(i + 1) % 4]);
         totals = std::array::from_fn(|i| totals[i] + group[i]);
     }
     state.iter_mut().enumerate().for_each(|(i, x)| *x += totals[i % 4]);
 }
 
-/// The inverse of [`mix`].
-fn unmix<F: NttField>(state: &[F]) -> Vec<F> {
-    let inverse = |n: usize| F::from(n as u64).reciprocal().unwrap_or_default();
-    let (share, scale) = (inverse(state.len() / 4 + 1), inverse(35));
-    let alone = |i: usize| state[i] - share * sum(state[i % 4..].iter().step_by(4));
-    let circulant = [-F::from(4), F::from(3), -F::from(11), F::from(17)];
-    let element = |i: usize| {
-        let terms: [F; 4] = std::array::from_fn(|k| circulant[k] * alone(i / 4 * 4 + (i + k) % 4));
-        scale * sum(terms.iter())
-    };
+/// The inverse of [`external_layer`].
+fn undo_external_layer<F: NttField>(state: &[F]) -> Vec<F> {
+    // Each group holds its own product, and the total of all of them.
+    let share: F = fraction((1, state.len() as u64 / 4 + 1));
+    let own = |i: usize| state[i] - share * sum(state[i % 4..].iter().step_by(4));
+    let inverse_mds: [F; 4] = [(-4, 35), (3, 35), (-11, 35), (17, 35)].map(fraction);
+    let element = |i: usize| (0..4).map(|k| inverse_mds[k] * own(i / 4 * 4 + (i + k) % 4)).sum();
     (0..state.len()).map(element).collect()
 }
 
-fn diagonal<F: NttField>(width: usize) -> Vec<F> {
-    // A sign and a size. `halved(±k)` is ±1/2^k.
-    let whole = |n: i32| (n.signum(), F::from(n.unsigned_abs().into()));
-    let half = F::from(2).reciprocal().unwrap_or_default();
-    let halved = |k: i32| (k.signum(), half.power(k.unsigned_abs().into()));
-    let mut factors = [-2, 1, 2, 0, 3, 4, 0, -3, -4].map(whole).to_vec();
-    (factors[3], factors[6]) = (halved(1), halved(-1));
-    let exponents: &[i32] = match (F::KIND, width) {
-        (FieldKind::BabyBear, 16) => &[8, 2, 3, 27, -8, -4, -27],
-        (FieldKind::BabyBear, _) => &[8, 2, 3, 4, 7, 9, 27, -8, -2, -3, -4, -5, -6, -7, -27],
-        (FieldKind::KoalaBear, 16) => &[8, 3, 24, -8, -3, -4, -24],
-        (FieldKind::KoalaBear, _) => &[8, 2, 3, 4, 5, 6, 24, -8, -3, -4, -5, -6, -7, -9, -24],
-        _ => {
-            factors.remove(5);
-            &[]
-        }
-    };
-    let factors = factors.into_iter().chain(exponents.iter().copied().map(halved));
-    factors.map(|(sign, size)| if sign < 0 { -size } else { size }).collect()
+fn fraction<F: NttField>((numerator, denominator): (i64, u64)) -> F {
+    let reciprocal = F::from(denominator).reciprocal().expect("no denominator is zero");
+    let size = F::from(numerator.unsigned_abs()) * reciprocal;
+    if numerator < 0 { -size } else { size }
 }

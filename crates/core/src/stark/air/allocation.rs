@@ -3,8 +3,8 @@
 //! The slots are a cache of columns and results. The value that leaves is the one that is read
 //! again last, and a result that leaves is spilled. A miss also loads what is about to be missed.
 
-use super::circuit::{Circuit, Node, Sink, Term};
-use super::program::{Compute, MAX_BATCH, MAX_SLOTS, Operand, Place, Program, Step};
+use super::graph::{Expression, Graph, Node, Sink};
+use super::program::{Argument, Compute, Instruction, MAX_BATCH, MAX_SLOTS, Place, Program};
 use super::schedule::{Action, Task};
 
 /// The time of a read that does not happen.
@@ -31,11 +31,11 @@ enum Stage {
     Factor,
     After,
     Keep,
-    Weight,
+    Fold,
 }
 
 struct Allocator<'a> {
-    circuit: &'a Circuit,
+    graph: &'a Graph,
     program: &'a mut Program,
     values: Vec<Value>,
     holders: [Option<Node>; MAX_SLOTS],
@@ -43,14 +43,15 @@ struct Allocator<'a> {
     due: [u32; MAX_SLOTS],
     spills: u32,
     free_spills: Vec<u32>,
-    steps: Vec<Step>,
-    /// The last stage that the last [`Step::Compute`] uses.
+    bytecode: Vec<Instruction>,
+    /// The last stage that the last [`Instruction::Compute`] uses.
     stage: Stage,
 }
 
 /// Adds a part to `program`.
-pub(super) fn allocate(circuit: &Circuit, tasks: &[Task], program: &mut Program) {
-    let mut values = vec![Value { next_read: NEVER, slot: None, spill: None }; circuit.terms.len()];
+pub(super) fn allocate(graph: &Graph, tasks: &[Task], program: &mut Program) {
+    let mut values =
+        vec![Value { next_read: NEVER, slot: None, spill: None }; graph.expressions.len()];
     let mut following = vec![[NEVER; 2]; tasks.len()];
     for (time, task) in tasks.iter().enumerate().rev() {
         let value = |node: Node| node.0 as usize;
@@ -59,14 +60,14 @@ pub(super) fn allocate(circuit: &Circuit, tasks: &[Task], program: &mut Program)
         task.reads().into_iter().flatten().for_each(|n| values[value(n)].next_read = time as u32);
     }
     let mut allocator = Allocator {
-        circuit,
+        graph,
         program,
         values,
         holders: [None; MAX_SLOTS],
         due: [NEVER; MAX_SLOTS],
         spills: 0,
         free_spills: Vec::new(),
-        steps: Vec::with_capacity(tasks.len()),
+        bytecode: Vec::with_capacity(tasks.len()),
         stage: Stage::Get,
     };
     for (time, task) in tasks.iter().enumerate() {
@@ -79,9 +80,9 @@ pub(super) fn allocate(circuit: &Circuit, tasks: &[Task], program: &mut Program)
         }
         task.result.inspect(|&node| allocator.keep(node));
     }
-    let Allocator { spills, steps, .. } = allocator;
+    let Allocator { spills, bytecode, .. } = allocator;
     program.spills = program.spills.max(spills as usize);
-    program.parts.push(steps);
+    program.parts.push(bytecode);
 }
 
 impl Allocator<'_> {
@@ -92,8 +93,8 @@ impl Allocator<'_> {
     /// Where a value that has no slot can be loaded from, if it exists yet.
     fn missing(&self, node: Node) -> Option<Place> {
         let value = Some(self.values[node.0 as usize]).filter(|value| value.slot.is_none())?;
-        match self.circuit.term(node) {
-            Term::Cell(cell) => Some(Place::Cell(cell)),
+        match self.graph.expression(node) {
+            Expression::Cell(cell) => Some(Place::Cell(cell)),
             _ => value.spill.map(Place::Spill),
         }
     }
@@ -110,10 +111,10 @@ impl Allocator<'_> {
                 break;
             }
             if let Some(place) = self.missing(node) {
-                loads.push(Step::Load(self.claim(node), place));
+                loads.push(Instruction::Load(self.claim(node), place));
             }
         }
-        self.steps.append(&mut loads);
+        self.bytecode.append(&mut loads);
     }
 
     fn claim(&mut self, node: Node) -> u8 {
@@ -126,7 +127,7 @@ impl Allocator<'_> {
                 let spill = self.free_spills.pop().unwrap_or(self.spills);
                 self.spills = self.spills.max(spill + 1);
                 self.value(evicted).spill = Some(spill);
-                self.steps.push(Step::Spill(slot as u8, spill));
+                self.bytecode.push(Instruction::Spill(slot as u8, spill));
             }
         }
         self.value(node).slot = Some(slot as u8);
@@ -154,55 +155,57 @@ impl Allocator<'_> {
     }
 
     fn perform(&mut self, task: &Task) {
-        if let Some((operand, scalar)) = task.start.map(|node| self.operand(node)) {
-            self.instruction(Stage::Get, scalar).get = Some(operand);
+        if let Some((operand, uniform)) = task.start.map(|node| self.operand(node)) {
+            self.instruction(Stage::Get, uniform).get = Some(operand);
         }
         match task.action {
             Action::Add(sign, node) => {
-                let (operand, scalar) = self.operand(node);
-                if self.can_join(Stage::After, scalar) && self.stage > Stage::Get {
-                    self.instruction(Stage::After, scalar).after = Some((sign, operand));
+                let (operand, uniform) = self.operand(node);
+                if self.can_join(Stage::After, uniform) && self.stage > Stage::Get {
+                    self.instruction(Stage::After, uniform).after = Some((sign, operand));
                 } else {
-                    self.instruction(Stage::Before, scalar).before = Some((sign, operand));
+                    self.instruction(Stage::Before, uniform).before = Some((sign, operand));
                 }
             }
             Action::Mul(node) => {
-                let (operand, scalar) = self.operand(node);
-                self.instruction(Stage::Factor, scalar).factor = Some(operand);
+                let (operand, uniform) = self.operand(node);
+                self.instruction(Stage::Factor, uniform).factor = Some(operand);
             }
-            Action::Invert => self.steps.push(Step::Invert),
-            Action::Raise => self.steps.push(Step::Raise),
-            Action::Output(Sink::Weight(weight)) => {
-                self.instruction(Stage::Weight, None).weight = Some(weight);
+            Action::Invert => self.bytecode.push(Instruction::Invert),
+            Action::Raise => self.bytecode.push(Instruction::Raise),
+            Action::Output(Sink::Fold(alpha_power)) => {
+                self.instruction(Stage::Fold, None).fold = Some(alpha_power);
             }
             Action::Output(Sink::Column) => {
-                self.steps.push(Step::Store(self.program.stores as u32));
+                self.bytecode.push(Instruction::Store(self.program.stores as u32));
                 self.program.stores += 1;
             }
             Action::Hold => {}
         }
     }
 
-    fn operand(&mut self, node: Node) -> (Operand, Option<u32>) {
-        match self.circuit.term(node) {
-            Term::Scalar(index) => (Operand::Scalar, Some(index)),
-            _ => (Operand::Slot(self.value(node).slot.expect("it was kept or loaded")), None),
+    fn operand(&mut self, node: Node) -> (Argument, Option<u32>) {
+        match self.graph.expression(node) {
+            Expression::Uniform(index) => (Argument::Uniform, Some(index)),
+            _ => (Argument::Slot(self.value(node).slot.expect("it was kept or loaded")), None),
         }
     }
 
-    fn can_join(&self, stage: Stage, scalar: Option<u32>) -> bool {
-        let Some(Step::Compute(last)) = self.steps.last() else { return false };
-        self.stage < stage && last.scalar.zip(scalar).is_none_or(|(one, other)| one == other)
+    fn can_join(&self, stage: Stage, uniform: Option<u32>) -> bool {
+        let Some(Instruction::Compute(last)) = self.bytecode.last() else { return false };
+        self.stage < stage && last.uniform.zip(uniform).is_none_or(|(one, other)| one == other)
     }
 
-    /// The last instruction if it has room for `stage` and `scalar`, and otherwise a new one.
-    fn instruction(&mut self, stage: Stage, scalar: Option<u32>) -> &mut Compute {
-        if !self.can_join(stage, scalar) {
-            self.steps.push(Step::Compute(Compute::default()));
+    /// The last instruction if it has room for `stage` and `uniform`, and otherwise a new one.
+    fn instruction(&mut self, stage: Stage, uniform: Option<u32>) -> &mut Compute {
+        if !self.can_join(stage, uniform) {
+            self.bytecode.push(Instruction::Compute(Compute::default()));
         }
         self.stage = stage;
-        let Some(Step::Compute(last)) = self.steps.last_mut() else { unreachable!("see above") };
-        last.scalar = last.scalar.or(scalar);
+        let Some(Instruction::Compute(last)) = self.bytecode.last_mut() else {
+            unreachable!("see above")
+        };
+        last.uniform = last.uniform.or(uniform);
         last
     }
 }

@@ -1,9 +1,9 @@
-//! Orders a circuit's terms, and deals its outputs into parts.
+//! Orders a graph's expressions, and deals its outputs into parts.
 
-use super::circuit::{Circuit, Node, Sink, Term};
+use super::graph::{Expression, Graph, Node, Sink};
 use super::program::{MAX_PARTS, Sign};
 
-/// Shorter parts would spend too much on the terms that each of them needs, such as selectors.
+/// Shorter parts would spend too much on the expressions that each of them needs, such as selectors.
 const MIN_PART_TASKS: usize = 1024;
 
 /// What is done with the accumulator.
@@ -24,7 +24,7 @@ pub(super) struct Task {
     /// The value to start from, unless the accumulator holds it.
     pub start: Option<Node>,
     pub action: Action,
-    /// The term that this computes.
+    /// The expression that this computes.
     pub result: Option<Node>,
 }
 
@@ -39,8 +39,8 @@ impl Task {
 }
 
 pub(super) struct Scheduler<'a> {
-    circuit: &'a Circuit,
-    /// The values that computing each term keeps alive, if nothing is shared: Sethi and Ullman's
+    graph: &'a Graph,
+    /// The values that computing each expression keeps alive, if nothing is shared: Sethi and Ullman's
     /// number.
     pressure: Vec<u8>,
     is_computed: Vec<bool>,
@@ -49,21 +49,21 @@ pub(super) struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(circuit: &'a Circuit) -> Self {
-        let mut pressure: Vec<u8> = Vec::with_capacity(circuit.terms.len());
-        for term in &circuit.terms {
-            pressure.push(term.operands().map_or(0, |(a, b)| {
+    pub fn new(graph: &'a Graph) -> Self {
+        let mut pressure: Vec<u8> = Vec::with_capacity(graph.expressions.len());
+        for expression in &graph.expressions {
+            pressure.push(expression.operands().map_or(0, |(a, b)| {
                 let (a, b) = (pressure[a.0 as usize], pressure[b.0 as usize]);
                 a.max(b).saturating_add((a == b).into())
             }));
         }
         let is_computed = vec![false; pressure.len()];
-        Self { circuit, pressure, is_computed, accumulator: None, tasks: Vec::new() }
+        Self { graph, pressure, is_computed, accumulator: None, tasks: Vec::new() }
     }
 
     /// The tasks of runs of outputs that take about equally long.
     pub fn parts(mut self) -> Vec<Vec<Task>> {
-        let mut outputs = &self.circuit.outputs[..];
+        let mut outputs = &self.graph.outputs[..];
         let whole = self.part(outputs);
         let count = (whole.len() / MIN_PART_TASKS).min(MAX_PARTS);
         if count <= 1 || outputs.is_empty() {
@@ -81,7 +81,7 @@ impl<'a> Scheduler<'a> {
         self.accumulator = None;
         let outputs = outputs.iter().map(|&(node, sink)| (node, Action::Output(sink)));
         let mut pending = Vec::new();
-        for (node, action) in outputs.chain(self.circuit.scale.map(|scale| (scale, Action::Hold))) {
+        for (node, action) in outputs.chain(self.graph.scale.map(|scale| (scale, Action::Hold))) {
             self.compute(node, &mut pending);
             self.push(node, action, None);
         }
@@ -92,8 +92,8 @@ impl<'a> Scheduler<'a> {
     fn compute(&mut self, root: Node, pending: &mut Vec<Node>) {
         pending.extend(self.is_missing(root).then_some(root));
         while let Some(&node) = pending.last() {
-            let term = self.circuit.term(node);
-            let (a, b) = term.operands().expect("leaves are never missing");
+            let expression = self.graph.expression(node);
+            let (a, b) = expression.operands().expect("leaves are never missing");
             let pressure = |node: Node| self.pressure[node.0 as usize];
             let order = if pressure(b) > pressure(a) { [b, a] } else { [a, b] };
             if let Some(operand) = order.into_iter().find(|&operand| self.is_missing(operand)) {
@@ -101,14 +101,15 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let is_swapped = self.accumulator != Some(a)
-                && (self.accumulator == Some(b) || matches!(self.circuit.term(a), Term::Scalar(_)));
+                && (self.accumulator == Some(b)
+                    || matches!(self.graph.expression(a), Expression::Uniform(_)));
             let (start, other) = if is_swapped { (b, a) } else { (a, b) };
-            let action = match term {
-                Term::Add(..) => Action::Add(Sign::Plus, other),
-                Term::Sub(..) if is_swapped => Action::Add(Sign::From, other),
-                Term::Sub(..) => Action::Add(Sign::Minus, other),
-                Term::Mul(..) => Action::Mul(other),
-                Term::Inverse(_) => Action::Invert,
+            let action = match expression {
+                Expression::Add(..) => Action::Add(Sign::Plus, other),
+                Expression::Sub(..) if is_swapped => Action::Add(Sign::From, other),
+                Expression::Sub(..) => Action::Add(Sign::Minus, other),
+                Expression::Mul(..) => Action::Mul(other),
+                Expression::Inverse(_) => Action::Invert,
                 _ => Action::Raise,
             };
             self.push(start, action, Some(node));
@@ -118,7 +119,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn is_missing(&self, node: Node) -> bool {
-        !self.is_computed[node.0 as usize] && self.circuit.term(node).operands().is_some()
+        !self.is_computed[node.0 as usize] && self.graph.expression(node).operands().is_some()
     }
 
     fn push(&mut self, start: Node, action: Action, result: Option<Node>) {

@@ -1,7 +1,7 @@
 //! Runs Poseidon2 on a backend: on many states, or in search of a proof of work.
 
-use super::job::{Grind, Poseidon2Job, Poseidon2Step};
-use crate::__private::check_stream;
+use crate::__private::{StarkField, check_stream};
+use crate::hal::BackendId;
 use crate::{Backend, Error, MatrixMut, Poseidon2, Poseidon2Field, Result};
 
 /// What a witness must achieve: with it as element `slot` of `state`, the permutation's output has an
@@ -79,14 +79,15 @@ pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
         if slot.max(sample) >= state.len() {
             return invalid(format!("element {} is outside the state", slot.max(sample)));
         }
-        let order = (-F::one()).to_limbs()[0] + 1;
+        let order = F::order();
         if bits > order.ilog2() {
             return invalid(format!("{bits} bits are more than {} has", F::NAME));
         }
         // Four times the expected number of candidates is nearly always enough.
         let batch = 4u32 << bits.min(24);
         for first in (0..order).step_by(batch as usize) {
-            let (count, mut index) = ((order - first).min(batch.into()) as u32, None);
+            let count = (order - first).min(batch.into()) as u32;
+            let mut index = None;
             let step = Poseidon2Step::Grind(Grind { work, first, count, found: &mut index });
             self.run_poseidon2(stream, Poseidon2Job(permutation, step))?;
             if let Some(index) = index {
@@ -94,6 +95,50 @@ pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
             }
         }
         invalid(format!("no element of {} is a witness of {bits} bits", F::NAME))
+    }
+}
+
+/// A checked step of a [`Poseidon2Backend`].
+#[derive(Debug)]
+pub struct Poseidon2Job<'a, F: Poseidon2Field>(&'a Poseidon2<F>, Poseidon2Step<'a, F>);
+
+/// What to do with a permutation.
+#[derive(Debug)]
+pub enum Poseidon2Step<'a, F: Poseidon2Field> {
+    /// Permute each of at least one row.
+    Permute(MatrixMut<'a, F>),
+    /// Try candidates for a proof of work, and wait for the answer.
+    Grind(Grind<'a, F>),
+}
+
+/// A range of candidates, all below the field's order.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Grind<'a, F> {
+    /// The test.
+    pub work: ProofOfWork<'a, F>,
+    /// The first candidate.
+    pub first: u64,
+    /// The number of candidates: from 1 to 2^26.
+    pub count: u32,
+    /// Receives the index of the first that passes. On a dry run that is 0.
+    pub found: &'a mut Option<u32>,
+}
+
+impl<'a, F: Poseidon2Field> Poseidon2Job<'a, F> {
+    /// The permutation and the step, whose operands are the host's or one of `backends`'.
+    ///
+    /// # Errors
+    ///
+    /// An operand belongs to another backend.
+    pub fn into_parts(
+        self,
+        backends: &[BackendId],
+    ) -> Result<(&'a Poseidon2<F>, Poseidon2Step<'a, F>)> {
+        if let Poseidon2Step::Permute(states) = &self.1 {
+            states.as_matrix().into_slice().region().check_owner("permute", backends)?;
+        }
+        Ok((self.0, self.1))
     }
 }
 

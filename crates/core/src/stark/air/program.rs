@@ -1,8 +1,9 @@
-//! The instructions of the machine.
+//! The bytecode of the machine.
 
 use super::allocation::allocate;
-use super::circuit::{Cell, Circuit, Sink, Term};
+use super::graph::{Cell, Expression, Graph, Sink};
 use super::schedule::Scheduler;
+use crate::__private::ExtensionField;
 use crate::{Error, Result};
 
 /// The most values that a part keeps at hand. Any more are spilled.
@@ -14,16 +15,13 @@ pub const MAX_PARTS: usize = 4;
 /// The most loads in a row that a part asks for, so that a device can wait for them together.
 pub const MAX_BATCH: usize = 8;
 
-/// The bytes of a weight and of a row's sum, which are elements of an extension field.
-pub const SUM_BYTES: usize = 16;
-
 /// Where an operation's other value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
+pub enum Argument {
     /// A slot.
     Slot(u8),
-    /// The job's scalar that the operation names.
-    Scalar,
+    /// The job's uniform value that the instruction names.
+    Uniform,
 }
 
 /// How a value is combined with the accumulator.
@@ -41,19 +39,19 @@ pub enum Sign {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Compute {
     /// Replaces it.
-    pub get: Option<Operand>,
+    pub get: Option<Argument>,
     /// Adds or subtracts.
-    pub before: Option<(Sign, Operand)>,
+    pub before: Option<(Sign, Argument)>,
     /// Multiplies.
-    pub factor: Option<Operand>,
+    pub factor: Option<Argument>,
     /// Adds or subtracts again.
-    pub after: Option<(Sign, Operand)>,
+    pub after: Option<(Sign, Argument)>,
     /// Copies it to a slot.
     pub keep: Option<u8>,
-    /// Adds its product with this weight to the row's sum.
-    pub weight: Option<u32>,
-    /// The position of the scalar among the operands.
-    pub scalar: Option<u32>,
+    /// Adds its product with this power of alpha to the row's sum.
+    pub fold: Option<u32>,
+    /// The position of the uniform value among the operands.
+    pub uniform: Option<u32>,
 }
 
 /// Where a value is loaded from.
@@ -67,7 +65,7 @@ pub enum Place {
 
 /// One instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Instruction {
     /// Arithmetic.
     Compute(Compute),
     /// Fills a slot.
@@ -82,34 +80,36 @@ pub enum Step {
     Store(u32),
 }
 
-/// A compiled [`Circuit`].
+/// A compiled [`Graph`].
 ///
-/// Its parts share nothing, so they may run at once. Each ends with the circuit's scale in the
+/// Its parts share nothing, so they may run at once. Each ends with the graph's scale in the
 /// accumulator, and their scaled sums are added.
 #[derive(Clone, Debug)]
 pub struct Program {
-    pub(super) parts: Vec<Vec<Step>>,
+    pub(super) parts: Vec<Vec<Instruction>>,
     pub(super) slots: usize,
     pub(super) spills: usize,
     pub(super) stores: usize,
     pub(super) folds: usize,
     pub(super) has_sum: bool,
-    pub(super) scalars: usize,
-    pub(super) weights: usize,
+    pub(super) uniforms: usize,
+    pub(super) alpha_powers: usize,
     /// The columns that each source needs.
     pub(super) widths: Vec<usize>,
 }
 
 impl Program {
-    /// Compiles a circuit, in a time that is proportional to its size.
+    /// Compiles a graph, in a time that is proportional to its size.
     ///
     /// # Errors
     ///
-    /// A term or output names a term that does not come before it, or there are too many of them.
-    pub fn compile(circuit: &Circuit) -> Result<Self> {
-        let count = circuit.terms.len();
-        if count + circuit.outputs.len() > 1 << 26 {
-            return Err(Error::invalid(format!("a circuit of {count} terms is too large")));
+    /// An expression or output names an expression that does not come before it, or there are too many of them.
+    pub fn compile(graph: &Graph) -> Result<Self> {
+        let count = graph.expressions.len();
+        if count + graph.outputs.len() > 1 << 26 {
+            return Err(Error::invalid(format!(
+                "an expression graph of {count} expressions is too large"
+            )));
         }
         let mut program = Self {
             parts: Vec::new(),
@@ -117,42 +117,46 @@ impl Program {
             spills: 0,
             stores: 0,
             folds: 0,
-            has_sum: circuit.scale.is_some(),
-            scalars: 0,
-            weights: 0,
+            has_sum: graph.scale.is_some(),
+            uniforms: 0,
+            alpha_powers: 0,
             widths: Vec::new(),
         };
-        let mut is_ordered = circuit.scale.is_none_or(|scale| (scale.0 as usize) < count);
-        for (position, &term) in circuit.terms.iter().enumerate() {
-            is_ordered &= term.operands().is_none_or(|(a, b)| (a.max(b).0 as usize) < position);
-            match term {
-                Term::Scalar(index) => program.scalars = program.scalars.max(index as usize + 1),
-                Term::Cell(Cell { source, column, .. }) => {
-                    let (source, widths) = (usize::from(source), &mut program.widths);
+        let mut is_ordered = graph.scale.is_none_or(|scale| (scale.0 as usize) < count);
+        for (position, &expression) in graph.expressions.iter().enumerate() {
+            is_ordered &=
+                expression.operands().is_none_or(|(a, b)| (a.max(b).0 as usize) < position);
+            match expression {
+                Expression::Uniform(index) => {
+                    program.uniforms = program.uniforms.max(index as usize + 1)
+                }
+                Expression::Cell(Cell { source, column, .. }) => {
+                    let source = usize::from(source);
+                    let widths = &mut program.widths;
                     widths.resize(widths.len().max(source + 1), 0);
                     widths[source] = widths[source].max(column as usize + 1);
                 }
                 _ => {}
             }
         }
-        for &(node, sink) in &circuit.outputs {
+        for &(node, sink) in &graph.outputs {
             is_ordered &= (node.0 as usize) < count;
-            if let Sink::Weight(index) = sink {
-                program.weights = program.weights.max(index as usize + 1);
+            if let Sink::Fold(index) = sink {
+                program.alpha_powers = program.alpha_powers.max(index as usize + 1);
                 program.folds += 1;
             }
         }
         if !is_ordered {
-            return Err(Error::invalid("a circuit uses a term before it is defined"));
+            return Err(Error::invalid("a graph uses an expression before it is defined"));
         }
-        for tasks in Scheduler::new(circuit).parts() {
-            allocate(circuit, &tasks, &mut program);
+        for tasks in Scheduler::new(graph).parts() {
+            allocate(graph, &tasks, &mut program);
         }
         Ok(program)
     }
 
     /// From one to [`MAX_PARTS`] lists of instructions. None reads a value that it has not written.
-    pub fn parts(&self) -> &[Vec<Step>] {
+    pub fn parts(&self) -> &[Vec<Instruction>] {
         &self.parts
     }
 
@@ -171,18 +175,18 @@ impl Program {
         self.widths.get(source).copied().unwrap_or(0)
     }
 
-    /// The instructions that have a weight.
+    /// The instructions that add to the row's sum.
     pub fn folds(&self) -> usize {
         self.folds
     }
 
-    /// The columns of the output that hold the sum, for elements `F`.
-    pub fn sum_columns<F>(&self) -> usize {
-        if self.has_sum { SUM_BYTES / size_of::<F>() } else { 0 }
+    /// The columns of the output that hold the sum, which is an element of `E`.
+    pub fn sum_columns<E: ExtensionField>(&self) -> usize {
+        if self.has_sum { E::DEGREE } else { 0 }
     }
 
     /// All the columns of the output.
-    pub fn columns<F>(&self) -> usize {
-        self.sum_columns::<F>() + self.stores
+    pub fn columns<E: ExtensionField>(&self) -> usize {
+        self.sum_columns::<E>() + self.stores
     }
 }

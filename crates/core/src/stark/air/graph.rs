@@ -1,6 +1,6 @@
-//! What a program computes.
+//! The expression graph: what a program computes.
 
-/// The position of a [`Term`] in its [`Circuit`].
+/// The position of a [`Expression`] in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(pub u32);
 
@@ -9,7 +9,7 @@ pub struct Node(pub u32);
 pub enum Row {
     /// The one that the program runs on.
     Local,
-    /// The one that follows it in its cycle.
+    /// The one that follows it in its coset.
     Next,
 }
 
@@ -26,9 +26,9 @@ pub struct Cell {
 
 /// A value of the base field on each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Term {
-    /// The job's scalar at this position.
-    Scalar(u32),
+pub enum Expression {
+    /// The job's uniform value at this position, which is the same on every row.
+    Uniform(u32),
     /// A cell.
     Cell(Cell),
     /// A sum.
@@ -46,34 +46,34 @@ pub enum Term {
 /// What becomes of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sink {
-    /// It is multiplied by the job's weight at this position, and added to the row's sum.
-    Weight(u32),
+    /// It is multiplied by the job's power of alpha at this position, and added to the row's sum.
+    Fold(u32),
     /// It is the next column of the output.
     Column,
 }
 
-/// Terms, and what to do with some of them.
+/// Expressions, and what to do with some of them.
 #[derive(Clone, Debug, Default)]
-pub struct Circuit {
+pub struct Graph {
     /// Each may name only those before it. Those that no output needs cost nothing.
-    pub terms: Vec<Term>,
+    pub expressions: Vec<Expression>,
     /// They are computed in this order, so neighbours should read the same columns.
     pub outputs: Vec<(Node, Sink)>,
-    /// If there is one, the first columns of the output are the coordinates of the row's sum times
+    /// If there is one, the first columns of the output are the coefficients of the row's sum times
     /// this.
     pub scale: Option<Node>,
 }
 
-impl Circuit {
-    pub(super) fn term(&self, node: Node) -> Term {
-        self.terms[node.0 as usize]
+impl Graph {
+    pub(super) fn expression(&self, node: Node) -> Expression {
+        self.expressions[node.0 as usize]
     }
 }
 
-impl Term {
+impl Expression {
     pub(super) fn operands(self) -> Option<(Node, Node)> {
         match self {
-            Self::Scalar(_) | Self::Cell(_) => None,
+            Self::Uniform(_) | Self::Cell(_) => None,
             Self::Add(a, b) | Self::Sub(a, b) | Self::Mul(a, b) => Some((a, b)),
             Self::Inverse(a) | Self::Power(a) => Some((a, a)),
         }

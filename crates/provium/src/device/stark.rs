@@ -1,0 +1,26 @@
+//! The capabilities of the STARK engine, forwarded.
+
+use super::{Device, DeviceStream};
+use crate::__private::ExtensionField;
+use crate::__private::air::{self, AirBackend, AirJob};
+use crate::__private::fri::{self, FriBackend, FriJob};
+use crate::__private::strips::{self, StripBackend, StripJob};
+use crate::{Element, Result};
+
+impl<E: ExtensionField> AirBackend<E> for Device {
+    fn run_air(&self, stream: &DeviceStream, job: AirJob<'_, E>) -> Result<()> {
+        forward!(air::NAME, self, stream, backend => backend.run_air(stream, job))
+    }
+}
+
+impl<E: ExtensionField> FriBackend<E> for Device {
+    fn run_fri(&self, stream: &DeviceStream, job: FriJob<'_, E>) -> Result<()> {
+        forward!(fri::NAME, self, stream, backend => backend.run_fri(stream, job))
+    }
+}
+
+impl<T: Element> StripBackend<T> for Device {
+    fn run_strips(&self, stream: &DeviceStream, job: StripJob<'_, T>) -> Result<()> {
+        forward!(strips::NAME, self, stream, backend => backend.run_strips(stream, job))
+    }
+}
