@@ -3,7 +3,7 @@
 use std::alloc::{Layout, alloc_zeroed};
 
 use p3_matrix::dense::{DenseMatrix, DenseStorage, RowMajorMatrix};
-use provium::{Error, ErrorKind, Matrix, MatrixMut, NttField, Result};
+use provium::{Error, ErrorKind, Matrix, MatrixMut, Result};
 
 use crate::Plonky3Field;
 
@@ -19,31 +19,23 @@ fn rows(cells: usize, columns: usize) -> Result<usize> {
 pub fn view<F: Plonky3Field, V: DenseStorage<F>>(
     matrix: &DenseMatrix<F, V>,
 ) -> Result<Matrix<'_, F::Native>> {
-    let (cells, columns) = (F::as_native(matrix.values.borrow()), matrix.width);
-    Matrix::row_major(cells, rows(cells.len(), columns)?, columns)
+    let cells = F::as_native(matrix.values.borrow());
+    Matrix::row_major(cells, rows(cells.len(), matrix.width)?, matrix.width)
 }
 
 /// For a transform, so the height must be that of a domain.
 pub fn view_mut<F: Plonky3Field>(
     matrix: &mut RowMajorMatrix<F>,
 ) -> Result<MatrixMut<'_, F::Native>> {
-    let (rows, columns) = (rows(matrix.values.len(), matrix.width)?, matrix.width);
-    log_extended::<F>(rows, 0)?;
+    let columns = matrix.width;
+    let rows = rows(matrix.values.len(), columns)?;
+    log_lde_rows::<F>(rows, 0)?;
     MatrixMut::row_major(F::as_native_mut(&mut matrix.values), rows, columns)
 }
 
-/// The base-2 logarithm of `rows` times 2^`added_bits`, if the field has such a domain.
-pub fn log_extended<F: Plonky3Field>(rows: usize, added_bits: usize) -> Result<usize> {
-    if !rows.is_power_of_two() {
-        return Err(Error::invalid(format!("a matrix has {rows} rows, not a power of two")));
-    }
-    let (log_rows, field) = (added_bits.saturating_add(rows.ilog2() as usize), F::Native::NAME);
-    if log_rows > F::TWO_ADICITY {
-        let message =
-            format!("a matrix of {rows} rows times 2^{added_bits} is too large for {field}");
-        return Err(Error::invalid(message));
-    }
-    Ok(log_rows)
+/// The base-2 logarithm of `rows` times 2^`log_blowup`, if the field has such a domain.
+pub fn log_lde_rows<F: Plonky3Field>(rows: usize, log_blowup: usize) -> Result<usize> {
+    provium_stark::domain::log_lde_rows::<F::Native>(rows, log_blowup)
 }
 
 /// A matrix of 2^`log_rows` rows whose pages are not yet touched. Plonky3's `zero_vec` would end the

@@ -9,7 +9,7 @@ use provium::prelude::*;
 use provium::{Device, MatrixMut, NttOptions, Order, Result};
 
 use crate::Plonky3Field;
-use crate::dense::{log_extended, view, view_mut, zeros};
+use crate::dense::{log_lde_rows, view, view_mut, zeros};
 
 /// Plonky3's [`TwoAdicSubgroupDft`] on a Provium [`Device`].
 ///
@@ -74,7 +74,7 @@ impl<F: Plonky3Field> Dft<F> {
     ) -> RowMajorMatrix<F> {
         or_panic(|| {
             let input = view(&matrix)?;
-            let mut extended = zeros(log_extended::<F>(input.rows(), added_bits)?, matrix.width)?;
+            let mut extended = zeros(log_lde_rows::<F>(input.rows(), added_bits)?, matrix.width)?;
             let stream = self.device.new_stream()?;
             self.device.lde(&stream, input, view_mut(&mut extended)?, &options(shift, order))?;
             Ok(extended)
@@ -88,7 +88,7 @@ impl<F: Plonky3Field> Dft<F> {
         added_bits: usize,
         shift: F,
     ) -> Result<RowMajorMatrix<F>> {
-        let log_rows = log_extended::<F>(coefficients.height(), added_bits)?;
+        let log_rows = log_lde_rows::<F>(coefficients.height(), added_bits)?;
         let mut values = zeros(log_rows, coefficients.width)?;
         if self.device.as_cpu().is_some() {
             values.values[..coefficients.values.len()].copy_from_slice(&coefficients.values);

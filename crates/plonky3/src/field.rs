@@ -1,8 +1,11 @@
 //! Plonky3's fields, seen as Provium's without a copy.
 
+use std::marker::PhantomData;
+
 use p3_field::extension::BinomialExtensionField;
-use p3_field::{ExtensionField, PrimeField64, TwoAdicField};
+use p3_field::{BasedVectorSpace, ExtensionField, PrimeField64, TwoAdicField};
 use provium::{Poseidon2, Poseidon2Field, Result};
+use provium_stark::ExtensionField as _;
 
 mod sealed {
     pub trait Sealed: Sized {
@@ -25,8 +28,12 @@ pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
     /// Provium's type for the field. It stores each element as the same word.
     type Native: Poseidon2Field;
 
-    /// The extension that challenges come from: the binomial one of degree 4, or 2 for Goldilocks.
+    /// The extension field that challenges come from: the binomial one of degree 4, or 2 for Goldilocks.
     type Challenge: ExtensionField<Self> + TwoAdicField;
+
+    /// Provium's type for that.
+    #[doc(hidden)]
+    type NativeChallenge: provium_stark::ExtensionField<Base = Self::Native>;
 
     /// The same elements as Provium's type.
     fn as_native(elements: &[Self]) -> &[Self::Native];
@@ -52,9 +59,52 @@ pub(crate) fn from_native_vec<F: Plonky3Field>(elements: Vec<F::Native>) -> Vec<
     elements.into_iter().map(F::from_native).collect()
 }
 
-/// The power in Poseidon2's S-box: the cube where that is a permutation.
-pub(crate) const fn s_box_degree<F: Plonky3Field>() -> u64 {
-    if F::ORDER_U64 % 3 == 1 { 7 } else { 3 }
+/// The same elements as Plonky3's type.
+pub(crate) fn from_native_slice<F: Plonky3Field>(elements: &[F::Native]) -> &[F] {
+    // SAFETY: both types are transparent wrappers of the same integer. With a word that is not reduced,
+    // Plonky3 computes wrong sums but does not index.
+    unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), elements.len()) }
+}
+
+/// A base field and the extension field of its challenges, with the engine's type for the latter. Both
+/// libraries give an element the same coefficients.
+#[doc(hidden)]
+pub trait Fields: 'static {
+    type Val: Plonky3Field;
+    type Challenge: ExtensionField<Self::Val> + TwoAdicField;
+    type Native: provium_stark::ExtensionField<Base = <Self::Val as Plonky3Field>::Native>;
+
+    fn to_native(challenge: Self::Challenge) -> Self::Native {
+        let coefficients = Self::Val::as_native(challenge.as_basis_coefficients_slice());
+        Self::Native::from_fn(|i| coefficients[i])
+    }
+
+    fn from_native(challenge: Self::Native) -> Self::Challenge {
+        let coefficients = from_native_slice::<Self::Val>(challenge.coefficients());
+        Self::Challenge::from_basis_coefficients_fn(|i| coefficients[i])
+    }
+
+    fn to_native_vec(challenges: &[Self::Challenge]) -> Vec<Self::Native> {
+        challenges.iter().copied().map(Self::to_native).collect()
+    }
+
+    fn from_native_vec(challenges: &[Self::Native]) -> Vec<Self::Challenge> {
+        challenges.iter().copied().map(Self::from_native).collect()
+    }
+}
+
+/// Provium's type for the base field of `X`.
+pub(crate) type Base<X> = <<X as Fields>::Val as Plonky3Field>::Native;
+
+/// `F` with its usual extension field.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Usual<F>(PhantomData<F>);
+
+impl<F: Plonky3Field> Fields for Usual<F> {
+    type Val = F;
+    type Challenge = F::Challenge;
+    type Native = F::NativeChallenge;
 }
 
 /// Plonky3's default permutations, such as `default_koalabear_poseidon2_16`.
@@ -79,6 +129,7 @@ macro_rules! plonky3_field {
         impl Plonky3Field for $theirs {
             type Native = $ours;
             type Challenge = BinomialExtensionField<Self, $degree>;
+            type NativeChallenge = provium_stark::Extension<$ours, $degree>;
 
             fn as_native(elements: &[Self]) -> &[$ours] {
                 // SAFETY: both types are transparent wrappers of the same integer.
@@ -86,10 +137,9 @@ macro_rules! plonky3_field {
             }
 
             fn as_native_mut(elements: &mut [Self]) -> &mut [$ours] {
-                let (start, len) = (elements.as_mut_ptr(), elements.len());
                 // SAFETY: as above. A buffer can hand out a word that is not reduced, with which
                 // Plonky3 computes wrong sums but does not index.
-                unsafe { std::slice::from_raw_parts_mut(start.cast(), len) }
+                unsafe { std::slice::from_raw_parts_mut(elements.as_mut_ptr().cast(), elements.len()) }
             }
         }
     };
@@ -138,6 +188,7 @@ plonky3_field!(
 
 #[cfg(test)]
 mod tests {
+    use p3_field::Field;
     use provium::NttField;
 
     use super::*;
@@ -152,6 +203,9 @@ mod tests {
             let root = F::Native::TOP_ROOT.power(1 << (F::TWO_ADICITY - bits));
             assert_eq!(F::two_adic_generator(bits).to_native(), root);
         }
+        let element = F::Challenge::GENERATOR;
+        let inverse = Usual::<F>::to_native(element).reciprocal().unwrap();
+        assert_eq!(Usual::<F>::from_native(inverse), element.inverse());
     }
 
     #[test]

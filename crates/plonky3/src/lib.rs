@@ -28,16 +28,22 @@
 
 #![warn(clippy::missing_errors_doc)]
 
-mod commit;
+mod air;
+mod challenger;
 mod dense;
 mod dft;
 mod field;
+mod pcs;
 mod prove;
+mod transcript;
+mod tree;
 
-pub use commit::{Duplex, Mmcs, MmcsData, Pcs, PcsData, Poseidon2Mmcs, RoundConstants};
+pub use challenger::Duplex;
 pub use dft::Dft;
 pub use field::Plonky3Field;
+pub use pcs::{Pcs, PcsData};
 pub use prove::{
     BatchProver, DeviceConfig, Prover, Trace, prove, prove_batch, prove_with_preprocessed,
 };
 pub use provium::{self, Device, Error, ErrorKind, Result};
+pub use tree::{Mmcs, MmcsData, Poseidon2Mmcs, RoundConstants};

@@ -86,6 +86,33 @@ pub enum AnyHash<F> {
     Poseidon2(Poseidon2Hash<F>),
 }
 
+impl<F: StarkField> AnyHash<F> {
+    /// The digest of one row, found on the calling thread.
+    pub fn hash_row(&self, row: &[F]) -> Vec<F> {
+        match self {
+            Self::Poseidon2(hash) => {
+                let mut state = vec![F::zero(); hash.state_len()];
+                for block in row.chunks(hash.rate()) {
+                    state[..block.len()].copy_from_slice(block);
+                    hash.rows.permute(&mut state);
+                }
+                state[..Self::DIGEST_LEN].to_vec()
+            }
+        }
+    }
+
+    /// The parent of two digests, found on the calling thread.
+    pub fn hash_nodes(&self, left: &[F], right: &[F]) -> Vec<F> {
+        match self {
+            Self::Poseidon2(hash) => {
+                let mut state = [left, right].concat();
+                hash.nodes.permute(&mut state);
+                state[..Self::DIGEST_LEN].to_vec()
+            }
+        }
+    }
+}
+
 /// A job of an [`AnyHash`], as one of the hash that is inside.
 #[derive(Debug)]
 pub enum AnyHashJob<'a, F: StarkField> {

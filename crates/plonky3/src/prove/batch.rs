@@ -5,27 +5,29 @@ use std::fmt;
 
 use p3_air::Air;
 use p3_air::symbolic::{AirLayout, SymbolicExpressionExt};
+use p3_batch_stark::common::PreprocessedInstanceMeta;
+use p3_batch_stark::proof::OpenedValuesWithLookups;
 use p3_batch_stark::{
-    BatchCommitments, BatchOpenedValues, BatchProof, BatchProverTranscript, BatchShape, CommonData,
-    ProverData, StarkInstance,
+    BatchCommitments, BatchOpenedValues, BatchProof, CommonData, ProverData, StarkInstance,
 };
-use p3_field::{Algebra, PrimeCharacteristicRing};
+use p3_field::Algebra;
 use p3_lookup::{
     InteractionSymbolicBuilder, LogUpGadget, LookupProtocol, LookupTerminal,
     check_multiplicity_height_bound,
 };
 use provium::{Error, Matrix, MemoryStats, Result};
+use provium_stark::air::Table;
+use provium_stark::{Stages, Statement, TableValues, Witness};
 
-use super::compiler::Constraints;
-use super::config::{DeviceConfig, Native, Val};
-use super::lookups;
-use super::shape::Shape;
-use super::stages::{Stages, Witness, check_setup};
-use super::table::Table;
+use super::config::{DeviceConfig, Elements, FieldsOf, Native, Translate, Val};
+use super::opened_values;
 use super::trace::Trace;
+use crate::air::{self, Preprocessed, SymbolicConstraints, lookups};
+use crate::challenger::check_bits;
+use crate::field::Fields;
+use crate::pcs::Opened;
+use crate::transcript::BatchTranscript;
 use crate::{Plonky3Field, dense};
-
-type Cells<'a, SC> = Matrix<'a, Native<SC>>;
 
 /// Proves several AIRs and the lookups between them, with the bytes of `p3_batch_stark::prove_batch`
 /// on one thread.
@@ -49,67 +51,69 @@ where
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
-    let (mut airs, mut witnesses) = (Vec::new(), Vec::new());
+    let mut airs = Vec::new();
+    let mut witnesses = Vec::new();
     for StarkInstance { air, trace, public_values } in instances {
         let trace = dense::view::<Val<SC>, _>(*trace)?;
-        airs.push((*air, dense::log_extended::<Val<SC>>(trace.rows(), 0)?));
-        witnesses.push(Witness { trace: Some(trace), public_values });
+        airs.push((*air, dense::log_lde_rows::<Val<SC>>(trace.rows(), 0)?));
+        witnesses.push(Witness { trace, public_values: Val::<SC>::as_native(public_values) });
     }
-    Statement { config, tables: &tables(config, &airs, data)?, data }.prove(&witnesses)
+    Batch { config, tables: &tables(config, &airs, data)?, data }.prove(&witnesses)
 }
 
 /// `airs` come with the logarithms of their heights.
 fn tables<SC, A>(
     config: &SC,
     airs: &[(&A, usize)],
-    ProverData { common, prover_only }: &ProverData<SC>,
-) -> Result<Vec<Table<Val<SC>>>>
+    data: &ProverData<SC>,
+) -> Result<Vec<Table<Native<SC>>>>
 where
     SC: DeviceConfig,
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
     let _span = tracing::info_span!("evaluate_air").entered();
+    let common = &data.common;
     let preprocessed = check_common(common, airs.len())?;
     let mut tables = Vec::new();
-    for ((&(air, log_rows), preprocessed), lookups) in
-        airs.iter().zip(preprocessed).zip(&common.lookups)
-    {
-        let (shape, count) = (Shape::new(air, log_rows, preprocessed)?, lookups.len());
-        lookups::check(lookups, &shape.layout())?;
+    for (index, &(air, log_rows)) in airs.iter().enumerate() {
+        let shape = air::shape(air, log_rows, preprocessed[index])?;
+        let lookups = &common.lookups[index];
+        lookups::check(lookups, &air::layout(&shape))?;
+        let running_sums = usize::from(!lookups.is_empty());
         let mut builder = InteractionSymbolicBuilder::new(AirLayout {
-            permutation_width: count + count.min(1),
-            num_permutation_challenges: count * LogUpGadget.num_challenges(),
-            num_permutation_values: count.min(1),
-            ..shape.layout()
+            permutation_width: running_sums + lookups.len(),
+            num_permutation_challenges: lookups.len() * LogUpGadget.num_challenges(),
+            num_permutation_values: running_sums,
+            ..air::layout(&shape)
         });
         LogUpGadget.eval_air_and_lookups(air, &mut builder, lookups);
-        let (base, extension) = (builder.base_constraints(), builder.extension_constraints());
-        let (order, lookups) = (builder.constraint_layout(), lookups.clone());
-        tables.push(Table::new(
-            config.pcs().device(),
-            (air, type_name::<A>()),
-            shape,
-            Constraints { base, extension, order, lookups },
-        )?);
+        let constraints = SymbolicConstraints::<FieldsOf<SC>> {
+            base: builder.base_constraints(),
+            extension: builder.extension_constraints(),
+            order: builder.constraint_layout(),
+            lookups: lookups.clone(),
+        };
+        let device = &Translate::setup(config).device;
+        tables.push(air::table(device, air, type_name::<A>(), shape, constraints)?);
     }
     let heights: Vec<_> = airs.iter().map(|&(_, log_rows)| 1 << log_rows).collect();
     check_multiplicity_height_bound(&common.lookups, &heights)
         .map_err(|cause| Error::invalid(format!("prove: {cause}")))?;
     // Without lookups, Plonky3 does not read their proof of work.
-    let has_lookups = tables.iter().any(|table| table.lookups > 0);
-    let bits = has_lookups.then(|| config.lookup_proof_of_work_bits());
-    let bits = bits.unwrap_or(0).max(config.ood_proof_of_work_bits());
-    check_setup(config.pcs(), &tables, prover_only.preprocessed_prover_data.as_ref(), bits)?;
+    if tables.iter().any(Table::has_lookups) {
+        check_bits::<Val<SC>>(config.lookup_proof_of_work_bits())?;
+    }
+    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
+    Batch { config, tables: &tables, data }.statement().check()?;
     Ok(tables)
 }
 
-/// Checks that `common` describes `count` AIRs, and gives the width and the logarithm of the height
-/// of each one's preprocessed columns.
+/// Checks that `common` describes `count` AIRs, and gives each one's preprocessed columns.
 fn check_common<SC: DeviceConfig>(
     common: &CommonData<SC>,
     count: usize,
-) -> Result<Vec<Option<(usize, usize)>>> {
+) -> Result<Vec<Option<Preprocessed>>> {
     let none = vec![None; count];
     let (metas, owners) = match &common.preprocessed {
         Some(all) => (&all.instances, &all.matrix_to_instance[..]),
@@ -130,14 +134,17 @@ fn check_common<SC: DeviceConfig>(
         ));
     }
     lookups::check_widths(&common.lookups)?;
-    Ok(metas.iter().map(|meta| meta.as_ref().map(|meta| (meta.width, meta.degree_bits))).collect())
+    let columns = |meta: &Option<PreprocessedInstanceMeta>| {
+        meta.as_ref().map(|meta| Preprocessed { width: meta.width, log_rows: meta.degree_bits })
+    };
+    Ok(metas.iter().map(columns).collect())
 }
 
 /// Several AIRs, each compiled for one height, with their configuration and prover data. Any number
 /// of threads may prove with it.
 pub struct BatchProver<SC: DeviceConfig> {
     config: SC,
-    tables: Vec<Table<Val<SC>>>,
+    tables: Vec<Table<Native<SC>>>,
     data: ProverData<SC>,
 }
 
@@ -155,7 +162,7 @@ impl<SC: DeviceConfig> BatchProver<SC> {
         check_count("heights", log_rows.len(), airs.len())?;
         let airs: Vec<_> = airs.iter().zip(log_rows.iter().copied()).collect();
         let tables = tables(config, &airs, &data)?;
-        tables.iter().try_for_each(|table| table.programs().map(drop))?;
+        tables.iter().try_for_each(Table::compile)?;
         Ok(Self { config: config.clone(), tables, data })
     }
 
@@ -174,7 +181,14 @@ impl<SC: DeviceConfig> BatchProver<SC> {
         traces: &[impl Trace<Val<SC>>],
         public_values: &[Vec<Val<SC>>],
     ) -> Result<BatchProof<SC>> {
-        self.statement().prove(&self.witnesses(cells(traces)?, public_values)?)
+        check_count("traces", traces.len(), self.tables.len())?;
+        check_count("lists of public values", public_values.len(), self.tables.len())?;
+        let mut witnesses = Vec::new();
+        for (trace, public_values) in traces.iter().zip(public_values) {
+            let public_values = Val::<SC>::as_native(public_values);
+            witnesses.push(Witness { trace: trace.cells()?, public_values });
+        }
+        self.borrow().prove(&witnesses)
     }
 
     /// The device's statistics as they would be after a proof of row-major traces on the host, exact
@@ -184,7 +198,7 @@ impl<SC: DeviceConfig> BatchProver<SC> {
     ///
     /// Those that the proof would give before any work, or the device has no dry run.
     pub fn dry_run(&self) -> Result<MemoryStats> {
-        self.plan(vec![None; self.tables.len()])
+        self.borrow().dry_run(None)
     }
 
     /// As [`dry_run`](Self::dry_run), for traces that lie as `traces` do. They are not read.
@@ -193,30 +207,12 @@ impl<SC: DeviceConfig> BatchProver<SC> {
     ///
     /// As for [`dry_run`](Self::dry_run).
     pub fn dry_run_with(&self, traces: &[impl Trace<Val<SC>>]) -> Result<MemoryStats> {
-        self.plan(cells(traces)?)
+        let traces = traces.iter().map(|trace| trace.cells()).collect::<Result<Vec<_>>>()?;
+        self.borrow().dry_run(Some(&traces))
     }
 
-    fn plan(&self, traces: Vec<Option<Cells<'_, SC>>>) -> Result<MemoryStats> {
-        let zeros = |table: &Table<_>| Val::<SC>::zero_vec(table.shape.public_values);
-        let (statement, zeros) = (self.statement(), Vec::from_iter(self.tables.iter().map(zeros)));
-        statement
-            .stages(&self.witnesses(traces, &zeros)?)?
-            .dry_run(&|stages| statement.play(stages))
-    }
-
-    fn witnesses<'a>(
-        &self,
-        traces: Vec<Option<Cells<'a, SC>>>,
-        public_values: &'a [Vec<Val<SC>>],
-    ) -> Result<Vec<Witness<'a, Val<SC>>>> {
-        check_count("traces", traces.len(), self.tables.len())?;
-        check_count("lists of public values", public_values.len(), self.tables.len())?;
-        let pairs = traces.into_iter().zip(public_values);
-        Ok(pairs.map(|(trace, public_values)| Witness { trace, public_values }).collect())
-    }
-
-    fn statement(&self) -> Statement<'_, SC> {
-        Statement { config: &self.config, tables: &self.tables, data: &self.data }
+    fn borrow(&self) -> Batch<'_, SC> {
+        Batch { config: &self.config, tables: &self.tables, data: &self.data }
     }
 }
 
@@ -226,10 +222,6 @@ impl<SC: DeviceConfig> fmt::Debug for BatchProver<SC> {
     }
 }
 
-fn cells<F: Plonky3Field>(traces: &[impl Trace<F>]) -> Result<Vec<Option<Matrix<'_, F::Native>>>> {
-    traces.iter().map(|trace| trace.cells().map(Some)).collect()
-}
-
 fn check_count(what: &str, count: usize, airs: usize) -> Result<()> {
     if count == airs {
         return Ok(());
@@ -237,84 +229,75 @@ fn check_count(what: &str, count: usize, airs: usize) -> Result<()> {
     Err(Error::invalid(format!("prove: there are {airs} AIRs and {count} {what}")))
 }
 
-struct Statement<'a, SC: DeviceConfig> {
+struct Batch<'a, SC: DeviceConfig> {
     config: &'a SC,
-    tables: &'a [Table<Val<SC>>],
+    tables: &'a [Table<Native<SC>>],
     data: &'a ProverData<SC>,
 }
 
-impl<SC: DeviceConfig> Statement<'_, SC> {
-    fn stages<'a>(&'a self, witnesses: &'a [Witness<'a, Val<SC>>]) -> Result<Stages<'a, SC::Mmcs>> {
+impl<'a, SC: DeviceConfig> Batch<'a, SC> {
+    fn statement(&self) -> Statement<'a, Native<SC>> {
+        let setup = Translate::setup(self.config);
         let preprocessed = self.data.prover_only.preprocessed_prover_data.as_ref();
-        Stages::new(self.config.pcs(), self.tables, witnesses, preprocessed)
+        Statement {
+            device: &setup.device,
+            scheme: &setup.scheme,
+            tables: self.tables,
+            preprocessed: preprocessed.map(Translate::<SC>::committed),
+        }
     }
 
-    fn prove(&self, witnesses: &[Witness<'_, Val<SC>>]) -> Result<BatchProof<SC>> {
-        self.stages(witnesses)?.run(&|stages| self.play(stages))
+    fn prove(&self, witnesses: &[Witness<'_, Elements<SC>>]) -> Result<BatchProof<SC>> {
+        self.statement().prove(witnesses, &|stages| self.run(stages))
     }
 
-    fn play(&self, stages: &Stages<'_, SC::Mmcs>) -> Result<BatchProof<SC>> {
+    fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {
+        self.statement().dry_run(traces, &|stages| self.run(stages))
+    }
+
+    fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<BatchProof<SC>> {
         let CommonData { preprocessed, lookups } = &self.data.common;
-        let each =
-            |part: fn(&Shape) -> usize| Vec::from_iter(self.tables.iter().map(|t| part(&t.shape)));
-        let (main_cap, main) = stages.commit_traces()?;
-        let mut challenger =
-            stages.pcs.challenger(&stages.stream, self.config.initialise_challenger());
-        let mut transcript = BatchProverTranscript::<_, Val<SC>, SC::Challenge, _>::new(
-            &mut challenger,
-            BatchShape {
-                trace_widths: each(|shape| shape.width),
-                public_value_counts: each(|shape| shape.public_values),
-                preprocessed_widths: each(|shape| shape.preprocessed_width),
-                has_preprocessed_commitment: preprocessed.is_some(),
-                num_lookup_instances: self.tables.iter().filter(|table| table.lookups > 0).count(),
-                lookup_pow_bits: self.config.lookup_proof_of_work_bits(),
-                has_randomization_commitment: false,
-                ood_pow_bits: self.config.ood_proof_of_work_bits(),
-            },
-        );
-        let degree_bits = each(|shape| shape.log_rows);
-        let public_values: Vec<_> =
-            stages.witnesses.iter().map(|witness| witness.public_values).collect();
-        transcript.instance_bindings(&degree_bits);
-        transcript.main_phase(main_cap.clone(), &public_values);
-        transcript.preprocessed_phase(preprocessed.as_ref().map(|all| all.commitment.clone()));
+        let transcript = BatchTranscript::<FieldsOf<SC>> {
+            parameters: &Translate::setup(self.config).parameters,
+            lookups,
+            preprocessed_cap: preprocessed.as_ref().map(|all| Translate::<SC>::cap(&all.commitment)),
+            lookup_pow_bits: self.config.lookup_proof_of_work_bits(),
+            ood_pow_bits: self.config.ood_proof_of_work_bits(),
+        };
+        let challenger = Translate::challenger(self.config, stages.stream());
+        let (proof, witnesses) = transcript.run(stages, challenger)?;
 
-        let (challenges, lookup_pow_witness) = transcript.lookup_phase(lookups, &LogUpGadget);
-        // A transcript that is dropped half way panics.
-        let permutations =
-            stages.commit_permutations(&main, challenges).inspect_err(|_| transcript.abort())?;
-        let permutations = permutations.as_ref();
-        let (permutation, permutation_data) =
-            permutations.map(|all| (all.committed.0.clone(), &all.committed.1)).unzip();
-        let terminals =
-            permutations.map_or_else(|| vec![None; self.tables.len()], |all| all.terminals.clone());
-        let present: Vec<_> = terminals.iter().flatten().copied().collect();
-        let alpha = transcript.permutation_phase(permutation.clone(), &present);
-
-        let (quotient_chunks, quotients) = stages
-            .commit_quotients(&main, permutations, alpha)
-            .inspect_err(|_| transcript.abort())?;
-        transcript.quotient_phase(quotient_chunks.clone(), None);
-        let (zeta, ood_pow_witness) = transcript.ood_phase();
-        let opened = transcript.delegate(|challenger| {
-            stages.open(&main, &quotients, permutation_data, zeta, challenger)
-        });
-        transcript.finish();
-        let (instances, opening_proof) = opened?;
+        let commitment = Translate::<SC>::commitment;
+        let instances = proof.tables.iter().map(values_with_lookups::<FieldsOf<SC>>).collect();
+        let terminal = |table: &TableValues<_>| table.terminal.map(FieldsOf::<SC>::from_native);
+        let terminals = proof.tables.iter().map(terminal);
+        let opened = Opened { proof: proof.opening, witnesses: witnesses.fri };
         Ok(BatchProof {
             commitments: BatchCommitments {
-                main: main_cap,
-                permutation,
-                quotient_chunks,
+                main: commitment(&proof.main_cap),
+                permutation: proof.permutation_cap.as_deref().map(commitment),
+                quotient_chunks: commitment(&proof.quotient_cap),
                 random: None,
             },
             opened_values: BatchOpenedValues { instances },
-            opening_proof,
-            lookup_terminals: terminals.into_iter().map(|sum| sum.map(LookupTerminal)).collect(),
-            degree_bits,
-            lookup_pow_witness,
-            ood_pow_witness,
+            opening_proof: Translate::<SC>::opening_proof(opened),
+            lookup_terminals: terminals.map(|sum| sum.map(LookupTerminal)).collect(),
+            degree_bits: self.tables.iter().map(|table| table.shape().log_rows).collect(),
+            lookup_pow_witness: witnesses.lookups,
+            ood_pow_witness: witnesses.out_of_domain,
         })
+    }
+}
+
+fn values_with_lookups<X: Fields>(
+    table: &TableValues<X::Native>,
+) -> OpenedValuesWithLookups<X::Challenge> {
+    let permutation = table.permutation.as_ref();
+    let local = permutation.map(|values| &values.local[..]);
+    let next = permutation.and_then(|values| values.next.as_deref());
+    OpenedValuesWithLookups {
+        base_opened_values: opened_values::<X>(table),
+        permutation_local: X::from_native_vec(local.unwrap_or_default()),
+        permutation_next: X::from_native_vec(next.unwrap_or_default()),
     }
 }

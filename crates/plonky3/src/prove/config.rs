@@ -1,15 +1,68 @@
 //! The configurations that the provers take.
 
-use p3_uni_stark::{StarkConfig, StarkGenericConfig};
+use std::marker::PhantomData;
 
-use crate::commit::Challenge;
+use p3_batch_stark::config::{Commitment as StockCommitment, PcsProof as OpeningProof};
+use p3_uni_stark::{StarkConfig, StarkGenericConfig};
+use provium_stark::Commitment;
+use provium::DeviceStream;
+
+use crate::challenger::{AnyChallenger, Cap};
+use crate::field::Fields;
+use crate::pcs::{Challenge, DevicePcs, Opened, Setup};
 use crate::{Duplex, Pcs, Plonky3Field, Poseidon2Mmcs};
 
 /// The base field of a configuration.
 pub type Val<SC> = <<SC as DeviceConfig>::Mmcs as Poseidon2Mmcs>::Val;
 
-/// Provium's type for it.
-pub type Native<SC> = <Val<SC> as Plonky3Field>::Native;
+/// Its two fields.
+pub type FieldsOf<SC> = <<SC as StarkGenericConfig>::Pcs as DevicePcs<
+    <SC as StarkGenericConfig>::Challenge,
+    <SC as StarkGenericConfig>::Challenger,
+>>::Fields;
+
+/// The engine's type for its challenges.
+pub type Native<SC> = <FieldsOf<SC> as Fields>::Native;
+
+/// Its scheme's translations, without the parameters that a call would have to spell out.
+pub struct Translate<SC>(PhantomData<SC>);
+
+impl<SC: DeviceConfig> Translate<SC> {
+    pub fn setup(config: &SC) -> &Setup<Val<SC>> {
+        <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::setup(config.pcs())
+    }
+
+    /// A new challenger, which grinds on `stream`.
+    pub fn challenger(config: &SC, stream: &DeviceStream) -> AnyChallenger<Val<SC>> {
+        let stock = config.initialise_challenger();
+        let erased = <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::erase(&stock);
+        Self::setup(config).accelerate(stream, erased)
+    }
+
+    pub fn committed(data: &ProverData<SC>) -> &Commitment<Elements<SC>> {
+        <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::committed(data)
+    }
+
+    pub fn commitment(cap: &[Elements<SC>]) -> StockCommitment<SC> {
+        <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::to_commitment(cap)
+    }
+
+    pub fn cap(commitment: &StockCommitment<SC>) -> Cap<Val<SC>> {
+        <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::to_cap(commitment)
+    }
+
+    pub fn opening_proof(opened: Opened<FieldsOf<SC>>) -> OpeningProof<SC> {
+        <SC::Pcs as DevicePcs<SC::Challenge, SC::Challenger>>::to_proof(opened)
+    }
+}
+
+/// Provium's type for its base field.
+pub type Elements<SC> = <Val<SC> as Plonky3Field>::Native;
+
+type ProverData<SC> = <<SC as StarkGenericConfig>::Pcs as p3_commit::Pcs<
+    <SC as StarkGenericConfig>::Challenge,
+    <SC as StarkGenericConfig>::Challenger,
+>>::ProverData;
 
 /// A Plonky3 configuration whose commitment scheme is Provium's [`Pcs`].
 ///

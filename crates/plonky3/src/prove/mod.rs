@@ -1,31 +1,32 @@
-//! The provers.
-//!
-//! Each AIR becomes a [`table`], whose symbolic constraints the [`compiler`] lowers to a [`circuit`].
-//! Past that point nothing knows the AIR's type. [`uni`] and [`batch`] play Plonky3's transcripts around
-//! the [`stages`].
+//! The provers. Each AIR becomes one of the engine's tables, the engine runs its stages with Plonky3's
+//! transcript, and what it gives back goes into Plonky3's proof.
 
 mod batch;
-mod circuit;
-mod compiler;
 mod config;
-mod lookups;
-mod memory;
-mod shape;
-mod stages;
-mod table;
 mod trace;
 mod uni;
+
+use p3_uni_stark::{OpenedValues, PreprocessedOpenedValues};
+use provium_stark::TableValues;
 
 pub use batch::{BatchProver, prove_batch};
 pub use config::DeviceConfig;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};
 
-/// The one `T` that a device keeps among its strategies.
-fn kept_in<T: Clone + Default + Send + Sync + 'static>(caches: &provium::Caches) -> T {
-    caches.strategy(0).unwrap_or_else(|| {
-        let new = T::default();
-        caches.set_strategy(0, new.clone());
-        new
-    })
+use crate::field::Fields;
+
+/// A table's values, but for those of its lookups.
+fn opened_values<X: Fields>(table: &TableValues<X::Native>) -> OpenedValues<X::Challenge> {
+    let TableValues { main, quotient_chunks, preprocessed, .. } = table;
+    OpenedValues {
+        trace_local: X::from_native_vec(&main.local),
+        trace_next: main.next.as_deref().map(X::from_native_vec),
+        preprocessed: preprocessed.as_ref().map(|values| PreprocessedOpenedValues {
+            local: X::from_native_vec(&values.local),
+            next: values.next.as_deref().map(X::from_native_vec),
+        }),
+        quotient_chunks: quotient_chunks.iter().map(|chunk| X::from_native_vec(chunk)).collect(),
+        random: None,
+    }
 }

@@ -6,18 +6,21 @@ use std::slice;
 
 use p3_air::Air;
 use p3_air::symbolic::SymbolicAirBuilder;
-use p3_field::PrimeCharacteristicRing;
 use p3_lookup::Lookups;
-use p3_uni_stark::{Commitments, PreprocessedProverData, Proof, StarkProverTranscript, StarkShape};
+use p3_uni_stark::{Commitments, PreprocessedProverData, Proof};
 use provium::{Matrix, MemoryStats, Result};
+use provium_stark::air::Table;
+use provium_stark::{Stages, Statement, Witness};
 
-use super::compiler::Constraints;
-use super::config::{DeviceConfig, Native, Val};
-use super::shape::Shape;
-use super::stages::{Stages, Witness, check_setup};
-use super::table::Table;
+use super::config::{DeviceConfig, Elements, FieldsOf, Native, Translate, Val};
+use super::opened_values;
 use super::trace::Trace;
-use crate::dense::log_extended;
+use crate::Plonky3Field;
+use crate::air::{self, Preprocessed, SymbolicConstraints};
+use crate::challenger::check_bits;
+use crate::dense::log_lde_rows;
+use crate::pcs::Opened;
+use crate::transcript::UniTranscript;
 
 /// Proves that `trace` satisfies `air`, with the bytes of `p3_uni_stark::prove` on one thread.
 ///
@@ -70,9 +73,8 @@ where
     A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 {
     let trace = trace.cells()?;
-    let table = table(config, air, log_extended::<Val<SC>>(trace.rows(), 0)?, preprocessed)?;
-    Statement { config, table: &table, preprocessed }
-        .prove(Witness { trace: Some(trace), public_values })
+    let table = table(config, air, log_lde_rows::<Val<SC>>(trace.rows(), 0)?, preprocessed)?;
+    OneAir { config, table: &table, preprocessed }.prove(trace, public_values)
 }
 
 fn table<SC: DeviceConfig>(
@@ -80,17 +82,22 @@ fn table<SC: DeviceConfig>(
     air: &impl Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
     log_rows: usize,
     preprocessed: Option<&PreprocessedProverData<SC>>,
-) -> Result<Table<Val<SC>>> {
+) -> Result<Table<Native<SC>>> {
     let _span = tracing::info_span!("evaluate_air").entered();
-    let shape = Shape::new(air, log_rows, preprocessed.map(|data| (data.width, data.degree_bits)))?;
-    let mut builder = SymbolicAirBuilder::new(shape.layout());
+    let given = preprocessed.map(|data| Preprocessed { width: data.width, log_rows: data.degree_bits });
+    let shape = air::shape(air, log_rows, given)?;
+    let mut builder = SymbolicAirBuilder::new(air::layout(&shape));
     air.eval(&mut builder);
-    let (base, extension) = (builder.base_constraints(), builder.extension_constraints());
-    let (order, lookups) = (builder.constraint_layout(), Lookups::default());
-    let (pcs, constraints) = (config.pcs(), Constraints { base, extension, order, lookups });
-    let table = Table::new(pcs.device(), (air, type_name_of_val(air)), shape, constraints)?;
-    let data = preprocessed.map(|data| &data.prover_data);
-    check_setup(pcs, slice::from_ref(&table), data, config.ood_proof_of_work_bits())?;
+    let constraints = SymbolicConstraints::<FieldsOf<SC>> {
+        base: builder.base_constraints(),
+        extension: builder.extension_constraints(),
+        order: builder.constraint_layout(),
+        lookups: Lookups::default(),
+    };
+    let device = &Translate::setup(config).device;
+    let table = air::table(device, air, type_name_of_val(air), shape, constraints)?;
+    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
+    OneAir { config, table: &table, preprocessed }.statement().check()?;
     Ok(table)
 }
 
@@ -114,7 +121,7 @@ fn table<SC: DeviceConfig>(
 /// ```
 pub struct Prover<SC: DeviceConfig> {
     config: SC,
-    table: Table<Val<SC>>,
+    table: Table<Native<SC>>,
     preprocessed: Option<PreprocessedProverData<SC>>,
 }
 
@@ -131,7 +138,7 @@ impl<SC: DeviceConfig> Prover<SC> {
         preprocessed: Option<PreprocessedProverData<SC>>,
     ) -> Result<Self> {
         let table = table(config, air, log_rows, preprocessed.as_ref())?;
-        table.programs()?;
+        table.compile()?;
         Ok(Self { config: config.clone(), table, preprocessed })
     }
 
@@ -149,7 +156,7 @@ impl<SC: DeviceConfig> Prover<SC> {
         trace: impl Trace<Val<SC>>,
         public_values: &[Val<SC>],
     ) -> Result<Proof<SC>> {
-        self.statement().prove(Witness { trace: Some(trace.cells()?), public_values })
+        self.borrow().prove(trace.cells()?, public_values)
     }
 
     /// The device's statistics as they would be after a proof of a row-major trace on the host, exact
@@ -159,7 +166,7 @@ impl<SC: DeviceConfig> Prover<SC> {
     ///
     /// Those that the proof would give before any work, or the device has no dry run.
     pub fn dry_run(&self) -> Result<MemoryStats> {
-        self.statement().dry_run(None)
+        self.borrow().dry_run(None)
     }
 
     /// As [`dry_run`](Self::dry_run), for a trace that lies as `trace` does. It is not read.
@@ -168,11 +175,11 @@ impl<SC: DeviceConfig> Prover<SC> {
     ///
     /// As for [`dry_run`](Self::dry_run).
     pub fn dry_run_with(&self, trace: impl Trace<Val<SC>>) -> Result<MemoryStats> {
-        self.statement().dry_run(Some(trace.cells()?))
+        self.borrow().dry_run(Some(&[trace.cells()?]))
     }
 
-    fn statement(&self) -> Statement<'_, SC> {
-        Statement {
+    fn borrow(&self) -> OneAir<'_, SC> {
+        OneAir {
             config: &self.config,
             table: &self.table,
             preprocessed: self.preprocessed.as_ref(),
@@ -186,71 +193,51 @@ impl<SC: DeviceConfig> fmt::Debug for Prover<SC> {
     }
 }
 
-struct Statement<'a, SC: DeviceConfig> {
+struct OneAir<'a, SC: DeviceConfig> {
     config: &'a SC,
-    table: &'a Table<Val<SC>>,
+    table: &'a Table<Native<SC>>,
     preprocessed: Option<&'a PreprocessedProverData<SC>>,
 }
 
-impl<SC: DeviceConfig> Statement<'_, SC> {
-    fn stages<'a>(&'a self, witness: &'a Witness<'a, Val<SC>>) -> Result<Stages<'a, SC::Mmcs>> {
-        let preprocessed = self.preprocessed.map(|data| &data.prover_data);
-        Stages::new(
-            self.config.pcs(),
-            slice::from_ref(self.table),
-            slice::from_ref(witness),
-            preprocessed,
-        )
+impl<'a, SC: DeviceConfig> OneAir<'a, SC> {
+    fn statement(&self) -> Statement<'a, Native<SC>> {
+        let setup = Translate::setup(self.config);
+        Statement {
+            device: &setup.device,
+            scheme: &setup.scheme,
+            tables: slice::from_ref(self.table),
+            preprocessed: self.preprocessed.map(|data| Translate::<SC>::committed(&data.prover_data)),
+        }
     }
 
-    fn prove(&self, witness: Witness<'_, Val<SC>>) -> Result<Proof<SC>> {
-        self.stages(&witness)?.run(&|stages| self.play(stages))
+    fn prove(&self, trace: Matrix<'_, Elements<SC>>, public_values: &[Val<SC>]) -> Result<Proof<SC>> {
+        let witness = Witness { trace, public_values: Val::<SC>::as_native(public_values) };
+        self.statement().prove(&[witness], &|stages| self.run(stages))
     }
 
-    fn dry_run(&self, trace: Option<Matrix<'_, Native<SC>>>) -> Result<MemoryStats> {
-        let public_values = &Val::<SC>::zero_vec(self.table.shape.public_values);
-        let witness = Witness { trace, public_values };
-        self.stages(&witness)?.dry_run(&|stages| self.play(stages))
+    fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {
+        self.statement().dry_run(traces, &|stages| self.run(stages))
     }
 
-    fn play(&self, stages: &Stages<'_, SC::Mmcs>) -> Result<Proof<SC>> {
-        let Table { shape, log_chunks, .. } = self.table;
-        let (trace, main) = stages.commit_traces()?;
-        let mut challenger =
-            stages.pcs.challenger(&stages.stream, self.config.initialise_challenger());
-        let mut transcript = StarkProverTranscript::<_, Val<SC>, SC::Challenge>::new(
-            &mut challenger,
-            StarkShape {
-                log_ext_degree: shape.log_rows,
-                log_degree: shape.log_rows,
-                main_width: shape.width,
-                preprocessed_width: shape.preprocessed_width,
-                num_public_values: shape.public_values,
-                num_periodic_columns: shape.periodic_columns,
-                num_quotient_chunks: 1 << log_chunks,
-                opens_main_next_row: shape.opens_next,
-                opens_preprocessed_next_row: shape.opens_preprocessed_next,
-                has_randomization: false,
-                ood_pow_bits: self.config.ood_proof_of_work_bits(),
-            },
-        );
-        let preprocessed = self.preprocessed.map(|data| data.commitment.clone());
-        let public_values = stages.witnesses[0].public_values;
-        let alpha = transcript.constraint_phase(trace.clone(), preprocessed, public_values);
-        // A transcript that is dropped half way panics.
-        let (quotient_chunks, quotients) =
-            stages.commit_quotients(&main, None, alpha).inspect_err(|_| transcript.abort())?;
-        let (zeta, witness) = transcript.ood_phase(quotient_chunks.clone(), None);
-        let opened = transcript
-            .delegate(|challenger| stages.open(&main, &quotients, None, zeta, challenger));
-        transcript.finish();
-        let (mut values, opening_proof) = opened?;
+    fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<Proof<SC>> {
+        let (proof, witnesses) = UniTranscript::<FieldsOf<SC>>::run(
+            stages,
+            Translate::challenger(self.config, stages.stream()),
+            &Translate::setup(self.config).parameters,
+            self.preprocessed.map(|data| Translate::<SC>::cap(&data.commitment)),
+            self.config.ood_proof_of_work_bits(),
+        )?;
+        let opened = Opened { proof: proof.opening, witnesses: witnesses.fri };
         Ok(Proof {
-            commitments: Commitments { trace, quotient_chunks, random: None },
-            opened_values: values.swap_remove(0).base_opened_values,
-            opening_proof,
-            degree_bits: shape.log_rows,
-            ood_pow_witness: witness.unwrap_or(Val::<SC>::ZERO),
+            commitments: Commitments {
+                trace: Translate::<SC>::commitment(&proof.main_cap),
+                quotient_chunks: Translate::<SC>::commitment(&proof.quotient_cap),
+                random: None,
+            },
+            opened_values: opened_values::<FieldsOf<SC>>(&proof.tables[0]),
+            opening_proof: Translate::<SC>::opening_proof(opened),
+            degree_bits: self.table.shape().log_rows,
+            ood_pow_witness: witnesses.out_of_domain,
         })
     }
 }

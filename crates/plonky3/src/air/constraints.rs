@@ -1,0 +1,92 @@
+//! What evaluating an AIR symbolically gives, as the engine takes it.
+
+use p3_air::symbolic::{
+    ConstraintLayout, SymLeaf, SymbolicExpr, SymbolicExpression, SymbolicExpressionExt,
+    constraint_degree_from_poly_degree,
+};
+use p3_lookup::Lookups;
+use provium_stark::air::{Constraints, GraphBuilder, LookupTuple, Selectors};
+
+use super::cache_key::CacheKey;
+use super::lowering::Lowering;
+use super::walk::walk;
+use crate::field::Fields;
+
+pub(crate) struct SymbolicConstraints<X: Fields> {
+    pub base: Vec<SymbolicExpression<X::Val>>,
+    pub extension: Vec<SymbolicExpressionExt<X::Val, X::Challenge>>,
+    /// The position of each of those among all the constraints.
+    pub order: ConstraintLayout,
+    pub lookups: Lookups<X::Val>,
+}
+
+impl<X: Fields> SymbolicConstraints<X> {
+    /// The highest degree, as Plonky3 counts it for `rows` rows and periodic columns of `periods`.
+    pub(super) fn degree(&self, rows: usize, periods: &[usize]) -> usize {
+        highest_degree(&self.base, rows, periods).max(highest_degree(&self.extension, rows, periods))
+    }
+}
+
+fn highest_degree<L: SymLeaf>(all: &[SymbolicExpr<L>], rows: usize, periods: &[usize]) -> usize {
+    let of = |constraint: &SymbolicExpr<L>| match periods {
+        [] => constraint.degree_multiple(),
+        _ => constraint_degree_from_poly_degree(constraint.poly_degree(rows, periods), rows),
+    };
+    all.iter().map(of).max().unwrap_or(0)
+}
+
+impl<X: Fields> Constraints<X::Native> for SymbolicConstraints<X> {
+    fn count(&self) -> usize {
+        self.order.total_constraints()
+    }
+
+    fn lookups(&self) -> usize {
+        self.lookups.len()
+    }
+
+    fn cache_key(&self) -> Vec<u64> {
+        let mut key = CacheKey::default();
+        key.base(&self.base);
+        key.number(self.extension.len());
+        for (constraint, &index) in self.extension.iter().zip(&self.order.ext_indices) {
+            key.number(index);
+            key.extension(constraint);
+        }
+        for lookup in self.lookups.iter() {
+            key.base(&lookup.multiplicities);
+            lookup.elements.iter().for_each(|tuple| key.base(tuple));
+            key.number(lookup.flags.is_some().into());
+            lookup.flags.iter().for_each(|flags| key.base(flags));
+        }
+        key.words
+    }
+
+    /// Plonky3 gives the first constraint the highest power of alpha.
+    fn lower_constraints(&self, builder: &mut GraphBuilder<X::Native>, selectors: Selectors) {
+        let mut lowering = Lowering::<X>::new(builder, selectors);
+        let last = self.count().saturating_sub(1);
+        for (constraint, index) in self.base.iter().zip(&self.order.base_indices) {
+            let value = lowering.lifted(constraint);
+            lowering.builder.fold(&value, last - index);
+        }
+        for (constraint, index) in self.extension.iter().zip(&self.order.ext_indices) {
+            let value = walk(&mut lowering, constraint);
+            lowering.builder.fold(&value, last - index);
+        }
+    }
+
+    fn lower_lookups(&self, builder: &mut GraphBuilder<X::Native>, selectors: Selectors) {
+        let mut lowering = Lowering::<X>::new(builder, selectors);
+        for lookup in self.lookups.iter() {
+            let mut tuples = Vec::new();
+            for (index, elements) in lookup.elements.iter().enumerate() {
+                tuples.push(LookupTuple {
+                    elements: elements.iter().map(|one| walk(&mut lowering, one)).collect(),
+                    multiplicity: walk(&mut lowering, &lookup.multiplicities[index]),
+                    flag: lookup.flags.as_ref().map(|flags| walk(&mut lowering, &flags[index])),
+                });
+            }
+            lowering.builder.add_lookup(lookup.column, &tuples);
+        }
+    }
+}

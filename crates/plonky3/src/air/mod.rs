@@ -1,0 +1,102 @@
+//! Plonky3's AIRs as the engine's tables. Past this point nothing knows an AIR's type.
+
+mod cache_key;
+mod constraints;
+pub(crate) mod lookups;
+mod lowering;
+mod walk;
+
+use p3_air::BaseAir;
+use p3_air::symbolic::AirLayout;
+use p3_commit::PeriodicColumns;
+use provium::{Device, Error, Result};
+use provium_stark::air::{Air, Shape, Table};
+
+pub(crate) use constraints::SymbolicConstraints;
+
+use crate::Plonky3Field;
+use crate::field::Fields;
+
+/// What the prover data says of an AIR's preprocessed columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Preprocessed {
+    pub width: usize,
+    pub log_rows: usize,
+}
+
+/// What `air` says of itself, checked against its preprocessed data.
+pub(crate) fn shape<F: Plonky3Field>(
+    air: &dyn BaseAir<F>,
+    log_rows: usize,
+    preprocessed: Option<Preprocessed>,
+) -> Result<Shape> {
+    let given = preprocessed.unwrap_or(Preprocessed { width: 0, log_rows });
+    let stated_width = air.preprocessed_width();
+    let mut shape = Shape {
+        log_rows,
+        width: air.width(),
+        preprocessed_width: stated_width.max(given.width),
+        public_values: air.num_public_values(),
+        periodic_columns: air.num_periodic_columns(),
+        opens_next: false,
+        opens_preprocessed_next: false,
+    };
+    // The lists of columns below take memory for each.
+    shape.check_limits::<F::Native>()?;
+    let cause = if !air.public_boundary_io().is_empty() {
+        "public values must be bound by constraints, not as boundary cells".into()
+    } else if stated_width != 0 && stated_width != given.width {
+        format!(
+            "the AIR has {stated_width} preprocessed columns, and the preprocessed data has {}; set \
+             it up for this AIR",
+            given.width
+        )
+    } else if given.log_rows != log_rows {
+        format!(
+            "the trace has 2^{log_rows} rows, and the preprocessed data has 2^{}",
+            given.log_rows
+        )
+    } else {
+        shape.opens_next = !air.main_next_row_columns().is_empty();
+        shape.opens_preprocessed_next = !air.preprocessed_next_row_columns().is_empty();
+        return Ok(shape);
+    };
+    Err(Error::invalid(format!("prove: {cause}")))
+}
+
+/// What Plonky3's symbolic builders take, for an AIR without lookups.
+pub(crate) fn layout(shape: &Shape) -> AirLayout {
+    AirLayout {
+        preprocessed_width: shape.preprocessed_width,
+        main_width: shape.width,
+        num_public_values: shape.public_values,
+        num_periodic_columns: shape.periodic_columns,
+        ..AirLayout::default()
+    }
+}
+
+/// `name` is that of the AIR's type.
+pub(crate) fn table<X: Fields>(
+    device: &Device,
+    air: &dyn BaseAir<X::Val>,
+    name: &'static str,
+    shape: Shape,
+    constraints: SymbolicConstraints<X>,
+) -> Result<Table<X::Native>> {
+    let rows = 1 << shape.log_rows;
+    let columns = air.periodic_columns();
+    PeriodicColumns::new(&columns, rows)
+        .map_err(|cause| Error::invalid(format!("prove: {cause}")))?;
+    if columns.len() != shape.periodic_columns {
+        return Err(Error::invalid(format!(
+            "prove: the AIR states {} periodic columns, and gives {}",
+            shape.periodic_columns,
+            columns.len()
+        )));
+    }
+    let periods: Vec<_> = columns.iter().map(Vec::len).collect();
+    let degree = constraints.degree(rows, &periods).max(air.max_constraint_degree().unwrap_or(0));
+    let columns: Vec<_> = columns.iter().map(|one| X::Val::as_native(one).to_vec()).collect();
+    let constraints = Box::new(constraints);
+    Table::new(device, Air { name, shape, degree, periodic_columns: &columns, constraints })
+}

@@ -1,0 +1,100 @@
+//! The transcript of `p3-batch-stark`.
+
+use p3_batch_stark::{BatchProverTranscript, BatchShape};
+use p3_fri::FriParameters;
+use p3_lookup::{LogUpGadget, Lookups};
+use provium::Result;
+use provium_stark::air::Shape;
+use provium_stark::transcript::{Opening, StarkTranscript};
+use provium_stark::{OpeningProof, Proof, Stages};
+
+use super::{PcsTranscript, Witnesses};
+use crate::challenger::{AnyChallenger, Cap};
+use crate::field::{Base, Fields, from_native_slice};
+
+/// What a batch's transcript needs beside the engine's statement.
+pub(crate) struct BatchTranscript<'a, X: Fields> {
+    pub parameters: &'a FriParameters<()>,
+    pub lookups: &'a [Lookups<X::Val>],
+    pub preprocessed_cap: Option<Cap<X::Val>>,
+    pub lookup_pow_bits: usize,
+    pub ood_pow_bits: usize,
+}
+
+impl<X: Fields> BatchTranscript<'_, X> {
+    /// Runs the stages.
+    pub fn run(
+        &self,
+        stages: &Stages<'_, X::Native>,
+        mut challenger: AnyChallenger<X::Val>,
+    ) -> Result<(Proof<X::Native>, Witnesses<X::Val>)> {
+        let tables = stages.tables();
+        let each = |part: fn(&Shape) -> usize| -> Vec<usize> {
+            tables.iter().map(|table| part(table.shape())).collect()
+        };
+        let shape = BatchShape {
+            trace_widths: each(|shape| shape.width),
+            public_value_counts: each(|shape| shape.public_values),
+            preprocessed_widths: each(|shape| shape.preprocessed_width),
+            has_preprocessed_commitment: self.preprocessed_cap.is_some(),
+            num_lookup_instances: tables.iter().filter(|table| table.has_lookups()).count(),
+            lookup_pow_bits: self.lookup_pow_bits,
+            has_randomization_commitment: false,
+            ood_pow_bits: self.ood_pow_bits,
+        };
+        let mut running = Running {
+            stock: BatchProverTranscript::new(&mut challenger, shape),
+            batch: self,
+            public_values: stages.public_values().iter().map(|one| from_native_slice(one)).collect(),
+            witnesses: Witnesses::default(),
+        };
+        running.stock.instance_bindings(&each(|shape| shape.log_rows));
+        let proof = stages.run(&mut running).inspect_err(|_| running.stock.abort())?;
+        running.stock.finish();
+        Ok((proof, running.witnesses))
+    }
+}
+
+type Stock<'a, F, EF> = BatchProverTranscript<'a, AnyChallenger<F>, F, EF, Cap<F>>;
+
+struct Running<'a, X: Fields> {
+    stock: Stock<'a, X::Val, X::Challenge>,
+    batch: &'a BatchTranscript<'a, X>,
+    public_values: Vec<&'a [X::Val]>,
+    witnesses: Witnesses<X::Val>,
+}
+
+impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
+    fn lookup_challenges(&mut self, main_cap: &[Base<X>]) -> Vec<Vec<X::Native>> {
+        self.stock.main_phase(Cap::new(main_cap), &self.public_values);
+        self.stock.preprocessed_phase(self.batch.preprocessed_cap.clone());
+        let (challenges, witness) = self.stock.lookup_phase(self.batch.lookups, &LogUpGadget);
+        self.witnesses.lookups = witness;
+        challenges.iter().map(|of_table| X::to_native_vec(of_table)).collect()
+    }
+
+    fn constraint_challenge(
+        &mut self,
+        permutation_cap: Option<&[Base<X>]>,
+        terminals: &[X::Native],
+    ) -> X::Native {
+        let terminals = X::from_native_vec(terminals);
+        X::to_native(self.stock.permutation_phase(permutation_cap.map(Cap::new), &terminals))
+    }
+
+    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>]) -> X::Native {
+        self.stock.quotient_phase(Cap::new(quotient_cap), None);
+        let (zeta, witness) = self.stock.ood_phase();
+        self.witnesses.out_of_domain = witness;
+        X::to_native(zeta)
+    }
+
+    fn open(&mut self, opening: Opening<'_, X::Native>) -> Result<OpeningProof<X::Native>> {
+        self.stock.delegate(|challenger| {
+            challenger.check()?;
+            let parameters = self.batch.parameters;
+            let witnesses = &mut self.witnesses.fri;
+            opening(&mut PcsTranscript::<X> { challenger, parameters, witnesses })
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds out which hash and cap a stock `Mmcs` has, since it keeps them private. Only its verifier is
+//! asked, with openings made under each candidate, so nothing is drawn from a hiding tree's generator.
+
+use p3_commit::{BatchOpeningRef, Mmcs};
+use p3_field::{BasedVectorSpace, PrimeCharacteristicRing};
+use p3_matrix::Dimensions;
+use p3_merkle_tree::{MerkleCap, MerkleTreeError};
+use provium::prelude::*;
+use provium::{Error, ErrorKind, MerkleHash, Poseidon2, Result};
+use provium_stark::{AnyHash, StarkField, TreeParameters};
+
+use super::DeviceMmcs;
+use crate::Plonky3Field;
+use crate::field::from_native_slice;
+
+/// The elements in the row of a trial. They fill every hash's block, and then one in part.
+const ROW_LEN: usize = 37;
+
+/// The size of every digest that a device makes.
+const DIGEST_BYTES: usize = 32;
+
+/// The depth of the highest tree that Plonky3's verifier can be asked about.
+const MAX_DEPTH: usize = usize::BITS as usize - 2;
+
+/// An opening of the first leaf of a tree.
+struct Trial<'a, F> {
+    depth: usize,
+    row: &'a [F],
+    path: &'a [F],
+    /// The first digest of the cap.
+    top: &'a [F],
+}
+
+/// `stock` is the tree `M`, or one around it whose elements `T` are of an extension field. `permutations`
+/// are those that it may turn out to have.
+pub(crate) fn identify<M, T>(
+    stock: &impl Mmcs<T, Commitment = M::Commitment, Proof = M::Proof, Error = MerkleTreeError>,
+    permutations: &[Poseidon2<<M::Val as Plonky3Field>::Native>],
+) -> Result<TreeParameters<<M::Val as Plonky3Field>::Native>>
+where
+    M: DeviceMmcs,
+    T: BasedVectorSpace<M::Val> + PrimeCharacteristicRing + Send + Sync,
+{
+    if size_of::<M::Digest>() != DIGEST_BYTES {
+        return Err(unknown_hash());
+    }
+    let verify = |trial: Trial<'_, _>| {
+        let rows = [T::reconstitute_from_base(from_native_slice::<M::Val>(trial.row).to_vec())];
+        let shape = [Dimensions { width: rows[0].len(), height: 1 << trial.depth }];
+        let cap = MerkleCap::new(M::to_digests(trial.top));
+        stock.verify_batch(&cap, &shape, 0, BatchOpeningRef::new(&rows, &M::to_path(trial.path)))
+    };
+    find(&verify, ROW_LEN * T::DIMENSION, M::candidates(permutations))
+}
+
+fn find<F: StarkField>(
+    verify: &dyn Fn(Trial<'_, F>) -> Result<(), MerkleTreeError>,
+    row_len: usize,
+    candidates: Vec<AnyHash<F>>,
+) -> Result<TreeParameters<F>> {
+    let row: Vec<_> = (0..row_len as u64).map(|exponent| F::COSET_SHIFT.power(exponent)).collect();
+
+    // The verifier says how long a path it wants, unless the cap is so high that it wants none.
+    let zeros = vec![F::zero(); AnyHash::<F>::DIGEST_LEN];
+    let cap_height = match verify(Trial { depth: MAX_DEPTH, row: &row, path: &[], top: &zeros }) {
+        Err(MerkleTreeError::WrongHeight { expected_proof_len, .. }) => {
+            MAX_DEPTH - expected_proof_len
+        }
+        Err(MerkleTreeError::CapMismatch) => MAX_DEPTH,
+        other => {
+            let message = format!("the Mmcs does not tell its cap's height, but says {other:?}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+    };
+
+    let is_accepted = |hash: &AnyHash<F>| {
+        let leaf = hash.hash_row(&row);
+        if cap_height == MAX_DEPTH {
+            return verify(Trial { depth: MAX_DEPTH, row: &row, path: &[], top: &leaf }).is_ok();
+        }
+        let sibling = hash.hash_row(&row[1..]);
+        let top = hash.hash_nodes(&leaf, &sibling);
+        verify(Trial { depth: cap_height + 1, row: &row, path: &sibling, top: &top }).is_ok()
+    };
+    let hash = candidates.into_iter().find(is_accepted).ok_or_else(unknown_hash)?;
+    Ok(TreeParameters { hash, cap_height })
+}
+
+fn unknown_hash() -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        "the Mmcs does not hash as Poseidon2 does with Plonky3's default constants or the given ones, \
+         and a capacity of one 32-byte digest. Pass its constants, such as \
+         `RoundConstants::new_from_rng_128`, to `with_constants`; with another hash, keep Plonky3's \
+         scheme and give it `provium_plonky3::Dft`",
+    )
+}

@@ -1,0 +1,86 @@
+//! A matrix that is to be committed to, and its LDE.
+
+use provium::hal::Space;
+use provium::prelude::*;
+use provium::{DeviceStream, Error, Matrix, MatrixLayout, MatrixMut, NttOptions, Order, Result};
+
+use super::matrix::OwnedMatrix;
+use crate::{StarkField, domain};
+
+/// The values of polynomials on a coset, one in each column.
+#[derive(Clone, Copy, Debug)]
+pub struct Evaluations<'a, F: StarkField> {
+    pub(super) values: Option<Matrix<'a, F>>,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    shift: F,
+    order: Order,
+}
+
+impl<'a, F: StarkField> Evaluations<'a, F> {
+    /// Values on the subgroup in natural order, on the host or the device, in either layout.
+    pub fn new(values: Matrix<'a, F>) -> Self {
+        Self { values: Some(values), ..Self::absent(values.rows(), values.columns()) }
+    }
+
+    /// Stands for a row-major matrix on the host. Only a dry run may be given this, since a real GPU
+    /// would commit to whatever its memory held.
+    pub(crate) fn absent(rows: usize, columns: usize) -> Self {
+        Self { values: None, rows, columns, shift: F::one(), order: Order::Natural }
+    }
+
+    /// Values that lie as those of a committed LDE do.
+    pub(super) fn of_lde(values: Matrix<'a, F>) -> Self {
+        Self::new(values).shift(F::COSET_SHIFT).order(Order::BitReversed)
+    }
+
+    /// The values lie on this coset of the subgroup.
+    pub fn shift(self, shift: F) -> Self {
+        Self { shift, ..self }
+    }
+
+    /// The rows have this order.
+    pub fn order(self, order: Order) -> Self {
+        Self { order, ..self }
+    }
+
+    /// The base-2 logarithm of the rows of the LDE.
+    ///
+    /// # Errors
+    ///
+    /// There are no columns, or as for [`domain::log_lde_rows`].
+    pub fn log_lde_rows(&self, log_blowup: usize) -> Result<usize> {
+        if self.columns == 0 {
+            return Err(Error::invalid("commit: a matrix is empty"));
+        }
+        domain::log_lde_rows::<F>(self.rows, log_blowup)
+    }
+
+    /// Queues the LDE that fills `output`, which may have either layout.
+    ///
+    /// # Errors
+    ///
+    /// As for [`NttBackend::lde`](provium::NttBackend::lde).
+    pub fn write_lde(&self, stream: &DeviceStream, output: MatrixMut<'_, F>) -> Result<()> {
+        let absent = || Error::invalid("commit: only a GPU's dry run takes a matrix without values");
+        let values = self.values.ok_or_else(absent)?;
+        let transposed = OwnedMatrix::unless_in(output.layout(), stream, values)?;
+        let values = transposed.as_ref().map_or(values, OwnedMatrix::view);
+        stream.backend().lde(stream, values, output, &self.lde_options())
+    }
+
+    /// How the values get to the generator's coset, with bit-reversed rows.
+    pub(super) fn lde_options(&self) -> NttOptions<F> {
+        // A zero shift is refused by the transform.
+        let shift = F::COSET_SHIFT * self.shift.reciprocal().unwrap_or_default();
+        NttOptions::new().shift(shift).input_order(self.order).output_order(Order::BitReversed)
+    }
+
+    /// Whether this is a row-major matrix on the host, which a GPU takes by groups of columns.
+    pub(super) fn is_host_rows(&self) -> bool {
+        self.values.is_none_or(|values| {
+            values.layout() == MatrixLayout::RowMajor
+                && values.into_slice().region().space() == Space::Host
+        })
+    }
+}

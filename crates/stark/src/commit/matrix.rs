@@ -1,0 +1,64 @@
+//! Matrices in a backend's memory.
+
+use provium::prelude::*;
+use provium::{Buffer, DeviceStream, Matrix, MatrixLayout, MatrixMut, Result};
+
+use crate::StarkField;
+
+/// A matrix in a buffer of its own.
+#[derive(Debug)]
+pub(crate) struct OwnedMatrix<F: StarkField> {
+    cells: Buffer<F>,
+    rows: usize,
+    columns: usize,
+    layout: MatrixLayout,
+}
+
+impl<F: StarkField> OwnedMatrix<F> {
+    /// # Safety
+    ///
+    /// No cell may be read before it is written.
+    pub unsafe fn uninit(
+        stream: &DeviceStream,
+        rows: usize,
+        columns: usize,
+        layout: MatrixLayout,
+        label: &'static str,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let cells =
+            unsafe { Buffer::uninit(stream.backend(), rows.saturating_mul(columns), label) }?;
+        Ok(Self { cells, rows, columns, layout })
+    }
+
+    /// A copy of `matrix` in the other layout.
+    pub fn transposed(stream: &DeviceStream, matrix: Matrix<'_, F>) -> Result<Self> {
+        let layout = match matrix.layout() {
+            MatrixLayout::RowMajor => MatrixLayout::ColumnMajor,
+            MatrixLayout::ColumnMajor => MatrixLayout::RowMajor,
+        };
+        // SAFETY: every cell is written below, or the matrix is dropped.
+        let mut copy =
+            unsafe { Self::uninit(stream, matrix.rows(), matrix.columns(), layout, "transposed") }?;
+        stream.backend().transpose(stream, matrix, copy.view_mut())?;
+        Ok(copy)
+    }
+
+    /// A copy of `matrix` in `layout`, unless it has that already.
+    pub fn unless_in(
+        layout: MatrixLayout,
+        stream: &DeviceStream,
+        matrix: Matrix<'_, F>,
+    ) -> Result<Option<Self>> {
+        (matrix.layout() != layout).then(|| Self::transposed(stream, matrix)).transpose()
+    }
+
+    pub fn view(&self) -> Matrix<'_, F> {
+        Matrix::new(&self.cells, self.rows, self.columns, self.layout).expect("the buffer fits")
+    }
+
+    pub fn view_mut(&mut self) -> MatrixMut<'_, F> {
+        MatrixMut::new(&mut self.cells, self.rows, self.columns, self.layout)
+            .expect("the buffer fits")
+    }
+}

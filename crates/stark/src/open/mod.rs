@@ -1,0 +1,103 @@
+//! Openings: barycentric evaluation at out-of-domain points, a DEEP quotient for each height, and FRI.
+
+mod barycentric;
+mod claims;
+mod deep;
+mod fri;
+
+use provium::prelude::*;
+use provium::{Buffer, DeviceStream, Error, Result};
+
+use crate::transcript::{FriTranscript, OpeningTranscript};
+use crate::{Commitment, ExtensionField, OpeningProof, Scheme, StarkField};
+use claims::Claims;
+
+/// The value of each commitment, matrix, point and column.
+pub type OpenedValues<E> = Vec<Vec<Vec<Vec<E>>>>;
+
+/// A commitment, and where to open it.
+#[derive(Debug)]
+pub struct OpeningRequest<'a, E: ExtensionField> {
+    /// The commitment.
+    pub commitment: &'a Commitment<E::Base>,
+    /// The points for each of its matrices.
+    pub points: Vec<Vec<E>>,
+}
+
+impl<F: StarkField> Scheme<F> {
+    /// Evaluates the requests' matrices at their points, and proves the values.
+    ///
+    /// # Errors
+    ///
+    /// There is no request; a commitment is not this scheme's or this device's, or lacks a list of
+    /// points for each matrix; a matrix is too short for FRI; a point is zero or on its matrix's coset;
+    /// memory ran out; or the device or the transcript failed.
+    pub fn open<E: ExtensionField<Base = F>>(
+        &self,
+        stream: &DeviceStream,
+        requests: &[OpeningRequest<'_, E>],
+        transcript: &mut dyn OpeningTranscript<E>,
+    ) -> Result<(OpenedValues<E>, OpeningProof<E>)> {
+        let _span = tracing::debug_span!("open", commitments = requests.len()).entered();
+        if requests.is_empty() {
+            return Err(Error::invalid("open: there is no commitment"));
+        }
+        for request in requests {
+            self.check_commitment(stream.backend(), request.commitment)?;
+            self.check_points(request)?;
+        }
+
+        let claims = Claims::new(stream, requests)?;
+        let mut by_matrix = barycentric::evaluate(&claims, self.fri.log_blowup)?.into_iter();
+        let values: OpenedValues<E> = requests
+            .iter()
+            .map(|request| by_matrix.by_ref().take(request.points.len()).collect())
+            .collect();
+
+        let low_degree_test = |alpha, transcript: &mut dyn FriTranscript<E>| {
+            let codewords = deep::quotients(claims, alpha, &values)?;
+            let commitments: Vec<_> = requests.iter().map(|request| request.commitment).collect();
+            fri::prove(stream, self, codewords, &commitments, transcript)
+        };
+        let proof = transcript.batch(&values, Box::new(low_degree_test))?;
+        Ok((values, proof))
+    }
+
+    fn check_points<E: ExtensionField<Base = F>>(
+        &self,
+        OpeningRequest { commitment, points }: &OpeningRequest<'_, E>,
+    ) -> Result<()> {
+        let invalid = |cause: String| Err(Error::invalid(format!("open: {cause}")));
+        let matrices = commitment.ldes().len();
+        if matrices != points.len() {
+            return invalid(format!("{matrices} matrices have {} lists of points", points.len()));
+        }
+        for (lde, points) in commitment.ldes().zip(points) {
+            let rows = lde.rows();
+            let Some(log_degree) = (rows.ilog2() as usize).checked_sub(self.fri.log_blowup) else {
+                return invalid(format!("an LDE of {rows} rows is shorter than the blow-up"));
+            };
+            self.check_height(log_degree)?;
+            let on_coset = E::from(F::COSET_SHIFT.power(rows as u64));
+            if points.iter().any(|point| point.is_zero() || point.power(rows as u64) == on_coset) {
+                return invalid("a point is zero, or lies on its matrix's coset".into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Room for `len` elements of the extension field, each with its coefficients together. A leaf of FRI's
+/// trees is then a row of a row-major matrix, with no copy.
+///
+/// # Safety
+///
+/// No element may be read before it is written.
+unsafe fn uninit<E: ExtensionField>(
+    stream: &DeviceStream,
+    len: usize,
+    label: &'static str,
+) -> Result<Buffer<E>> {
+    // SAFETY: the caller's promise.
+    unsafe { Buffer::uninit(stream.backend(), len, label) }
+}
