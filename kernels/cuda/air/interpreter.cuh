@@ -11,7 +11,7 @@
 // instruction, and a scalar or an address. The host writes them all, so the kernel checks none.
 #pragma once
 
-#include "field/extension.cuh"
+#include "base/memory.cuh"
 
 namespace provium::air {
 
@@ -82,9 +82,10 @@ struct alignas(16) Entry {
 };
 
 // One warp on one tile.
-template <class F>
+template <class E>
 class Machine {
   public:
+    using F = typename E::Base;
     using Value = typename F::Value;
     static constexpr int ROWS = 16 / sizeof(Value);
 
@@ -144,11 +145,11 @@ class Machine {
 
     // Adds the scaled sums of the block's warps, through their first slots.
     INLINE void store_sum() {
-        unrolled<F::DEGREE>([&](auto d) {
+        unrolled<E::DEGREE>([&](auto d) {
             slot(d) = from([&](int i) { return F::mul(sums[i][d].finish(), held.at[i]); });
         });
         __syncthreads();
-        for (u32 d = warp; d < F::DEGREE; d += blockDim.x / 32) {
+        for (u32 d = warp; d < E::DEGREE; d += blockDim.x / 32) {
             held = {};
             for (u32 part = 0; part < blockDim.x / 32; ++part) add(PLUS, slots_of(part)[d * 32]);
             store_held(job.output + (u64{d} << job.log_cycle) * sizeof(Value));
@@ -208,7 +209,7 @@ class Machine {
         if (!(entry.head & WEIGHT)) return;
         const Vector weight = *reinterpret_cast<const Vector*>(following);
         each([&](int i) {
-            unrolled<F::DEGREE>([&](auto d) { sums[i][d].add(held.at[i], weight.at[d]); });
+            unrolled<E::DEGREE>([&](auto d) { sums[i][d].add(held.at[i], weight.at[d]); });
         });
     }
 
@@ -299,14 +300,14 @@ class Machine {
     // The flags of the loads that this thread makes one row at a time.
     u32 scattered;
     Vector held = {};
-    typename F::Sum sums[ROWS][F::DEGREE];
+    typename F::Sum sums[ROWS][E::DEGREE];
 };
 
-template <class F>
+template <class E>
 INLINE void interpret(const Job& job) {
-    const u32 tiles = ((1u << job.log_rows) - 1) / (32 * Machine<F>::ROWS) + 1;
+    const u32 tiles = ((1u << job.log_rows) - 1) / (32 * Machine<E>::ROWS) + 1;
     for (u32 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-        Machine<F> machine(job, tile);
+        Machine<E> machine(job, tile);
         machine.run();
         if (job.has_sum) machine.store_sum();
     }

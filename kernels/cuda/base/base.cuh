@@ -2,6 +2,7 @@
 #pragma once
 
 #define INLINE __device__ __forceinline__
+#define CONSTEXPR __host__ __device__ constexpr
 
 namespace provium {
 
@@ -14,7 +15,7 @@ using i64 = long long;
 template <int N>
 struct Constant {
     static constexpr int value = N;
-    __host__ __device__ constexpr operator int() const { return N; }
+    CONSTEXPR operator int() const { return N; }
 };
 
 // Calls body(Constant<0>) to body(Constant<COUNT - 1>). Unlike `#pragma unroll` it cannot fail, so
@@ -30,7 +31,7 @@ INLINE void unrolled(Body&& body) {
 }
 
 // The low `bits` bits of a constant, reversed.
-__host__ __device__ constexpr int reversed(int value, int bits) {
+CONSTEXPR int reversed(int value, int bits) {
     return bits == 0 ? 0 : (value & 1) << (bits - 1) | reversed(value >> 1, bits - 1);
 }
 

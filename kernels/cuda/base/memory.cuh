@@ -5,9 +5,12 @@
 
 namespace provium {
 
-// A `T` as the pieces that one instruction moves: 4, 8 or 16 bytes each.
+// A `T` as the pieces that one instruction moves: the most of 4, 8 or 16 bytes that divides its
+// size. Its address must be a multiple of that.
 template <class T>
 struct Pieces {
+    static_assert(sizeof(T) % 4 == 0);
+
     template <int BYTES, class = void>
     struct Of {
         using Type = uint4;
@@ -20,7 +23,7 @@ struct Pieces {
     struct Of<8, Unused> {
         using Type = u64;
     };
-    using Piece = typename Of<sizeof(T)>::Type;
+    using Piece = typename Of<sizeof(T) % 16 == 0 ? 16 : sizeof(T) % 8 == 0 ? 8 : 4>::Type;
     static constexpr int COUNT = sizeof(T) / sizeof(Piece);
 
     // Builds a `T` from read(0), read(1), ...

@@ -1,156 +1,37 @@
-// The fields of STARKs and their binomial extensions, as Plonky3 chooses them. Every result is
-// canonical. So must every operand be: pass words from a caller's buffer through `canonical`.
+// The extension field F[X] / M, for a field F of one word and an irreducible `Monic` M with small
+// coefficients. Every result is canonical, and so must every operand be.
 //
-// A base field offers:
-//   Value                         the stored word.
-//   DEGREE, W                     its extension is F[x] / (x^DEGREE - W).
-//   one, canonical, add, sub, neg, mul, halve, times_w, inverse, to_integer
-//   Sum                           any number of products, reduced once. `add` takes one or two.
+// Reduction modulo M is folded into one factor before anything is multiplied, so each coefficient
+// of a product is one dot product of at most DEGREE canonical pairs, and is reduced modulo P once.
+// `F::Dot` keeps that sum in range: below 2^64 in the 31-bit fields, and 2^69 in Goldilocks.
 #pragma once
 
-#include "base/memory.cuh"
-#include "field/goldilocks.cuh"
-#include "field/reduced31.cuh"
+#include "field/polynomial.cuh"
 
-namespace provium::stark {
+namespace provium {
 
-template <class F>
-INLINE typename F::Value power(typename F::Value base, u64 exponent) {
-    auto result = F::one();
-#pragma unroll 1
-    for (; exponent != 0; exponent >>= 1, base = F::mul(base, base)) {
-        if (exponent & 1) result = F::mul(result, base);
-    }
-    return result;
-}
-
-template <u32 MODULUS, u32 NON_RESIDUE>
-struct Field31 : Reduced31<MODULUS> {
-    using Base = Reduced31<MODULUS>;
-    using Value = u32;
-    static constexpr int DEGREE = 4;
-    static constexpr u32 W = NON_RESIDUE;
-
-    static INLINE Value one() { return Base::ONE; }
-
-    static INLINE Value canonical(Value a) { return Base::trim(Base::trim(a)); }
-
-    static INLINE Value neg(Value a) { return Base::sub(0, a); }
-
-    static INLINE Value halve(Value a) { return (a >> 1) + (a & 1) * (MODULUS / 2 + 1); }
-
-    static INLINE Value times_w(Value a) {
-        constexpr u32 WORD = Base::word_of(W);
-        return W == 3 ? Base::add(Base::add(a, a), a) : Base::mul(a, WORD);
-    }
-
-    // Zero gives zero.
-    static INLINE Value inverse(Value a) { return power<Field31>(a, MODULUS - 2); }
-
-    // The high word stays below P, which leaves room for two products.
-    class Sum {
-      public:
-        INLINE void add(u32 a, u32 b) { keep(sum + u64{a} * b); }
-
-        INLINE void add(u32 a, u32 b, u32 c, u32 d) { keep(sum + u64{a} * b + u64{c} * d); }
-
-        INLINE u32 finish() const { return Base::reduce(sum); }
-
-      private:
-        INLINE void keep(u64 wide) {
-            u32 low, high;
-            asm("mov.b64 {%0, %1}, %2;" : "=r"(low), "=r"(high) : "l"(wide));
-            asm("mov.b64 %0, {%1, %2};" : "=l"(sum) : "r"(low), "r"(Base::trim(high)));
-        }
-
-        u64 sum = 0;
-    };
-};
-
-using BabyBear = Field31<0x78000001, 11>;
-using KoalaBear = Field31<0x7f000001, 3>;
-
-struct Goldilocks {
-    using Base = provium::Goldilocks;
-    using Value = u64;
-    static constexpr u64 P = Base::P;
-    static constexpr int DEGREE = 2;
-    static constexpr u32 W = 7;
-
-    static INLINE Value one() { return 1; }
-
-    static INLINE Value canonical(Value a) { return Base::canonical(a); }
-
-    static INLINE Value to_integer(Value a) { return a; }
-
-    static INLINE Value sub(Value a, Value b) { return a < b ? a - b + P : a - b; }
-
-    static INLINE Value add(Value a, Value b) { return sub(a, P - b); }
-
-    static INLINE Value neg(Value a) { return sub(0, a); }
-
-    // The factors may be any words.
-    static INLINE Value mul(Value a, Value b) { return canonical(Base::mul(a, b)); }
-
-    static INLINE Value halve(Value a) { return (a >> 1) + (a & 1 ? P / 2 + 1 : 0); }
-
-    static INLINE Value times_w(Value a) { return mul(a, W); }
-
-    // Zero gives zero.
-    static INLINE Value inverse(Value a) { return power<Goldilocks>(a, P - 2); }
-
-    // Takes up to 2^31 products of any words. Part i has the weight 2^(32 i).
-    class Sum {
-      public:
-        INLINE void add(u64 a, u64 b) {
-            parts[0].add(a, b);
-            parts[1].add(a, b >> 32);
-            parts[1].add(a >> 32, b);
-            parts[2].add(a >> 32, b >> 32);
-        }
-
-        INLINE void add(u64 a, u64 b, u64 c, u64 d) {
-            add(a, b);
-            add(c, d);
-        }
-
-        INLINE u64 finish() const {
-            const u64 upper = Goldilocks::add(mul(parts[2].value(), 1ull << 32), parts[1].value());
-            return Goldilocks::add(mul(upper, 1ull << 32), parts[0].value());
-        }
-
-      private:
-        struct Part {
-            u32 low = 0, middle = 0, high = 0;
-
-            INLINE void add(u32 a, u32 b) {
-                carry::mad_out(low, middle, a, b);
-                high = carry::add_in(high, 0);
-            }
-
-            INLINE u64 value() const {
-                return Goldilocks::add(canonical(u64{middle} << 32 | low), u64{high} * ~0u);
-            }
-        };
-
-        Part parts[3];
-    };
-};
-
-// An element of the extension: 16 bytes in every field, lowest coefficient first.
-template <class F>
+// An element: DEGREE words of the base field, lowest coefficient first.
+template <class F, class M>
 struct Extension {
+    using Base = F;
     using Value = typename F::Value;
-    static constexpr int DEGREE = F::DEGREE;
+    static constexpr int DEGREE = M::DEGREE;
+    static_assert(DEGREE >= 2 && DEGREE <= 8);
 
     Value at[DEGREE];
 
-    // The element whose coefficient i is coefficient(i).
+    // The element whose coefficient i is coefficient(Constant<i>).
     template <class Coefficient>
     static INLINE Extension from(Coefficient coefficient) {
         Extension result;
         unrolled<DEGREE>([&](auto i) { result.at[i] = coefficient(i); });
         return result;
+    }
+
+    INLINE bool is_zero() const {
+        Value bits = 0;
+        unrolled<DEGREE>([&](auto i) { bits |= at[i]; });
+        return bits == 0;
     }
 
     INLINE Extension operator+(const Extension& b) const {
@@ -170,39 +51,45 @@ struct Extension {
     }
 
     INLINE Extension operator*(const Extension& b) const {
-        const Extension wrapped = from([&](int i) { return F::times_w(b.at[i]); });
-        return from([&](int k) {
-            const auto partner = [&](int i) {
-                return (i <= k ? b : wrapped).at[(k - i + DEGREE) % DEGREE];
-            };
-            if constexpr (DEGREE == 2) {
-                return F::add(F::mul(at[0], partner(0)), F::mul(at[1], partner(1)));
-            } else {
-                typename F::Dot dot;
-                unrolled<DEGREE>([&](auto i) { dot.add(at[i], partner(i)); });
-                return dot.finish();
-            }
-        });
+        return from([&](auto k) { return product_coefficient<decltype(k)::value>(b); });
+    }
+
+    INLINE Extension square() const {
+        return from([&](auto k) { return product_coefficient<decltype(k)::value, true>(*this); });
     }
 
     INLINE Extension halve() const {
         return from([&](int i) { return F::halve(at[i]); });
     }
 
-    // The product of the other conjugates. `norm` becomes this element times that.
-    INLINE Extension adjugate(Value& norm) const {
-        const auto difference = [](Value a, Value b, Value c, Value d) {
-            return F::sub(F::mul(a, b), F::times_w(F::mul(c, d)));
-        };
-        const Extension flipped = from([&](int i) { return i % 2 ? F::neg(at[i]) : at[i]; });
-        if constexpr (DEGREE == 2) {
-            norm = difference(at[0], at[0], at[1], at[1]);
-            return flipped;
+    // The conjugate a^(P^K), which is linear in the coefficients.
+    template <int K>
+    INLINE Extension frobenius() const {
+        return from([&](auto j) { return frobenius_coefficient<K, decltype(j)::value>(); });
+    }
+
+    // The product of COUNT conjugates a * a^(P^STEP) * a^(P^2STEP) * ..., by the addition chain of
+    // Itoh and Tsujii.
+    template <int COUNT, int STEP = 1>
+    INLINE Extension conjugates() const {
+        if constexpr (COUNT == 1) {
+            return *this;
+        } else if constexpr (COUNT % 2 == 0) {
+            return (frobenius<STEP>() * *this).template conjugates<COUNT / 2, 2 * STEP>();
         } else {
-            // This product has no odd terms.
-            const Extension even = *this * flipped;
-            norm = difference(even.at[0], even.at[0], even.at[2], even.at[2]);
-            return flipped * Extension{{even.at[0], 0, F::neg(even.at[2]), 0}};
+            return conjugates<COUNT - 1, STEP>().template frobenius<STEP>() * *this;
+        }
+    }
+
+    // The product of the other conjugates. `norm` becomes this element times that, which lies in
+    // the base field.
+    INLINE Extension adjugate(Value& norm) const {
+        if constexpr (is_even<M>()) {
+            return adjugate_in_tower(norm);
+        } else {
+            const Extension others = conjugates<DEGREE - 1>().template frobenius<1>();
+            norm = others.template product_coefficient<0>(*this);
+            return others;
         }
     }
 
@@ -231,6 +118,83 @@ struct Extension {
       private:
         typename F::Sum sums[DEGREE];
     };
+
+  private:
+    // A sum of small multiples that may have no terms. Whether it has is known at compile time.
+    struct Combination {
+        Value total = 0;
+        bool has_terms = false;
+
+        template <int WEIGHT>
+        INLINE void add(Value a) {
+            if constexpr (WEIGHT > 0) {
+                const Value term = multiple<F, WEIGHT>(a);
+                total = has_terms ? F::add(total, term) : term;
+            } else {
+                total = F::sub(total, multiple<F, -WEIGHT>(a));
+            }
+            has_terms = true;
+        }
+    };
+
+    // Coefficient K of X^J times this element: what the other factor's coefficient J is multiplied
+    // by. The compiler shares the small multiples between all J and K. A square takes each pair of
+    // different coefficients once, doubled.
+    template <int K, int J, bool IS_SQUARE>
+    INLINE Combination shifted_coefficient() const {
+        Combination shifted;
+        unrolled<IS_SQUARE ? J + 1 : DEGREE>([&](auto i) {
+            constexpr int I = decltype(i)::value;
+            constexpr int WEIGHT = monomial_coefficient<M>(I + J, K);
+            if constexpr (WEIGHT != 0) {
+                shifted.template add<WEIGHT>(IS_SQUARE && I < J ? F::add(at[I], at[I]) : at[I]);
+            }
+        });
+        return shifted;
+    }
+
+    // Coefficient K of this element times `b`.
+    template <int K, bool IS_SQUARE = false>
+    INLINE Value product_coefficient(const Extension& b) const {
+        typename F::Dot dot;
+        unrolled<DEGREE>([&](auto j) {
+            const auto shifted = b.template shifted_coefficient<K, decltype(j)::value, IS_SQUARE>();
+            if (shifted.has_terms) dot.add(at[j], shifted.total);
+        });
+        return dot.finish();
+    }
+
+    // Coefficient J of a^(P^K). The map fixes 1, and for a binomial M a column has only one entry.
+    template <int K, int J>
+    INLINE Value frobenius_coefficient() const {
+        typename F::Dot dot;
+        bool has_terms = false;
+        unrolled<DEGREE - 1, 1>([&](auto i) {
+            constexpr Value ENTRY = F::word_of(FROBENIUS_ENTRY<F::P, M, K, decltype(i)::value, J>);
+            if constexpr (ENTRY != 0) {
+                dot.add(at[i], ENTRY);
+                has_terms = true;
+            }
+        });
+        if (J > 0) return dot.finish();
+        return has_terms ? F::add(dot.finish(), at[0]) : at[0];
+    }
+
+    // If M is even, a(-X) is a conjugate of a(X). Their product has no odd terms, so it lies in the
+    // subfield of half the degree, which finds the other conjugates.
+    INLINE Extension adjugate_in_tower(Value& norm) const {
+        const Extension flipped = from([&](int i) { return i % 2 ? F::neg(at[i]) : at[i]; });
+        if constexpr (DEGREE == 2) {
+            norm = product_coefficient<0>(flipped);
+            return flipped;
+        } else {
+            const auto even = Extension<F, InSquare<M>>::from(
+                [&](auto i) { return product_coefficient<2 * decltype(i)::value>(flipped); });
+            const auto others = even.adjugate(norm);
+            // On the left, the zeros cost nothing.
+            return from([&](int i) { return i % 2 ? 0 : others.at[i / 2]; }) * flipped;
+        }
+    }
 };
 
-}  // namespace provium::stark
+}  // namespace provium

@@ -1,143 +1,193 @@
-// Prime fields below 2^255 in Montgomery form, laid out as arkworks' are, with the interface
-// described in monty31.cuh. Values are canonical, except that where 4p is below 2^256 they may be
-// anything below 4p, which saves half of the conditional subtractions.
+// Prime fields below 2^255 in Montgomery form with R = 2^256, laid out as arkworks' are, with the
+// interface of field.cuh.
 #pragma once
 
+#include "field/field.cuh"
 #include "field/limbs256.cuh"
+#include "field/products.cuh"
 
 namespace provium {
 
-// A prime p, with 2p, and -p and -1/p modulo 2^256. It lies in constant memory, where ptxas cannot
-// see that some limbs are 0, 1 or -1: it would replace their wide multiply-adds by slower
-// sequences.
-struct Modulus256 {
-    Limbs256 value;
-    Limbs256 doubled;
-    Limbs256 negated;
-    Limbs256 negated_inverse;
-};
-
-// `Prime::get()` gives the Modulus256, and `Prime::HAS_ROOM` says whether 4p is below 2^256.
 template <class Prime>
 struct Monty256 {
-    using Value = Limbs256;
+    static_assert(LIMBS<Prime> == 8 && FITS_RADIX<Prime, 2>);
 
-    // The flag is always known at compile time. A product is below 2p.
+    // Where 4p is below R a value may be anything below 4p, which saves half of the conditional
+    // subtractions. Otherwise it is canonical.
     struct Lazy {
-        Limbs256 value;
-        bool is_product;
-    };
+        using Value = Limbs256;
 
-    // Shoup's pair: the factor outside Montgomery form, and floor(factor * 2^256 / p).
-    struct Twiddle {
-        Limbs256 quotient;
-        Limbs256 factor;
-    };
+        // The flag is always known at compile time. A product is below 2p.
+        struct Unreduced {
+            Limbs256 value;
+            bool is_product;
+        };
 
-    static INLINE Value zero() { return {}; }
+        // Shoup's pair: the factor outside Montgomery form, and floor(factor * 2^256 / p).
+        struct Twiddle {
+            Limbs256 quotient;
+            Limbs256 factor;
+        };
 
-    static INLINE Value canonical(const Value& a) {
-        return Prime::HAS_ROOM ? below(halved(a), Prime::get().value) : a;
-    }
+        static INLINE Value zero() { return {}; }
 
-    static INLINE Value factor(const Value& a) {
-        return Prime::HAS_ROOM ? below(a, Prime::get().value) : a;
-    }
-
-    // Word-by-word Montgomery multiplication. The sum stays below 2p * 2^32 because `a` is below p.
-    static INLINE Value mul(const Value& b, const Value& a) {
-        RunningSum<8> sum;
-        unrolled<8>([&](auto i) {
-            if constexpr (i > 0) sum.drop_limb();
-            sum.add_row<(i > 0)>(a, b.limb[i]);
-            const u32 multiple = sum.even.limb[0] * Prime::get().negated_inverse.limb[0];
-            sum.add_row<false>(Prime::get().value, multiple);
-        });
-        return finish_product(sum.high_limbs());
-    }
-
-    static INLINE Twiddle twiddle(const Value& a) {
-        LowProducts quotient;
-        quotient.add(a, Prime::get().negated_inverse);
-        return {quotient.sum(), factor(mul(a, Value{{1}}))};
-    }
-
-    // Three half products, which are four fifths of the work of a Montgomery product.
-    static INLINE Value mul(const Value& a, const Twiddle& w) {
-        const Limbs256 multiple = high_product(a, w.quotient);
-        LowProducts remainder;
-        remainder.add(Prime::get().negated, multiple);
-        remainder.add(a, w.factor);
-        return finish_product(remainder.sum());
-    }
-
-    static INLINE Lazy widen(const Value& a) { return {a, false}; }
-
-    static INLINE Lazy widen(const Value& a, const Twiddle& w) { return {mul(a, w), true}; }
-
-    static INLINE Lazy mul(const Lazy& a, const Twiddle& w) { return widen(a.value, w); }
-
-    static INLINE Value settle(const Lazy& a) { return a.value; }
-
-    // (a, b) becomes (a + b, a - b).
-    static INLINE void butterfly(Lazy& a, Lazy& b) {
-        Value difference;
-        if constexpr (Prime::HAS_ROOM) {
-            const Value x = a.is_product ? a.value : halved(a.value);
-            const Value y = b.is_product ? b.value : halved(b.value);
-            sub_limbs(difference, x, y);
-            a = {add_limbs(x, y), false};
-            b = {add_limbs(difference, Prime::get().doubled), false};
-        } else {
-            const bool borrowed = sub_limbs(difference, a.value, b.value);
-            a.value = below(add_limbs(a.value, b.value), Prime::get().value);
-            b.value = select_limbs(borrowed, add_limbs(difference, Prime::get().value), difference);
+        static INLINE Value canonical(const Value& a) {
+            return HAS_ROOM ? below(below_2p(a), modulus()) : a;
         }
+
+        static INLINE Value factor(const Value& a) { return HAS_ROOM ? below(a, modulus()) : a; }
+
+        // The running sum stays below 2p * 2^32 because `b` is below p.
+        static INLINE Value mul(const Value& a, const Value& b) {
+            return finish_product(reducer<Prime>().product(b, a));
+        }
+
+        static INLINE Twiddle twiddle(const Value& a) {
+            LowProducts quotient;
+            quotient.add(a, MODULUS<Prime>.negated_inverse);
+            return {quotient.sum(), factor(mul(a, Value{{1}}))};
+        }
+
+        // Shoup's method: three half products, which are four fifths of a Montgomery product.
+        static INLINE Value mul(const Value& a, const Twiddle& w) {
+            const Limbs256 multiple = high_product(a, w.quotient);
+            LowProducts remainder;
+            remainder.add(MODULUS<Prime>.negated, multiple);
+            remainder.add(a, w.factor);
+            return finish_product(remainder.sum());
+        }
+
+        static INLINE Unreduced widen(const Value& a) { return {a, false}; }
+
+        static INLINE Unreduced widen(const Value& a, const Twiddle& w) {
+            return {mul(a, w), true};
+        }
+
+        static INLINE Unreduced mul(const Unreduced& a, const Twiddle& w) {
+            return widen(a.value, w);
+        }
+
+        static INLINE Value settle(const Unreduced& a) { return a.value; }
+
+        // (a, b) becomes (a + b, a - b).
+        static INLINE void butterfly(Unreduced& a, Unreduced& b) {
+            Value difference;
+            if constexpr (HAS_ROOM) {
+                const Value x = a.is_product ? a.value : below_2p(a.value);
+                const Value y = b.is_product ? b.value : below_2p(b.value);
+                sub_limbs(difference, x, y);
+                a = {add_limbs(x, y), false};
+                b = {add_limbs(difference, MODULUS<Prime>.doubled), false};
+            } else {
+                const bool borrowed = sub_limbs(difference, a.value, b.value);
+                a.value = below(add_limbs(a.value, b.value), modulus());
+                b.value = select_limbs(borrowed, add_limbs(difference, modulus()), difference);
+            }
+        }
+
+      private:
+        static constexpr bool HAS_ROOM = FITS_RADIX<Prime, 4>;
+
+        // From below 4p to below 2p.
+        static INLINE Value below_2p(const Value& a) { return below(a, MODULUS<Prime>.doubled); }
+
+        // Both kinds of product come out below 2p.
+        static INLINE Value finish_product(const Limbs256& a) {
+            return HAS_ROOM ? a : below(a, modulus());
+        }
+    };
+
+    using Value = Limbs256;
+    using Factor = typename Lazy::Twiddle;
+
+    static INLINE const Value& modulus() { return MODULUS<Prime>.value; }
+
+    static INLINE Value one() { return radix_power<1>(); }
+
+    static INLINE Value canonical(const Value& a) { return a; }
+
+    // The integer of any words, which is at most p.
+    static INLINE Limbs256 to_integer(const Value& a) { return reducer<Prime>().reduce(a); }
+
+    static INLINE Factor prepare(const Value& a) { return Lazy::twiddle(a); }
+
+    static INLINE bool is_zero(const Value& a) {
+        u32 bits = 0;
+        unrolled<8>([&](int j) { bits |= a.limb[j]; });
+        return bits == 0;
+    }
+
+    static INLINE Value add(const Value& a, const Value& b) {
+        return below(add_limbs(a, b), modulus());
+    }
+
+    static INLINE Value sub(const Value& a, const Value& b) {
+        Value difference;
+        const bool borrowed = sub_limbs(difference, a, b);
+        return select_limbs(borrowed, add_limbs(difference, modulus()), difference);
+    }
+
+    template <class ValueOrFactor>
+    static INLINE Value mul(const Value& a, const ValueOrFactor& b) {
+        return Lazy::factor(Lazy::mul(a, b));
+    }
+
+    // Kaliski's binary GCD, whose rounds need no reduction. For the stored word x it keeps
+    // x * s = v * 2^k and x * r = -u * 2^k modulo p, both up to one sign, and u * s + v * r = p. As
+    // u stays odd, each round takes a bit from u or v, until they are 1 and 0.
+    static INLINE Value inverse(Value v) {
+        Value u = modulus(), r{}, s{{1}};
+        u32 k = 0;
+        bool is_negated = true;
+#pragma unroll 1
+        while (!is_zero(v)) {
+            const u32 zeros = __clz(__brev(v.limb[0]));
+            v = shifted_right(v, zeros);
+            r = shifted_left(r, zeros);
+            k += zeros;
+            if (zeros == 32) continue;
+            Value above, under;
+            const bool swaps = sub_limbs(above, v, u);
+            sub_limbs(under, u, v);
+            const Value sum = add_limbs(r, s);
+            u = select_limbs(swaps, v, u);
+            r = select_limbs(swaps, s, r);
+            v = select_limbs(swaps, under, above);
+            s = sum;
+            is_negated ^= swaps;
+        }
+        // The result's word is 2^512 / x. Half of the missing power of two fits a value.
+#pragma unroll 1
+        for (u32 half = 0; half < 2; ++half) {
+            const u32 bit = (512 - k + half) / 2;
+            Value power;
+            unrolled<8>([&](int j) { power.limb[j] = j == bit / 32 ? 1u << bit % 32 : 0; });
+            r = mul(r, mul(power, radix_power<2>()));
+        }
+        return is_negated ? sub({}, r) : r;
     }
 
   private:
-    // From below 4p to below 2p.
-    static INLINE Value halved(const Value& a) { return below(a, Prime::get().doubled); }
+    // R^EXPONENT modulo p, as immediate operands.
+    template <int EXPONENT>
+    static INLINE Value radix_power() {
+        constexpr Value POWER = derive::radix_power(Prime::VALUE, EXPONENT);
+        return POWER;
+    }
 
-    // Both kinds of product come out below 2p.
-    static INLINE Value finish_product(const Limbs256& a) {
-        return Prime::HAS_ROOM ? a : below(a, Prime::get().value);
+    // Both take 0 to 32 bits.
+    static INLINE Value shifted_right(Value a, u32 bits) {
+        unrolled<7>([&](int j) { a.limb[j] = __funnelshift_rc(a.limb[j], a.limb[j + 1], bits); });
+        a.limb[7] = high_bits(a.limb[7], bits);
+        return a;
+    }
+
+    static INLINE Value shifted_left(const Value& a, u32 bits) {
+        Value shifted{{__funnelshift_lc(0, a.limb[0], bits)}};
+        unrolled<7, 1>(
+            [&](int j) { shifted.limb[j] = __funnelshift_lc(a.limb[j - 1], a.limb[j], bits); });
+        return shifted;
     }
 };
-
-static __constant__ Modulus256 BN254_SCALAR = {
-    {{0xf0000001, 0x43e1f593, 0x79b97091, 0x2833e848, 0x8181585d, 0xb85045b6, 0xe131a029,
-      0x30644e72}},
-    {{0xe0000002, 0x87c3eb27, 0xf372e122, 0x5067d090, 0x0302b0ba, 0x70a08b6d, 0xc2634053,
-      0x60c89ce5}},
-    {{0x0fffffff, 0xbc1e0a6c, 0x86468f6e, 0xd7cc17b7, 0x7e7ea7a2, 0x47afba49, 0x1ece5fd6,
-      0xcf9bb18d}},
-    {{0xefffffff, 0xc2e1f593, 0x4c6911b3, 0x6586864b, 0x99062391, 0xe39a9828, 0x0d8341b2,
-      0x73f82f1d}},
-};
-
-struct Bn254ScalarPrime {
-    static constexpr bool HAS_ROOM = true;
-    static INLINE const Modulus256& get() { return BN254_SCALAR; }
-};
-
-static __constant__ Modulus256 BLS12_381_SCALAR = {
-    {{0x00000001, 0xffffffff, 0xfffe5bfe, 0x53bda402, 0x09a1d805, 0x3339d808, 0x299d7d48,
-      0x73eda753}},
-    {{0x00000002, 0xfffffffe, 0xfffcb7fd, 0xa77b4805, 0x1343b00a, 0x6673b010, 0x533afa90,
-      0xe7db4ea6}},
-    {{0xffffffff, 0x00000000, 0x0001a401, 0xac425bfd, 0xf65e27fa, 0xccc627f7, 0xd66282b7,
-      0x8c1258ac}},
-    {{0xffffffff, 0xfffffffe, 0xfffe5bfd, 0x53ba5bff, 0x0004ec06, 0x181b2c17, 0xd7bf2839,
-      0x3d443ab0}},
-};
-
-struct Bls12_381ScalarPrime {
-    static constexpr bool HAS_ROOM = false;
-    static INLINE const Modulus256& get() { return BLS12_381_SCALAR; }
-};
-
-using Bn254Fr = Monty256<Bn254ScalarPrime>;
-using Bls12_381Fr = Monty256<Bls12_381ScalarPrime>;
 
 }  // namespace provium

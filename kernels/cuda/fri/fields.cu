@@ -2,11 +2,10 @@
 // and rows are bit-reversed. Blocks have THREADS threads and no shared memory. kernels/src/fri.rs
 // has the layouts of the arguments, and describes them.
 
-#include "field/extension.cuh"
+#include "base/memory.cuh"
+#include "field/stark.cuh"
 
 namespace provium::fri {
-
-using stark::Extension;
 
 constexpr u32 THREADS = 128;
 constexpr u32 BYTES = 16;
@@ -14,9 +13,9 @@ constexpr u32 BYTES = 16;
 struct Scalar {
     u64 words[2];
 
-    template <class F>
-    INLINE Extension<F> get() const {
-        Extension<F> element;
+    template <class E>
+    INLINE E get() const {
+        E element;
         memcpy(&element, words, BYTES);
         return element;
     }
@@ -73,35 +72,36 @@ INLINE u64 thread_index() {
     return u64{blockIdx.x} * THREADS + threadIdx.x;
 }
 
-template <class F>
-INLINE Extension<F> element(u64 vector, u64 index) {
-    return load_data<Extension<F>>(vector + index * BYTES);
+template <class E>
+INLINE E element(u64 vector, u64 index) {
+    return load_data<E>(vector + index * BYTES);
 }
 
-template <class F>
-INLINE Extension<F> warp_sum(Extension<F> a) {
+template <class E>
+INLINE E warp_sum(E a) {
 #pragma unroll
     for (u32 distance = 16; distance > 0; distance /= 2) {
-        a = a + Extension<F>::from([&](int i) { return __shfl_xor_sync(~0u, a.at[i], distance); });
+        a = a + E::from([&](int i) { return __shfl_xor_sync(~0u, a.at[i], distance); });
     }
     return a;
 }
 
 // A thread for each x of the coset writes 1 / (point - x).
-template <class F>
+template <class E>
 INLINE void invert(const Invert& job) {
     const u64 index = thread_index();
     if (index >> job.log_len) return;
-    const auto x = F::mul(job.shift, stark::power<F>(job.root, reverse_bits(index, job.log_len)));
-    store_data(job.output + index * BYTES, (job.point.get<F>() - x).inverse());
+    const auto x = E::Base::mul(
+        job.shift, power<typename E::Base>(job.root, reverse_bits(index, job.log_len)));
+    store_data(job.output + index * BYTES, (job.point.get<E>() - x).inverse());
 }
 
-// A warp weighs a chunk of rows of F::DEGREE columns, for both points. The weights are eight times
+// A warp weighs a chunk of rows of E::DEGREE columns, for both points. The weights are eight times
 // as large as a column, so neighbouring warps take the same rows, and find them in the cache.
-template <class F>
+template <class E>
 INLINE void evaluate(const Evaluate& job) {
-    using Value = typename F::Value;
-    constexpr int GROUP = F::DEGREE;
+    using Value = typename E::Value;
+    constexpr int GROUP = E::DEGREE;
     const Columns& matrix = job.matrix;
     const u64 warp = thread_index() / 32, groups = (matrix.count + GROUP - 1) / GROUP;
     const u64 chunk = warp / groups, first = warp % groups * GROUP;
@@ -111,7 +111,7 @@ INLINE void evaluate(const Evaluate& job) {
         columns[c] =
             matrix.address + min(first + c, matrix.count - 1) * matrix.rows * sizeof(Value);
     });
-    typename Extension<F>::Sum sums[2][GROUP];
+    typename E::Sum sums[2][GROUP];
     const u64 start = chunk * job.chunk_rows;
 #pragma unroll 2
     for (u32 offset = threadIdx.x % 32; offset < static_cast<u32>(job.chunk_rows); offset += 32) {
@@ -120,13 +120,13 @@ INLINE void evaluate(const Evaluate& job) {
         unrolled<GROUP>([&](auto c) { cells[c] = load_table<Value>(columns[c], row); });
         unrolled<2>([&](auto p) {
             const auto weight =
-                load_table<Extension<F>>(job.inverses[p], row) - job.offsets[p].template get<F>();
+                load_table<E>(job.inverses[p], row) - job.offsets[p].template get<E>();
             unrolled<GROUP>([&](auto c) { sums[p][c].add(weight, cells[c]); });
         });
     }
     unrolled<2>([&](auto p) {
         unrolled<GROUP>([&](auto c) {
-            const Extension<F> sum = warp_sum(sums[p][c].finish());
+            const E sum = warp_sum(sums[p][c].finish());
             if (threadIdx.x % 32 != 0 || first + c >= matrix.count) return;
             store_data(job.partials + ((p * matrix.count + first + c) * job.chunks + chunk) * BYTES,
                        sum);
@@ -135,30 +135,28 @@ INLINE void evaluate(const Evaluate& job) {
 }
 
 // A warp for each point and column adds the results of its chunks.
-template <class F>
+template <class E>
 INLINE void total(const Evaluate& job) {
     const u64 index = thread_index() / 32;
     if (index >= 2 * job.matrix.count) return;
-    Extension<F> sum{};
+    E sum{};
     for (u64 chunk = threadIdx.x % 32; chunk < job.chunks; chunk += 32) {
-        sum = sum + element<F>(job.partials, index * job.chunks + chunk);
+        sum = sum + element<E>(job.partials, index * job.chunks + chunk);
     }
     sum = warp_sum(sum);
     if (threadIdx.x % 32 == 0) store_data(job.output + index * BYTES, sum);
 }
 
 // A thread for each row combines its cells with the powers, and adds the quotient for each point.
-template <class F>
+template <class E>
 INLINE void reduce(const Reduce& job) {
-    using Value = typename F::Value;
+    using Value = typename E::Value;
     constexpr int BATCH = 16;
     const u64 row = thread_index(), column_bytes = job.matrix.rows * sizeof(Value);
     if (row >= job.matrix.rows) return;
     u64 cell = job.matrix.address + row * sizeof(Value), column = 0;
-    const auto power = [&](int i) {
-        return load_table<Extension<F>>(job.powers + column * BYTES, i);
-    };
-    typename Extension<F>::Sum sum;
+    const auto power = [&](int i) { return load_table<E>(job.powers + column * BYTES, i); };
+    typename E::Sum sum;
 #pragma unroll 1
     for (; column + BATCH <= job.matrix.count; column += BATCH) {
         Value cells[BATCH];
@@ -174,43 +172,43 @@ INLINE void reduce(const Reduce& job) {
     for (; column < job.matrix.count; ++column, cell += column_bytes) {
         sum.add(power(0), load_table<Value>(cell, 0));
     }
-    const Extension<F> combined = sum.finish();
-    Extension<F> result = element<F>(job.output, row);
+    const E combined = sum.finish();
+    E result = element<E>(job.output, row);
 #pragma unroll 1
     for (u32 p = 0; p < job.points; ++p) {
-        const auto difference = job.values[p].get<F>() - job.scales[p].get<F>() * combined;
-        result = result + difference * element<F>(job.inverses[p], row);
+        const auto difference = job.values[p].get<E>() - job.scales[p].get<E>() * combined;
+        result = result + difference * element<E>(job.inverses[p], row);
     }
     store_data(job.output + row * BYTES, result);
 }
 
 // A thread for each output takes f(x) and f(-x) to f_even(x^2) + beta f_odd(x^2).
-template <class F>
+template <class E>
 INLINE void fold(const Fold& job) {
     const u64 index = thread_index();
     if (index >> job.log_len) return;
-    const auto low = element<F>(job.input, 2 * index), high = element<F>(job.input, 2 * index + 1);
-    const auto inverse = stark::power<F>(job.root, reverse_bits(index, job.log_len));
-    Extension<F> result = (low + high + (low - high) * inverse * job.beta.get<F>()).halve();
-    if (job.addend != 0) result = result + element<F>(job.addend, index) * job.weight.get<F>();
+    const auto low = element<E>(job.input, 2 * index), high = element<E>(job.input, 2 * index + 1);
+    const auto inverse = power<typename E::Base>(job.root, reverse_bits(index, job.log_len));
+    E result = (low + high + (low - high) * inverse * job.beta.get<E>()).halve();
+    if (job.addend != 0) result = result + element<E>(job.addend, index) * job.weight.get<E>();
     store_data(job.output + index * BYTES, result);
 }
 
 }  // namespace provium::fri
 
-#define PROVIUM_FRI_KERNEL(field, F, name, Job)                             \
+#define PROVIUM_FRI_KERNEL(field, E, name, Job)                             \
     extern "C" __global__ void __launch_bounds__(provium::fri::THREADS)     \
         field##_fri_##name(const __grid_constant__ provium::fri::Job job) { \
-        provium::fri::name<provium::stark::F>(job);                         \
+        provium::fri::name<provium::E>(job);                                \
     }
 
-#define PROVIUM_FRI(field, F)                        \
-    PROVIUM_FRI_KERNEL(field, F, invert, Invert)     \
-    PROVIUM_FRI_KERNEL(field, F, evaluate, Evaluate) \
-    PROVIUM_FRI_KERNEL(field, F, total, Evaluate)    \
-    PROVIUM_FRI_KERNEL(field, F, reduce, Reduce)     \
-    PROVIUM_FRI_KERNEL(field, F, fold, Fold)
+#define PROVIUM_FRI(field, E)                        \
+    PROVIUM_FRI_KERNEL(field, E, invert, Invert)     \
+    PROVIUM_FRI_KERNEL(field, E, evaluate, Evaluate) \
+    PROVIUM_FRI_KERNEL(field, E, total, Evaluate)    \
+    PROVIUM_FRI_KERNEL(field, E, reduce, Reduce)     \
+    PROVIUM_FRI_KERNEL(field, E, fold, Fold)
 
-PROVIUM_FRI(babybear, BabyBear)
-PROVIUM_FRI(koalabear, KoalaBear)
-PROVIUM_FRI(goldilocks, Goldilocks)
+PROVIUM_FRI(babybear, BabyBear4)
+PROVIUM_FRI(koalabear, KoalaBear4)
+PROVIUM_FRI(goldilocks, Goldilocks2)

@@ -1,7 +1,7 @@
-#include "merkle/poseidon2_31.cuh"
-#include "merkle/tree.cuh"
+#include "hash/poseidon2_31.cuh"
+#include "hash/sponge.cuh"
 
 template <int WIDTH>
-using Hash = provium::merkle::Poseidon2Of31<provium::stark::BabyBear, WIDTH>;
+using Hash = provium::hash::Sponge<provium::hash::Poseidon2Of31<provium::BabyBear, WIDTH>>;
 
 PROVIUM_MERKLE_KERNELS_31(babybear, Hash)

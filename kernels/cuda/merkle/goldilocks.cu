@@ -1,7 +1,7 @@
-#include "merkle/poseidon2_64.cuh"
-#include "merkle/tree.cuh"
+#include "hash/poseidon2_64.cuh"
+#include "hash/sponge.cuh"
 
-using Hash = provium::merkle::Poseidon2Of64;
+using Hash = provium::hash::Sponge<provium::hash::Poseidon2Of64>;
 
 PROVIUM_MERKLE_KERNEL(goldilocks, absorb, 8, Absorb, Hash)
 PROVIUM_MERKLE_KERNEL(goldilocks, compress, 8, Compress, Hash)

@@ -1,7 +1,7 @@
-#include "merkle/poseidon2_31.cuh"
-#include "merkle/tree.cuh"
+#include "hash/poseidon2_31.cuh"
+#include "hash/sponge.cuh"
 
 template <int WIDTH>
-using Hash = provium::merkle::Poseidon2Of31<provium::stark::KoalaBear, WIDTH>;
+using Hash = provium::hash::Sponge<provium::hash::Poseidon2Of31<provium::KoalaBear, WIDTH>>;
 
 PROVIUM_MERKLE_KERNELS_31(koalabear, Hash)

@@ -1,14 +1,13 @@
 // Cuts scalars into signed digits, as `Windows` in provium-core describes.
 #pragma once
 
-#include "curve/products.cuh"
-#include "field/monty256.cuh"
+#include "field/limbs256.cuh"
 #include "msm/tiles.cuh"
 
 namespace provium::msm {
 
 // The entries of scalar `index` for the windows from `first` on.
-template <class Prime>
+template <class F>
 INLINE void cut_scalar(const Sum& sum, u32 index, u32 first, Entries& entries) {
     unrolled<ENTRIES_PER_THREAD>([&](auto i) { entries[i].bucket = Entry::NO_BUCKET; });
     if (index >= sum.len) return;
@@ -19,11 +18,9 @@ INLINE void cut_scalar(const Sum& sum, u32 index, u32 first, Entries& entries) {
 
     // Whatever bits were stored, the scalar is at most the modulus, and so its magnitude is in
     // range.
-    const Modulus256& modulus = Prime::get();
-    Limbs256 rest =
-        curve::Montgomery<8>{modulus.value, modulus.negated_inverse.limb[0]}.reduce(stored);
+    Limbs256 rest = F::to_integer(stored);
     Limbs256 negated, scratch;
-    sub_limbs(negated, modulus.value, rest);
+    sub_limbs(negated, F::modulus(), rest);
     const bool is_negated = sub_limbs(scratch, negated, rest);
     memcpy(&scratch, sum.bias, sizeof scratch);
     rest = add_limbs(select_limbs(is_negated, negated, rest), scratch);

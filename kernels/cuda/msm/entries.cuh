@@ -1,7 +1,7 @@
 // The kernels of one group.
 #pragma once
 
-#include "curve/prime_field.cuh"
+#include "field/coordinate.cuh"
 #include "msm/buckets.cuh"
 
 namespace provium::msm {
@@ -52,9 +52,9 @@ INLINE void prepare(const Table& table) {
 
 // `Hot` is the field for the kernels that take the time, and `blocks` of them fill a
 // SM. `Field` is that for the others.
-#define PROVIUM_MSM(prefix, Field, Hot, blocks)                                  \
-    PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)                     \
-    PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                          \
-    PROVIUM_MSM_KERNEL(prefix, fold, Sum, Hot, blocks)                           \
-    PROVIUM_MSM_KERNEL(prefix, collect, Sum, provium::curve::Outlined<Field>, 1) \
-    PROVIUM_MSM_KERNEL(prefix, prepare, Table, provium::curve::Outlined<Field>, 1)
+#define PROVIUM_MSM(prefix, Field, Hot, blocks)                           \
+    PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)              \
+    PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                   \
+    PROVIUM_MSM_KERNEL(prefix, fold, Sum, Hot, blocks)                    \
+    PROVIUM_MSM_KERNEL(prefix, collect, Sum, provium::Outlined<Field>, 1) \
+    PROVIUM_MSM_KERNEL(prefix, prepare, Table, provium::Outlined<Field>, 1)

@@ -3,6 +3,8 @@
 // digits are, so skewed scalars load them evenly. The order within a bucket varies from run to run.
 //
 // Blocks have SORT_THREADS threads, and the shared memory that tiles.cuh describes.
+#include "field/bls12_381.cuh"
+#include "field/bn254.cuh"
 #include "msm/digits.cuh"
 
 namespace provium::msm {
@@ -17,27 +19,27 @@ INLINE auto histogram_of_buckets(const Sum& sum) {
 }
 
 // Any number of blocks in x, and one in y for every ENTRIES_PER_THREAD windows.
-template <class Prime>
+template <class F>
 INLINE void count_bins(const Sum& sum) {
     follow_previous_kernel();
     const auto histogram = histogram_of_bins(sum);
     for (u32 index = blockIdx.x * SORT_THREADS + threadIdx.x; index < sum.len;
          index += gridDim.x * SORT_THREADS) {
         Entries entries;
-        cut_scalar<Prime>(sum, index, blockIdx.y * ENTRIES_PER_THREAD, entries);
+        cut_scalar<F>(sum, index, blockIdx.y * ENTRIES_PER_THREAD, entries);
         histogram.count(entries);
     }
     histogram.publish(sum.bin_ends);
 }
 
 // The same, but with a thread in x for each scalar.
-template <class Prime>
+template <class F>
 INLINE void scatter_bins(const Sum& sum) {
     follow_previous_kernel();
     const auto histogram = histogram_of_bins(sum);
     Entries entries;
     const u32 index = blockIdx.x * SORT_THREADS + threadIdx.x;
-    cut_scalar<Prime>(sum, index, blockIdx.y * ENTRIES_PER_THREAD, entries);
+    cut_scalar<F>(sum, index, blockIdx.y * ENTRIES_PER_THREAD, entries);
     histogram.scatter(entries, sum.bin_ends, sum.by_bin);
 }
 
@@ -76,11 +78,11 @@ INLINE void counts_to_starts(u64 cursors, u32 slots, u32 first) {
         name(const __grid_constant__ Sum sum)
 
 PROVIUM_MSM_SORT_KERNEL(bn254_count_bins) {
-    count_bins<Bn254ScalarPrime>(sum);
+    count_bins<Bn254Fr>(sum);
 }
 
 PROVIUM_MSM_SORT_KERNEL(bls12_381_count_bins) {
-    count_bins<Bls12_381ScalarPrime>(sum);
+    count_bins<Bls12_381Fr>(sum);
 }
 
 // One block.
@@ -93,11 +95,11 @@ PROVIUM_MSM_SORT_KERNEL(msm_lay_out_bins) {
 }
 
 PROVIUM_MSM_SORT_KERNEL(bn254_scatter_bins) {
-    scatter_bins<Bn254ScalarPrime>(sum);
+    scatter_bins<Bn254Fr>(sum);
 }
 
 PROVIUM_MSM_SORT_KERNEL(bls12_381_scatter_bins) {
-    scatter_bins<Bls12_381ScalarPrime>(sum);
+    scatter_bins<Bls12_381Fr>(sum);
 }
 
 // At least a block for each tile.

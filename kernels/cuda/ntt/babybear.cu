@@ -1,4 +1,4 @@
-#include "field/monty31.cuh"
+#include "field/babybear.cuh"
 #include "ntt/entries.cuh"
 
-PROVIUM_NTT_UP_TO_14(provium::BabyBear, babybear)
+PROVIUM_NTT_UP_TO_14(provium::BabyBear::Lazy, babybear)

@@ -1,4 +1,4 @@
-#include "field/monty256.cuh"
+#include "field/bn254.cuh"
 #include "ntt/entries.cuh"
 
-PROVIUM_NTT_WIDE(provium::Bn254Fr, bn254)
+PROVIUM_NTT_WIDE(provium::Bn254Fr::Lazy, bn254)

@@ -1,4 +1,4 @@
-#include "field/monty31.cuh"
+#include "field/koalabear.cuh"
 #include "ntt/entries.cuh"
 
-PROVIUM_NTT_UP_TO_14(provium::KoalaBear, koalabear)
+PROVIUM_NTT_UP_TO_14(provium::KoalaBear::Lazy, koalabear)

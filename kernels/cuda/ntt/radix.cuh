@@ -47,12 +47,12 @@ struct StepTableOf {
 // The small roots of unity of a field in general: constants from the host.
 template <class F>
 struct SmallRoots {
-    using Lazy = typename F::Lazy;
+    using Unreduced = typename F::Unreduced;
 
     // The butterfly of block BLOCK of any stage. Its twiddle is w^reverse(BLOCK), where w has the
     // order of twice the number of blocks.
     template <int BLOCK>
-    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots& roots) {
+    static INLINE void butterfly(Unreduced& a, Unreduced& b, const Roots& roots) {
         if constexpr (BLOCK > 0 && Tuning<F>::WIDE) {
             // The only one is the fourth root, which is also the twiddle of register 2 of node 1.
             static_assert(BLOCK == 1 && Tuning<F>::LOG_RADIX == 2);
@@ -63,7 +63,7 @@ struct SmallRoots {
         F::butterfly(a, b);
     }
 
-    static INLINE void begin(Lazy&) {}
+    static INLINE void begin(Unreduced&) {}
 
     template <int STAGES, int N>
     static INLINE void end(typename F::Value (&)[N], const Roots&) {}
@@ -72,26 +72,27 @@ struct SmallRoots {
 // Goldilocks' small roots are powers of two. The shifts are those of the default root. Any other
 // root of the same order is an odd power of it, which only permutes the results.
 template <>
-struct SmallRoots<Goldilocks> {
-    using Lazy = Goldilocks::Lazy;
+struct SmallRoots<Goldilocks::Lazy> {
+    using F = Goldilocks::Lazy;
+    using Unreduced = F::Unreduced;
 
     // The default root of order 64 is 2^this.
     static constexpr int LOG_ROOT_64 = 39;
 
     template <int BLOCK>
-    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots&) {
+    static INLINE void butterfly(Unreduced& a, Unreduced& b, const Roots&) {
         constexpr int BITS = LOG_ROOT_64 * reversed(BLOCK, 5) % 192;
-        if constexpr (BLOCK > 0) b = Goldilocks::shift<BITS % 96>(b);
-        Goldilocks::butterfly(a, b);
+        if constexpr (BLOCK > 0) b = F::shift<BITS % 96>(b);
+        F::butterfly(a, b);
         if constexpr (BITS >= 96) {
-            const Lazy sum = a;
+            const Unreduced sum = a;
             a = b;
             b = sum;
         }
     }
 
     // The first input is a term of every output, and is never shifted.
-    static INLINE void begin(Lazy& first) { first = Goldilocks::lift(first); }
+    static INLINE void begin(Unreduced& first) { first = F::lift(first); }
 
     // The odd power is a product of -1, 5, 5^2 and 5^4, each with a bit in `twist`.
     template <int STAGES, int N>
@@ -119,7 +120,7 @@ struct SmallRoots<Goldilocks> {
 // bit-reversed out. Input i is input(i).
 template <class F, int STAGES, int N, class Input>
 INLINE void butterflies(typename F::Value (&x)[N], const Roots& roots, Input input) {
-    typename F::Lazy y[N];
+    typename F::Unreduced y[N];
     unrolled<N>([&](auto i) { y[i] = input(i); });
     unrolled<(N >> STAGES)>([&](auto i) { SmallRoots<F>::begin(y[i]); });
     unrolled<STAGES>([&](auto stage) {

@@ -1,7 +1,11 @@
 // Running sums and products in the five fields. Every result is canonical.
 
+#include "field/babybear.cuh"
+#include "field/bls12_381.cuh"
+#include "field/bn254.cuh"
+#include "field/goldilocks.cuh"
+#include "field/koalabear.cuh"
 #include "scan/scan.cuh"
-#include "vector/fields.cuh"
 
 namespace provium::scan {
 
@@ -9,7 +13,7 @@ template <class F>
 struct Sum {
     using Value = typename F::Value;
     static INLINE Value identity() { return {}; }
-    static INLINE Value combine(const Value& a, const Value& b) { return F::add(a, b); }
+    static INLINE Value combine(const Value& a, const Value& b) { return add_stored<F>(a, b); }
 };
 
 template <class F>
@@ -21,12 +25,12 @@ struct Product {
 
 }  // namespace provium::scan
 
-#define PROVIUM_FIELD_SCANS(field, F)                                 \
-    PROVIUM_SCAN(field##_sum, provium::scan::Sum<provium::vector::F>) \
-    PROVIUM_SCAN(field##_product, provium::scan::Product<provium::vector::F>)
+#define PROVIUM_FIELD_SCANS(field, F)                         \
+    PROVIUM_SCAN(field##_sum, provium::scan::Sum<provium::F>) \
+    PROVIUM_SCAN(field##_product, provium::scan::Product<provium::F>)
 
-PROVIUM_FIELD_SCANS(babybear, Small<0x78000001>)
-PROVIUM_FIELD_SCANS(koalabear, Small<0x7f000001>)
-PROVIUM_FIELD_SCANS(goldilocks, Medium)
-PROVIUM_FIELD_SCANS(bn254, Bn254)
-PROVIUM_FIELD_SCANS(bls12_381, Bls12_381)
+PROVIUM_FIELD_SCANS(babybear, BabyBear)
+PROVIUM_FIELD_SCANS(koalabear, KoalaBear)
+PROVIUM_FIELD_SCANS(goldilocks, Goldilocks)
+PROVIUM_FIELD_SCANS(bn254, Bn254Fr)
+PROVIUM_FIELD_SCANS(bls12_381, Bls12_381Fr)

@@ -1,34 +1,35 @@
-// KoalaBear's inverses and square roots, each in a fixed number of steps. P - 1 is 127 * 2^24.
+// KoalaBear's inverses and square roots, by addition chains: each takes a fixed number of steps.
 #pragma once
 
-#include "field/reduced31.cuh"
+#include "field/koalabear.cuh"
 
 namespace provium::septic {
 
-using F = Reduced31<0x7f000001>;
+using F = KoalaBear;
+static_assert(F::P - 1 == 127 << 24, "the addition chains are those of this prime");
 
 // a^63.
 INLINE u32 power_63(u32 a) {
     const u32 a3 = F::mul(F::mul(a, a), a), a7 = F::mul(F::mul(a3, a3), a);
-    return F::mul(F::square_times<3>(a7), a7);
+    return F::mul(square_times<F, 3>(a7), a7);
 }
 
 // a^(P - 2), whose exponent is six ones, a zero and 24 ones.
 INLINE u32 reciprocal(u32 a) {
     const u32 six_ones = power_63(a);
     u32 power = F::mul(six_ones, six_ones);
-    unrolled<4>([&](auto) { power = F::mul(F::square_times<6>(power), six_ones); });
+    unrolled<4>([&](auto) { power = F::mul(square_times<F, 6>(power), six_ones); });
     return power;
 }
 
 // Euler's criterion. It is false for zero.
 INLINE bool is_square(u32 a) {
-    return F::square_times<23>(F::mul(F::square_times<1>(power_63(a)), a)) == F::ONE;
+    return square_times<F, 23>(F::mul(square_times<F, 1>(power_63(a)), a)) == F::ONE;
 }
 
 // At compile time: the stored word of g^exponent, where g = 3^127 has order 2^24.
-__host__ __device__ constexpr u32 root_of_unity(u64 exponent) {
-    return F::word_of(F::plain_power(3, 127 * exponent));
+CONSTEXPR u32 root_of_unity(u64 exponent) {
+    return F::word_of(Plain<F::P>::power(3, 127 * exponent));
 }
 
 // 1/s for one of the two s whose square is `a`, which must be a square and not zero.
@@ -39,7 +40,7 @@ INLINE u32 reciprocal_root(u32 a) {
     u32 root = power_63(a), error = F::mul(F::mul(root, root), a);
     unrolled<6>([&](auto step) {
         constexpr int KNOWN = 4 * decltype(step)::value, BITS = KNOWN == 20 ? 3 : 4;
-        const u32 power = F::square_times<23 - KNOWN - BITS>(error);
+        const u32 power = square_times<F, 23 - KNOWN - BITS>(error);
         u32 correction = F::ONE;
         unrolled<(1 << BITS) - 1, 1>([&](auto digit) {
             constexpr u64 DIGIT = decltype(digit)::value;

@@ -18,7 +18,7 @@ constexpr u32 CURVE_B = F::word_of(41);
 
 // The y^2 that belongs to `x`.
 INLINE Septic cubic(const Septic& x) {
-    Septic quadratic = square(x);
+    Septic quadratic = x.square();
     quadratic.at[0] = F::add(quadratic.at[0], CURVE_A);
     Septic value = quadratic * x;
     value.at[3] = F::add(value.at[3], CURVE_B);
@@ -32,14 +32,15 @@ INLINE Point operator+(const Point& p, const Point& q) {
     Septic rise = q.y - p.y, run = q.x - p.x;
     if (run.is_zero()) {
         if (!rise.is_zero()) return {};
-        const Septic squared = square(p.x);
+        const Septic squared = p.x.square();
         rise = squared + squared + squared;
         rise.at[0] = F::add(rise.at[0], CURVE_A);
         run = p.y + p.y;
     }
-    const Norm divisor = norm(run);
-    const Septic slope = rise * divisor.cofactor * reciprocal(divisor.value);
-    const Septic x = square(slope) - p.x - q.x;
+    u32 norm;
+    const Septic adjugate = run.adjugate(norm);
+    const Septic slope = rise * adjugate * reciprocal(norm);
+    const Septic x = slope.square() - p.x - q.x;
     return {x, (p.x - x) * slope - p.y};
 }
 

@@ -82,9 +82,10 @@ class Lifter {
 
         State state = hash_input(job.events[mine.event], mine.offset);
         permute(state, job.chip.constants, Unobserved{});
-        const Septic x = Septic::of([&](int i) { return state.at[i]; });
+        const Septic x = Septic::from([&](int i) { return state.at[i]; });
         const Septic value = septic::cubic(x);
-        const u32 norm = septic::norm(value).value;
+        u32 norm;
+        value.adjugate(norm);
         const bool found =
             septic::is_square(norm) && team < teams && mine.offset < job.chip.offset_limit;
 

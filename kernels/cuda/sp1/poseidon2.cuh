@@ -2,6 +2,7 @@
 // The round loops stay rolled, so that the code fits the instruction cache.
 #pragma once
 
+#include "hash/poseidon2.cuh"
 #include "sp1/params.cuh"
 
 namespace provium::sp1 {
@@ -23,16 +24,10 @@ INLINE u32 s_box(u32 a, u32 constant) {
     return F::lift(signed_product(signed_product(sum, sum), sum));
 }
 
-// Multiplies each four elements by the circulant (2, 3, 1, 1), then adds the four results to each.
-INLINE void mix_external(State& state) {
+// Multiplies each four elements by the MDS matrix, then adds the four results to each.
+INLINE void external_layer(State& state) {
     unrolled<4>([&](auto group) {
-        u32* const s = state.at + 4 * group;
-        const u32 left = F::add(s[0], s[1]), right = F::add(s[2], s[3]), all = F::add(left, right);
-        const u32 with_1 = F::add(all, s[1]), with_3 = F::add(all, s[3]);
-        s[3] = F::add(with_3, F::add(s[0], s[0]));
-        s[1] = F::add(with_1, F::add(s[2], s[2]));
-        s[0] = F::add(with_1, left);
-        s[2] = F::add(with_3, right);
+        hash::mds_4(state.at + 4 * group, [](u32 a, u32 b) { return F::add(a, b); });
     });
     unrolled<4>([&](auto j) {
         u32* const s = state.at + j;
@@ -56,7 +51,7 @@ INLINE u32 add_halved(u32 base, u32 a) {
 // Element i becomes (sum + d_i * element i) / 2^32, with d = (-2, 1, 2, 4, ..., 2^13, 2^15).
 // Element 0 must be below P and leaves below P. The others may be any words, and leave below
 // 2P + 2^15.
-INLINE void mix_internal(State& state) {
+INLINE void internal_layer(State& state) {
     u64 sum = 0;
     unrolled<15, 1>([&](auto i) { sum += state.at[i]; });
     const u32 base = F::reduce(sum + state.at[0]) + F::P;
@@ -77,7 +72,7 @@ struct Unobserved {
 // The observer is not shown the state before full round 0, nor that after the last partial round.
 template <class Observer>
 INLINE void permute(State& state, const RoundConstants& constants, const Observer& observer) {
-    mix_external(state);
+    external_layer(state);
 #pragma unroll 1
     for (u32 round = 0; round < 8; ++round) {
         if (round == 4) {
@@ -85,14 +80,14 @@ INLINE void permute(State& state, const RoundConstants& constants, const Observe
 #pragma unroll 2
             for (u32 partial = 0; partial < 20; ++partial) {
                 state.at[0] = s_box(state.at[0], constants.partial[partial]);
-                mix_internal(state);
+                internal_layer(state);
                 if (partial < 19) observer.after_partial_round(partial, state.at[0]);
             }
-            unrolled<15, 1>([&](auto i) { state.at[i] = F::trim(F::trim(state.at[i])); });
+            unrolled<15, 1>([&](auto i) { state.at[i] = F::residue(state.at[i]); });
         }
         if (round > 0) observer.before_full_round(round, state);
         unrolled<16>([&](auto i) { state.at[i] = s_box(state.at[i], constants.full[round][i]); });
-        mix_external(state);
+        external_layer(state);
     }
 }
 

@@ -103,7 +103,7 @@ INLINE void rows(const Job& job) {
     permute(state, chip.constants, row);
     row.set(columns.output, state.at);
     const auto x = [&](int i) { return is_real ? state.at[i] : chip.padding_point.x.at[i]; };
-    row.set(columns.point, Septic::of(x).at);
+    row.set(columns.point, Septic::from(x).at);
 }
 
 }  // namespace provium::sp1

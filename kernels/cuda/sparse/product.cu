@@ -6,7 +6,11 @@
 // Launch: a thread for each run, and no shared memory.
 
 #include "base/memory.cuh"
-#include "vector/fields.cuh"
+#include "field/babybear.cuh"
+#include "field/bls12_381.cuh"
+#include "field/bn254.cuh"
+#include "field/goldilocks.cuh"
+#include "field/koalabear.cuh"
 
 namespace provium::sparse {
 
@@ -57,7 +61,7 @@ INLINE void multiply(const Level& level) {
             if (run.coefficient >= level.coefficient_count) break;
             value = F::mul(value, load_table<Value>(level.coefficients, run.coefficient++));
         }
-        total = (term & 3) == MINUS ? F::sub(total, value) : F::add(total, value);
+        total = (term & 3) == MINUS ? sub_stored<F>(total, value) : add_stored<F>(total, value);
     }
     store_data(level.target + index * sizeof(Value), total);
 }
@@ -67,11 +71,11 @@ INLINE void multiply(const Level& level) {
 #define PROVIUM_SPARSE(field, F)                                                        \
     extern "C" __global__ void __launch_bounds__(provium::sparse::THREADS)              \
         field##_multiply_sparse(const __grid_constant__ provium::sparse::Level level) { \
-        provium::sparse::multiply<provium::vector::F>(level);                           \
+        provium::sparse::multiply<provium::F>(level);                                   \
     }
 
-PROVIUM_SPARSE(babybear, Small<0x78000001>)
-PROVIUM_SPARSE(koalabear, Small<0x7f000001>)
-PROVIUM_SPARSE(goldilocks, Medium)
-PROVIUM_SPARSE(bn254, Bn254)
-PROVIUM_SPARSE(bls12_381, Bls12_381)
+PROVIUM_SPARSE(babybear, BabyBear)
+PROVIUM_SPARSE(koalabear, KoalaBear)
+PROVIUM_SPARSE(goldilocks, Goldilocks)
+PROVIUM_SPARSE(bn254, Bn254Fr)
+PROVIUM_SPARSE(bls12_381, Bls12_381Fr)

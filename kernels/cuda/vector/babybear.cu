@@ -1,3 +1,4 @@
+#include "field/babybear.cuh"
 #include "vector/entries.cuh"
 
-PROVIUM_VECTOR_KERNELS(babybear, provium::vector::Small<0x78000001>)
+PROVIUM_VECTOR_KERNELS(babybear, provium::BabyBear)

@@ -1,4 +1,5 @@
+#include "field/bn254.cuh"
 #include "vector/entries.cuh"
 
-PROVIUM_VECTOR_KERNELS(bn254, provium::vector::Bn254)
-PROVIUM_LEVEL_KERNEL(bn254, provium::vector::Bn254, invert_totals)
+PROVIUM_VECTOR_KERNELS(bn254, provium::Bn254Fr)
+PROVIUM_LEVEL_KERNEL(bn254, provium::Bn254Fr, invert_totals)

@@ -7,6 +7,7 @@
 // Launch: blocks of LEVEL_THREADS, with RUN + 1 values of shared memory for each thread.
 #pragma once
 
+#include "field/field.cuh"
 #include "vector/batch.cuh"
 #include "vector/params.cuh"
 
@@ -64,7 +65,7 @@ INLINE Value horner(const Level& level, const Runs<Value>& runs, Value value, No
     const auto point = F::prepare(level.point.as<Value>());
 #pragma unroll(Batch<Value>::SIZE)
     for (i32 i = RUN<Value> - 1; i >= 0; --i) {
-        value = F::add(F::mul(value, point), Value{runs.own(i)});
+        value = add_stored<F>(F::mul(value, point), Value{runs.own(i)});
         note(runs.own(i), value);
     }
     return value;

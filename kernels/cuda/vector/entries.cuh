@@ -2,7 +2,6 @@
 #pragma once
 
 #include "vector/divide.cuh"
-#include "vector/fields.cuh"
 #include "vector/invert.cuh"
 #include "vector/map.cuh"
 #include "vector/sweep.cuh"

@@ -1,3 +1,4 @@
+#include "field/goldilocks.cuh"
 #include "vector/entries.cuh"
 
-PROVIUM_VECTOR_KERNELS(goldilocks, provium::vector::Medium)
+PROVIUM_VECTOR_KERNELS(goldilocks, provium::Goldilocks)

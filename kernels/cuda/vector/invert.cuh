@@ -52,7 +52,7 @@ INLINE void invert(const Level& level) {
         level, [&](u32 i, const Value& prefix) { prefixes[i * LEVEL_THREADS] = prefix; });
     Value inverse = level.totals != 0
                         ? load_data<Value>(level.totals + level_thread() * sizeof(Value))
-                        : F::reciprocal(product);
+                        : F::inverse(product);
 
     const Places places = in_tile(LEVEL_THREADS, RUN<Value>, level.len);
     const auto start = [&](u32 step) { return (STEPS - 1 - step) * SIZE; };

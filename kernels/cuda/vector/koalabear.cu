@@ -1,3 +1,4 @@
+#include "field/koalabear.cuh"
 #include "vector/entries.cuh"
 
-PROVIUM_VECTOR_KERNELS(koalabear, provium::vector::Small<0x7f000001>)
+PROVIUM_VECTOR_KERNELS(koalabear, provium::KoalaBear)

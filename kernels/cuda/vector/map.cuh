@@ -3,6 +3,7 @@
 // Launch: blocks of THREADS, each for a tile of one `Batch` a thread, and no shared memory.
 #pragma once
 
+#include "field/field.cuh"
 #include "vector/batch.cuh"
 #include "vector/params.cuh"
 
@@ -32,11 +33,11 @@ INLINE void map(const Map& job) {
     if (job.join == Join::NONE) {
         apply(lasts, [](const Value& a, const Value&) { return F::canonical(a); });
     } else if (job.join == Join::ADD) {
-        apply(lasts, [](const Value& a, const Value& b) { return F::add(a, b); });
+        apply(lasts, [](const Value& a, const Value& b) { return add_stored<F>(a, b); });
     } else if (job.join == Join::SUBTRACT) {
-        apply(lasts, [](const Value& a, const Value& b) { return F::sub(a, b); });
+        apply(lasts, [](const Value& a, const Value& b) { return sub_stored<F>(a, b); });
     } else {
-        apply(lasts, [](const Value& a, const Value& b) { return F::sub(b, a); });
+        apply(lasts, [](const Value& a, const Value& b) { return sub_stored<F>(b, a); });
     }
     batch.store(job.target, places);
 }

@@ -7,6 +7,7 @@
 // shared memory for each warp.
 #pragma once
 
+#include "field/field.cuh"
 #include "vector/batch.cuh"
 #include "vector/params.cuh"
 
@@ -56,7 +57,7 @@ INLINE Value sum_of_lanes(Value sum, u32 lanes) {
             [&](int i) { words[i] = __shfl_xor_sync(ALL_LANES, words[i], distance); });
         Value other;
         memcpy(&other, words, sizeof(Value));
-        sum = F::add(sum, other);
+        sum = add_stored<F>(sum, other);
     }
     return sum;
 }
@@ -85,7 +86,7 @@ INLINE void sum(const Sweep& job) {
     Value total{};
     const auto fetch = [&](u64 step) { return from_the_end<Value>(job, job.source, step); };
     pipelined(job.steps, fetch, [&](u64, const Batch<Value>& batch) {
-        batch.each([&](int i) { total = F::add(total, batch.values[i]); });
+        batch.each([&](int i) { total = add_stored<F>(total, batch.values[i]); });
     });
     write_sum<F>(job, total);
 }
@@ -101,8 +102,9 @@ INLINE void inner_product(const Sweep& job) {
                     from_the_end<Value>(job, job.other, step)};
     };
     pipelined(job.steps, fetch, [&](u64, const Pair& pair) {
-        pair.x.each(
-            [&](int i) { total = F::add(total, F::mul(pair.x.values[i], pair.y.values[i])); });
+        pair.x.each([&](int i) {
+            total = add_stored<F>(total, F::mul(pair.x.values[i], pair.y.values[i]));
+        });
     });
     write_sum<F>(job, total);
 }
@@ -114,8 +116,9 @@ INLINE void evaluate(const Sweep& job) {
     Value total{};
     const auto fetch = [&](u64 step) { return from_the_end<Value>(job, job.source, step); };
     pipelined(job.steps, fetch, [&](u64, const Batch<Value>& batch) {
-        batch.each(
-            [&](int i) { total = F::add(F::mul(total, leap), batch.values[batch.SIZE - 1 - i]); });
+        batch.each([&](int i) {
+            total = add_stored<F>(F::mul(total, leap), batch.values[batch.SIZE - 1 - i]);
+        });
     });
     write_sum<F>(job, times_own_power<F>(total, job));
 }

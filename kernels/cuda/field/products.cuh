@@ -1,12 +1,12 @@
-// Products of integers, whole or divided by the Montgomery radix R = 2^32N.
+// Schoolbook products of integers, and CIOS Montgomery multiplication with the radix R = 2^32N.
 //
 // A wide multiply-add takes the issue slots of four other instructions, so saving a few of them
 // with Karatsuba's method on limbs does not pay for its additions.
 #pragma once
 
-#include "field/limbs.cuh"
+#include "field/modulus.cuh"
 
-namespace provium::curve {
+namespace provium {
 
 template <int N>
 INLINE Limbs<2 * N> wide_product(const Limbs<N>& a, const Limbs<N>& b) {
@@ -23,7 +23,8 @@ INLINE Limbs<2 * N> wide_product(const Limbs<N>& a, const Limbs<N>& b) {
     return total;
 }
 
-// A word-by-word Montgomery reduction by an odd modulus. Each result is at most the modulus plus
+// Coarsely integrated operand scanning (CIOS): each step adds a row of the product, and then the
+// multiple of the odd modulus that clears the lowest limb. Each result is at most the modulus plus
 // its argument over R. The rows of one step and the modulus must sum to less than R.
 template <int N>
 struct Montgomery {
@@ -86,4 +87,9 @@ struct Montgomery {
     }
 };
 
-}  // namespace provium::curve
+template <class Prime>
+INLINE Montgomery<LIMBS<Prime>> reducer() {
+    return {MODULUS<Prime>.value, MODULUS<Prime>.negated_inverse.limb[0]};
+}
+
+}  // namespace provium

@@ -1,12 +1,14 @@
-// The extension of a PrimeField by a square root of -1, with the same interface.
+// The extension field Fq[u] / (u^2 + 1) of a `CoordinateField`, with the same interface.
 #pragma once
 
-#include "curve/products.cuh"
+#include "field/products.cuh"
 
-namespace provium::curve {
+namespace provium {
 
 template <class Base>
 struct Quadratic {
+    static_assert(Base::LOWEST_LIMB % 4 == 3, "-1 must be a quadratic non-residue");
+
     struct Value {
         typename Base::Value c0, c1;
     };
@@ -33,7 +35,7 @@ struct Quadratic {
         return {Base::negated(a.c0), Base::negated(a.c1)};
     }
 
-    // Three products and two reductions.
+    // Karatsuba's method: three products and two reductions.
     static INLINE Value mul(const Value& a, const Value& b) {
         auto mixed = wide_product(add_limbs(a.c0, a.c1), add_limbs(b.c0, b.c1));
         const auto low = wide_product(a.c0, b.c0);
@@ -58,4 +60,4 @@ struct Quadratic {
     }
 };
 
-}  // namespace provium::curve
+}  // namespace provium

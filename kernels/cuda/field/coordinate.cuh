@@ -1,35 +1,29 @@
 // The prime field of a curve's coordinates, in Montgomery form with R = 2^32N, as arkworks has it.
-// Values are below 2p, and 5p is below R, so a product needs no final subtraction.
+// Reduction is lazy: a value is below 2p, and only `canonical` brings it below p.
 #pragma once
 
-#include "curve/products.cuh"
+#include "field/products.cuh"
 
-namespace provium::curve {
-
-// It lies in constant memory, for the reason given in monty256.cuh.
-template <int N>
-struct Modulus {
-    Limbs<N> value;
-    Limbs<N> doubled;
-    Limbs<N> one;
-    u32 negated_inverse;
-};
+namespace provium {
 
 template <class Prime>
-struct PrimeField {
-    static constexpr int N = Prime::LIMBS;
+struct CoordinateField {
+    static_assert(FITS_RADIX<Prime, 5>, "a product has no final subtraction, which needs 5p < R");
+
+    static constexpr int N = LIMBS<Prime>;
+    static constexpr u32 LOWEST_LIMB = Prime::VALUE.limb[0];
     using Value = Limbs<N>;
 
-    static INLINE Value one() { return Prime::get().one; }
+    static INLINE Value one() { return MODULUS<Prime>.one; }
 
-    static INLINE Value canonical(const Value& a) { return below(a, Prime::get().value); }
+    static INLINE Value canonical(const Value& a) { return below(a, MODULUS<Prime>.value); }
 
     // From below 4p to a value.
-    static INLINE Value settle(const Value& a) { return below(a, Prime::get().doubled); }
+    static INLINE Value settle(const Value& a) { return below(a, MODULUS<Prime>.doubled); }
 
     // The lowest limb nearly always decides.
     static INLINE bool is_zero(const Value& a) {
-        if (a.limb[0] != 0 && a.limb[0] != Prime::get().value.limb[0]) return false;
+        if (a.limb[0] != 0 && a.limb[0] != MODULUS<Prime>.value.limb[0]) return false;
         const Value reduced = canonical(a);
         u32 any = 0;
         unrolled<N>([&](auto j) { any |= reduced.limb[j]; });
@@ -40,30 +34,32 @@ struct PrimeField {
 
     static INLINE Value sub(const Value& a, const Value& b) {
         Value difference;
-        if (sub_limbs(difference, a, b)) difference = add_limbs(difference, Prime::get().doubled);
+        if (sub_limbs(difference, a, b)) difference = add_limbs(difference, MODULUS<Prime>.doubled);
         return difference;
     }
 
     // For 0 it is 2p, which does no harm in a product or on the right of a difference.
     static INLINE Value negated(const Value& a) {
         Value difference;
-        sub_limbs(difference, Prime::get().doubled, a);
+        sub_limbs(difference, MODULUS<Prime>.doubled, a);
         return difference;
     }
 
     // If `b` is only below 4p, so is the result.
-    static INLINE Value mul(const Value& a, const Value& b) { return reducer().product(a, b); }
+    static INLINE Value mul(const Value& a, const Value& b) {
+        return reducer<Prime>().product(a, b);
+    }
 
-    static INLINE Value square(const Value& a) { return reducer().square(a); }
+    static INLINE Value square(const Value& a) { return reducer<Prime>().square(a); }
 
     // ab - cd, with one reduction.
     static INLINE Value cross(const Value& a, const Value& b, const Value& c, const Value& d) {
-        return settle(reducer().product(a, b, c, negated(d)));
+        return settle(reducer<Prime>().product(a, b, c, negated(d)));
     }
 
     // a / R, which is at most p plus the high half of `a`.
     static INLINE Value reduce(const Limbs<2 * N>& a) {
-        return add_limbs(reducer().reduce(limbs_of<N, 0>(a)), limbs_of<N, N>(a));
+        return add_limbs(reducer<Prime>().reduce(limbs_of<N, 0>(a)), limbs_of<N, N>(a));
     }
 
     // (a - b) / R, for products of values.
@@ -71,24 +67,20 @@ struct PrimeField {
         Limbs<2 * N> difference;
         const bool borrowed = sub_limbs(difference, a, b);
         const Value result = reduce(difference);
-        return borrowed ? add_limbs(result, Prime::get().value) : result;
+        return borrowed ? add_limbs(result, MODULUS<Prime>.value) : result;
     }
 
-    // a^(p - 2), which is 0 for 0. The lowest limb of p is more than 2.
+    // a^(p - 2), which is 0 for 0.
     static __device__ __noinline__ Value inverse(Value a) {
+        static_assert(LOWEST_LIMB >= 2, "p - 2 must borrow from no other limb");
         Value power = one();
 #pragma unroll 1
         for (int bit = 32 * N - 1; bit >= 0; bit--) {
-            const u32 limb = Prime::get().value.limb[bit / 32] - (bit < 32 ? 2 : 0);
+            const u32 limb = MODULUS<Prime>.value.limb[bit / 32] - (bit < 32 ? 2 : 0);
             power = square(power);
             if (limb >> bit % 32 & 1) power = mul(power, a);
         }
         return power;
-    }
-
-  private:
-    static INLINE Montgomery<N> reducer() {
-        return {Prime::get().value, Prime::get().negated_inverse};
     }
 };
 
@@ -106,4 +98,4 @@ struct Outlined : Field {
     }
 };
 
-}  // namespace provium::curve
+}  // namespace provium
