@@ -98,8 +98,8 @@ INLINE void prefetch_to_l2(u64 address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// A kernel may be launched so that it starts while the one before it is finishing. This lets the
-// next kernel do so, and waits until the earlier one's results can be read.
+// Programmatic dependent launch: a kernel may start while the one before it is finishing. This lets
+// the next kernel do so, and waits until the earlier one's results can be read.
 INLINE void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;" ::: "memory");

@@ -1,4 +1,4 @@
-// Points of a curve y^2 = x^3 + b over the field F.
+// The group law of a short Weierstrass curve y^2 = x^3 + b over the field F, in XYZZ coordinates.
 #pragma once
 
 #include "base/base.cuh"
@@ -24,7 +24,7 @@ struct Xyzz {
         return {F::canonical(x), F::canonical(y), F::canonical(zz), F::canonical(zzz)};
     }
 
-    // Eight products and two squares. `point` must not be at infinity.
+    // Mixed addition: eight products and two squares. `point` must not be at infinity.
     INLINE void add(const Affine<F>& point) {
         if (is_infinity()) {
             *this = {point.x, point.y, F::one(), F::one()};
@@ -38,7 +38,8 @@ struct Xyzz {
         if (is_infinity()) {
             *this = other;
         } else if (!other.is_infinity()) {
-            const Value other_x = F::mul(other.x, zz), other_y = F::mul(other.y, zzz);
+            const Value other_x = F::mul(other.x, zz);
+            const Value other_y = F::mul(other.y, zzz);
             x = F::mul(x, other.zz);
             zz = F::mul(zz, other.zz);
             y = F::mul(y, other.zzz);
@@ -51,7 +52,8 @@ struct Xyzz {
     // Adds the point that has the same zz and zzz. For an equal point the tangent takes the chord's
     // place, at the cost of one square. For the opposite one the run is 0, and so zz becomes 0.
     INLINE void add_scaled(const Value& other_x, const Value& other_y) {
-        Value run = F::sub(other_x, x), rise = F::sub(other_y, y);
+        Value run = F::sub(other_x, x);
+        Value rise = F::sub(other_y, y);
         const bool is_doubling = F::is_zero(run) && F::is_zero(rise);
         if (is_doubling) {
             const Value xx = F::square(x);
@@ -73,8 +75,11 @@ struct Xyzz {
 template <class F>
 INLINE typename F::Value double_jacobian(Affine<F>& point) {
     const auto twice = [](const auto& a) { return F::add(a, a); };
-    const auto xx = F::square(point.x), run = twice(point.y), yy2 = twice(F::square(point.y));
-    const auto rise = F::add(twice(xx), xx), scaled_x = twice(F::mul(point.x, yy2));
+    const auto xx = F::square(point.x);
+    const auto run = twice(point.y);
+    const auto yy2 = twice(F::square(point.y));
+    const auto rise = F::add(twice(xx), xx);
+    const auto scaled_x = twice(F::mul(point.x, yy2));
     point.x = F::sub(F::square(rise), twice(scaled_x));
     point.y = F::sub(F::mul(rise, F::sub(scaled_x, point.x)), twice(F::square(yy2)));
     return run;

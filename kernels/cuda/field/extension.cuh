@@ -93,6 +93,12 @@ struct Extension {
         }
     }
 
+    INLINE Value norm() const {
+        Value product;
+        adjugate(product);
+        return product;
+    }
+
     // Zero gives zero.
     INLINE Extension inverse() const {
         Value norm;

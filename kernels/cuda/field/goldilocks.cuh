@@ -88,9 +88,11 @@ struct Goldilocks {
         template <int BITS>
         static INLINE Unreduced shift(Unreduced a) {
             constexpr int SMALL = BITS % 32;
-            const i64 y0 = a.low << SMALL, y1 = __funnelshift_l(a.low, a.middle, SMALL);
+            const i64 y0 = a.low << SMALL;
+            const i64 y1 = __funnelshift_l(a.low, a.middle, SMALL);
             const u32 top = __funnelshift_l(a.middle, a.high, SMALL);
-            i64 y2 = static_cast<i32>(top), y3 = 0;
+            i64 y2 = static_cast<i32>(top);
+            i64 y3 = 0;
             if constexpr (SMALL > 24) {
                 y2 = top;
                 y3 = static_cast<i32>(a.high) >> (32 - SMALL);

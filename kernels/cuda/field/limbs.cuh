@@ -70,7 +70,7 @@ INLINE void mad_chain(u32* sum, const Limbs<N>& row, u32 factor) {
     });
 }
 
-// The running sum of a word-by-word Montgomery reduction: even + odd * 2^32, of N + 1 limbs.
+// The running sum of a CIOS Montgomery product: even + odd * 2^32, of N + 1 limbs.
 template <int N>
 struct RunningSum {
     Limbs<N> even{}, odd{};
@@ -79,7 +79,8 @@ struct RunningSum {
     // that `drop_limb` left.
     template <bool CARRY_IN, int FIRST = 0>
     INLINE void add_row(const Limbs<N>& row, u32 factor) {
-        constexpr int ODD = FIRST | 1, EVEN = FIRST + FIRST % 2;
+        constexpr int ODD = FIRST | 1;
+        constexpr int EVEN = FIRST + FIRST % 2;
         mad_chain<(N + 1 - ODD) / 2, ODD, ODD - 1, CARRY_IN>(odd.limb, row, factor);
         mad_chain<(N - EVEN) / 2, EVEN, EVEN>(even.limb, row, factor);
         if constexpr (EVEN < N) odd.limb[N - 1] = carry::add_in(odd.limb[N - 1], 0);

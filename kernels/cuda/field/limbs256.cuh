@@ -14,7 +14,8 @@ struct LowProducts {
 
     INLINE void add(const Limbs256& a, const Limbs256& b) {
         unrolled<8>([&](auto i) {
-            constexpr int EVEN = i + i % 2, ODD = i + 1 - i % 2;
+            constexpr int EVEN = i + i % 2;
+            constexpr int ODD = i + 1 - i % 2;
             mad_chain<(8 - EVEN) / 2, EVEN - i, EVEN>(even, a, b.limb[i]);
             mad_chain<(7 - ODD) / 2, ODD - i, ODD>(odd, a, b.limb[i]);
             if constexpr (ODD < 7) {
@@ -39,8 +40,10 @@ INLINE Limbs256 high_product(const Limbs256& a, const Limbs256& b) {
     u32 sums[2][16] = {};
     unrolled<8>([&](auto row) {
         unrolled<2>([&](auto parity) {
-            constexpr int I = decltype(row)::value, START = I > 6 ? I : 6;
-            constexpr int FIRST = START + (START + parity) % 2, LAST = I + 7 - (I + 7 + parity) % 2;
+            constexpr int I = decltype(row)::value;
+            constexpr int START = I > 6 ? I : 6;
+            constexpr int FIRST = START + (START + parity) % 2;
+            constexpr int LAST = I + 7 - (I + 7 + parity) % 2;
             mad_chain<(LAST - FIRST) / 2 + 1, FIRST - I, FIRST>(sums[parity], a, b.limb[I]);
             // A chain that ends on limbs that no product has touched cannot carry out.
             if constexpr (I > 0 && LAST == I + 6) sums[parity][LAST + 2] = carry::add_in(0, 0);

@@ -137,7 +137,8 @@ struct Monty31 {
 
         // (a, b) becomes (a + b, a - b).
         static INLINE void butterfly(Unreduced& a, Unreduced& b) {
-            const u32 x = trim(a), y = trim(b);
+            const u32 x = trim(a);
+            const u32 y = trim(b);
             a = x + y;
             b = x - y + P;
         }

@@ -35,21 +35,27 @@ INLINE u64 partner_of(u64 index, u32 bits) {
 // run.
 template <class Unit>
 INLINE void bit_reverse_tiles(const BitReverse& job) {
-    const u32 bits = job.tile_bits, middle_bits = job.log_rows - 2 * bits;
+    const u32 bits = job.tile_bits;
+    const u32 middle_bits = job.log_rows - 2 * bits;
     u32 unit = threadIdx.x;
-    const u32 runs = job.run.divide(unit), local_item = runs >> job.log_sharers;
-    const u32 first = low_bits(runs, job.log_sharers), sharers = 1u << job.log_sharers;
+    const u32 runs = job.run.divide(unit);
+    const u32 local_item = runs >> job.log_sharers;
+    const u32 first = low_bits(runs, job.log_sharers);
+    const u32 sharers = 1u << job.log_sharers;
     const u64 item = u64{blockIdx.x} * job.block_items + local_item;
     const u64 partner = partner_of(item, middle_bits);
     const bool works = item < job.items && item <= partner;
 
     const auto offset = [&](u64 tile) {
-        const u64 column = tile >> middle_bits, middle = tile - (column << middle_bits);
+        const u64 column = tile >> middle_bits;
+        const u64 middle = tile - (column << middle_bits);
         return (((column << (middle_bits + bits)) + middle) * job.run.value + unit) * sizeof(Unit);
     };
-    const u64 here = offset(item), there = offset(partner);
+    const u64 here = offset(item);
+    const u64 there = offset(partner);
     const u64 run_bytes = u64{job.run.value} * sizeof(Unit) << middle_bits;
-    const u32 run_slots = job.run.value + job.width.value, tile_slots = run_slots << bits;
+    const u32 run_slots = job.run.value + job.width.value;
+    const u32 tile_slots = run_slots << bits;
     Unit* const tiles = shared_memory<Unit>() + 2 * local_item * tile_slots;
 
     if (works) {
@@ -77,7 +83,8 @@ INLINE void bit_reverse_tiles(const BitReverse& job) {
 }
 
 // For rows that are long enough to be moved one by one. Launch: a block for every `block_items`
-// rows, with `width` threads for each, and any number of blocks along y to share a row.
+// rows, with `width` threads for each, and any number of blocks along y to share a row. There is no
+// shared memory.
 template <class Unit>
 INLINE void bit_reverse_rows(const BitReverse& job) {
     u32 first = threadIdx.x;

@@ -1,4 +1,5 @@
-// Turns consecutive row-major matrices into column-major ones, for elements of 4, 8 or 32 bytes.
+// A tiled transpose of consecutive row-major matrices into column-major ones, for elements of 4, 8
+// or 32 bytes.
 //
 // A block moves a tile through shared memory, so that it both reads and writes whole runs. A tile
 // has a fixed number of elements, but the host picks its sides: 2^column_bits columns of 2^row_bits
@@ -59,8 +60,8 @@ template <bool ALONG_ROWS>
 INLINE Place<u32> place_of(u32 index, const Job& job) {
     const u32 fast_bits = ALONG_ROWS ? job.column_bits : job.row_bits;
     const u32 bits = job.row_bits + job.column_bits;
-    const u32 fast = index & ((1 << fast_bits) - 1),
-              slow = (index & ((1 << bits) - 1)) >> fast_bits;
+    const u32 fast = index & ((1 << fast_bits) - 1);
+    const u32 slow = (index & ((1 << bits) - 1)) >> fast_bits;
     return {index >> bits, ALONG_ROWS ? slow : fast, ALONG_ROWS ? fast : slow};
 }
 
@@ -103,8 +104,10 @@ INLINE Place<u64> corner_of(u64 tile, const Job& job, u32 tile_bits) {
     const bool is_tall = job.row_tiles >= job.column_tiles;
     const u64 across = is_tall ? job.column_tiles : job.row_tiles;
     const u64 along = is_tall ? job.row_tiles : job.column_tiles;
-    const u64 line = tile / across, fast = tile - line * across;
-    const u64 group = line / along, slow = line - group * along;
+    const u64 line = tile / across;
+    const u64 fast = tile - line * across;
+    const u64 group = line / along;
+    const u64 slow = line - group * along;
     return {group << (tile_bits - job.row_bits - job.column_bits),
             (is_tall ? slow : fast) << job.row_bits, (is_tall ? fast : slow) << job.column_bits};
 }

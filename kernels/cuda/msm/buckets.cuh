@@ -1,8 +1,11 @@
-// Sums the sorted entries into buckets, and the buckets into one point for each bit of a scalar.
-// Blocks have POINT_THREADS threads and no shared memory.
+// Pippenger's bucket method: sums the sorted entries into buckets, and reduces the buckets to one
+// point for each bit of a scalar.
 //
 // The entries are cut into runs of equal length, whichever buckets they fall in, so every thread
 // has the same work. The part of a bucket that continues from an earlier run is that run's *spill*.
+//
+// Layout: the table has affine points. Buckets, spills and bits are arrays of XYZZ points.
+// Launch: blocks of POINT_THREADS, and no shared memory.
 #pragma once
 
 #include "curve/points.cuh"
@@ -30,7 +33,8 @@ template <class F>
 INLINE void accumulate(const Sum& sum) {
     follow_previous_kernel();
     const Runs runs(sum);
-    const u32 start = thread_index() * runs.length, end = min(start + runs.length, runs.entries);
+    const u32 start = thread_index() * runs.length;
+    const u32 end = min(start + runs.length, runs.entries);
     if (start >= end) return;
     const auto point_at = [&](Entry entry) {
         return sum.table + u64{entry.point & ~Entry::NEGATED} * sizeof(Affine<F>);

@@ -1,4 +1,4 @@
-// Cuts scalars into signed digits, as `Windows` in provium-core describes.
+// The signed-digit recoding of an MSM's scalars, as `Windows` in provium-core describes it.
 #pragma once
 
 #include "field/limbs256.cuh"
@@ -25,7 +25,9 @@ INLINE void cut_scalar(const Sum& sum, u32 index, u32 first, Entries& entries) {
     memcpy(&scratch, sum.bias, sizeof scratch);
     rest = add_limbs(select_limbs(is_negated, negated, rest), scratch);
 
-    u32 set = 0, point = index | (is_negated ? Entry::NEGATED : 0);
+    u32 set = 0;
+    u32 point = index | (is_negated ? Entry::NEGATED : 0);
+    // Shifts the lowest window out of `rest`. The bias has taken the place of the digits' carries.
     const auto take = [&](u32 window) {
         const bool ends_copy = set + 1 == sum.sets;
         const u32 width = ends_copy ? sum.last_width : sum.width;

@@ -1,4 +1,6 @@
-// The kernels of one group.
+// The MSM kernels of one group, and the precomputation of its table of bases.
+//
+// Launch: blocks of POINT_THREADS, and no shared memory.
 #pragma once
 
 #include "field/coordinate.cuh"
@@ -50,8 +52,8 @@ INLINE void prepare(const Table& table) {
         provium::msm::name<Field>(argument);                                          \
     }
 
-// `Hot` is the field for the kernels that take the time, and `blocks` of them fill a
-// SM. `Field` is that for the others.
+// `Hot` is the field for the kernels that take the time, and `blocks` of them fill an SM. `Field`
+// is that for the others.
 #define PROVIUM_MSM(prefix, Field, Hot, blocks)                           \
     PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)              \
     PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                   \

@@ -1,8 +1,9 @@
-// Sorts an MSM's digits by bucket, in two levels: into bins of consecutive buckets, and then within
-// each bin. Each level counts, lays out and scatters. Blocks take tiles of equal size whatever the
-// digits are, so skewed scalars load them evenly. The order within a bucket varies from run to run.
+// A counting sort of an MSM's digits by bucket, in two levels: into bins of consecutive buckets,
+// and then within each bin. Each level counts, lays out and scatters. Blocks take tiles of equal
+// size whatever the digits are, so skewed scalars load them evenly. The order within a bucket
+// varies from run to run.
 //
-// Blocks have SORT_THREADS threads, and the shared memory that tiles.cuh describes.
+// Launch: blocks of SORT_THREADS, with the shared memory that tiles.cuh describes.
 #include "field/bls12_381.cuh"
 #include "field/bn254.cuh"
 #include "msm/digits.cuh"
@@ -51,14 +52,18 @@ INLINE u64 load_tile(const Sum& sum, Entries& entries) {
     // The words are beyond those of the warps' sums.
     uint4& found = shared_memory<uint4>()[7];
     for (u32 bin = threadIdx.x; bin < sum.bins; bin += SORT_THREADS) {
-        const u32 first = start_of(sum.bin_tiles, bin), last = get<u32>(sum.bin_tiles, bin);
-        const u32 start = start_of(sum.bin_ends, bin), end = get<u32>(sum.bin_ends, bin);
+        const u32 first = start_of(sum.bin_tiles, bin);
+        const u32 last = get<u32>(sum.bin_tiles, bin);
+        const u32 start = start_of(sum.bin_ends, bin);
+        const u32 end = get<u32>(sum.bin_ends, bin);
         if (blockIdx.x - first < last - first) {
             found = {bin, start + (blockIdx.x - first) * TILE, end, 0};
         }
     }
     __syncthreads();
-    const u32 bin = found.x, start = found.y, end = found.z;
+    const u32 bin = found.x;
+    const u32 start = found.y;
+    const u32 end = found.z;
     unrolled<ENTRIES_PER_THREAD>([&](auto i) {
         const u32 index = start + i * SORT_THREADS + threadIdx.x;
         entries[i] = index < end ? get<Entry>(sum.by_bin, index) : Entry{Entry::NO_BUCKET, 0};

@@ -22,7 +22,8 @@ INLINE u32 add_to_global(u64 array, u32 index, u32 amount) {
 // The sum of `value` over the block's earlier threads. `total` is that over all of them.
 INLINE u32 sum_before(u32 value, u32& total) {
     u32* warp_sums = shared_memory<u32>();
-    const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const u32 lane = threadIdx.x % 32;
+    const u32 warp = threadIdx.x / 32;
     u32 through = value;
     unrolled<5>([&](auto step) {
         const u32 earlier = __shfl_up_sync(~0u, through, 1 << step);
@@ -40,9 +41,11 @@ INLINE u32 sum_before(u32 value, u32& total) {
 // returns their sum. It asks for each count twice.
 template <class Count, class Place>
 INLINE u32 lay_out(u32 slots, Count count_of, Place place) {
-    u32 sum = 0, total;
+    u32 sum = 0;
+    u32 total;
     const u32 share = (slots + SORT_THREADS - 1) / SORT_THREADS;
-    const u32 first = threadIdx.x * share, end = min(first + share, slots);
+    const u32 first = threadIdx.x * share;
+    const u32 end = min(first + share, slots);
     for (u32 slot = first; slot < end; slot++) sum += count_of(slot);
     u32 start = sum_before(sum, total);
     for (u32 slot = first; slot < end; slot++) {

@@ -1,4 +1,5 @@
-// Gives a field's NTT kernels their names.
+// Gives a field's NTT and LDE kernels their names. `F` is the field's `Lazy` form, here and in the
+// other headers of this folder.
 #pragma once
 
 #include "ntt/pass.cuh"
@@ -10,18 +11,18 @@
         provium::ntt::__VA_ARGS__(params);                                                     \
     }
 
-// The tables, and the extension of a single row.
+// The tables, and the LDE of a single row.
 #define PROVIUM_NTT_BASICS(F, field)                                      \
     PROVIUM_KERNEL(F, field##_power_table, 1, PowerTable, power_table<F>) \
     PROVIUM_KERNEL(F, field##_step_table, 1, StepTable, step_table<F>)    \
-    PROVIUM_KERNEL(F, field##_extend_0, 1, Extension, extend<F, 0>)
+    PROVIUM_KERNEL(F, field##_extend_0, 1, Extension, lde<F, 0>)
 
-// The two kernels for lines of 2^K points. `extend` holds two sets of values, so it gets more
+// The two kernels for lines of 2^K points. The LDE's holds two sets of values, so it gets more
 // registers.
 #define PROVIUM_NTT_NAMED(F, field, suffix, K)                                                  \
     PROVIUM_KERNEL(F, field##_pass_##suffix, provium::ntt::Tuning<F>::BLOCKS, Pass, pass<F, K>) \
     PROVIUM_KERNEL(F, field##_extend_##suffix, provium::ntt::Tuning<F>::BLOCKS - 1, Extension,  \
-                   extend<F, K>)
+                   lde<F, K>)
 
 #define PROVIUM_NTT_POINTS(F, field, K) PROVIUM_NTT_NAMED(F, field, K, K)
 

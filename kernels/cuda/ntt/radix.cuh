@@ -1,4 +1,4 @@
-// Transforms of the values that one thread holds in registers.
+// Radix-2^LOG_RADIX steps of DIT butterflies, on the values that one thread holds in registers.
 #pragma once
 
 #include "base/memory.cuh"
@@ -12,8 +12,8 @@ template <class F, int BYTES = sizeof(typename F::Value)>
 struct Tuning {
     // A thread holds 2^LOG_RADIX values.
     static constexpr int LOG_RADIX = BYTES == 4 ? 5 : BYTES == 8 ? 4 : 2;
-    // Products are so dear that a table lookup for each element beats a running product, and each
-    // element fills a sector, so that no access needs staging.
+    // Products are so expensive that a table lookup for each element beats a running product, and
+    // each element fills a sector, so that no access needs staging.
     static constexpr bool WIDE = BYTES > 8;
     static constexpr int MAX_THREADS = WIDE ? 256 : 512;
     static constexpr int MAX_LOG_POINTS = LOG_RADIX + (WIDE ? 8 : 9);
@@ -94,12 +94,20 @@ struct SmallRoots<Goldilocks::Lazy> {
     // The first input is a term of every output, and is never shifted.
     static INLINE void begin(Unreduced& first) { first = F::lift(first); }
 
-    // The odd power is a product of -1, 5, 5^2 and 5^4, each with a bit in `twist`.
+    // The generators of the odd numbers modulo 64: -1, 5, 5^2 and 5^4.
+    static CONSTEXPR int generator(int bit) {
+        constexpr int GENERATORS[] = {63, 5, 25, 625 % 64};
+        return GENERATORS[bit];
+    }
+
+    // With the default root to the odd power e, result k is what the default root gives as result
+    // k * e. `twist` has a bit for each generator in e, and each permutes the results in turn.
     template <int STAGES, int N>
     static INLINE void end(u64 (&x)[N], const Roots& roots) {
-        constexpr int SIZE = 1 << STAGES, GROUPS = N / SIZE;
+        constexpr int SIZE = 1 << STAGES;
+        constexpr int GROUPS = N / SIZE;
         unrolled<4>([&](auto bit) {
-            constexpr int FACTOR = (bit == 0 ? 63 : bit == 1 ? 5 : bit == 2 ? 25 : 625) % SIZE;
+            constexpr int FACTOR = generator(decltype(bit)::value) % SIZE;
             if (FACTOR > 1 && (roots.twist >> bit & 1)) {
                 u64 y[N];
                 unrolled<N>([&](auto i) {

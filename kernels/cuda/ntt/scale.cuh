@@ -1,4 +1,4 @@
-// Products with powers of a root or a coset shift.
+// The twiddle factors between the NTT's passes, and the powers of a coset shift.
 #pragma once
 
 #include "base/memory.cuh"

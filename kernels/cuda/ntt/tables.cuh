@@ -1,5 +1,6 @@
-// The kernels that fill twiddle tables. Launch: a thread for each power or pair of twiddles, in
-// blocks of any size.
+// Fills the NTT's twiddle tables, by square-and-multiply.
+//
+// Launch: a thread for each power or pair of twiddles, in blocks of any size, and no shared memory.
 #pragma once
 
 #include "base/memory.cuh"
@@ -48,9 +49,11 @@ INLINE void step_table(const StepTable& job) {
     using Value = typename F::Value;
     using Table = StepTableOf<F>;
     const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
-    const u32 node = low_bits(index, Table::NODE_BITS), pair = index >> Table::NODE_BITS;
+    const u32 node = low_bits(index, Table::NODE_BITS);
+    const u32 pair = index >> Table::NODE_BITS;
     if (2 * pair >> Tuning<F>::LOG_RADIX != 0) return;
-    const Value &one = as<Value>(job.one.words), &root = as<Value>(job.root.words);
+    const Value& one = as<Value>(job.one.words);
+    const Value& root = as<Value>(job.root.words);
     const Value base = times_power<F>(one, root, reverse_bits(node, Table::NODE_BITS));
     const Value first = times_power<F>(one, base, 2 * pair);
     const TwiddlePair<F> twiddles{

@@ -1,4 +1,4 @@
-// A block's tile: where its elements lie in global memory, in shared memory and in registers.
+// A block's tile of the NTT: where its elements lie in global memory, shared memory and registers.
 //
 // A pass does one transform of 2^K points on each of many lines. A block takes `tile_lines`
 // consecutive lines. A thread holds N = 2^min(K, LOG_RADIX) points of one line, so a line has

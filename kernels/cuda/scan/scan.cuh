@@ -1,13 +1,14 @@
-// Scans over a commutative monoid M, which gives `Value`, `identity()` and `combine(a, b)`.
+// Prefix scans by reduce-then-scan, over a commutative monoid M, which gives `Value`, `identity()`
+// and `combine(a, b)`.
 //
 // A warp owns a tile of 32 * `run` consecutive values. `totals` combines each tile, the host scans
 // those totals with the same two kernels, and `prefixes` goes through each tile again from there.
 // No warp waits for another, and the longest chain is 2 * `run` + 6 steps for each level.
 //
 // Narrow values are cheap to combine, so a warp takes them 32 at a time, as they lie in memory.
-// Wide values are dear, so each lane takes `run` consecutive ones, and only lanes' totals cross.
+// Wide values are expensive, so a lane takes `run` consecutive ones, and only lanes' totals cross.
 //
-// Launch: whole warps, one for each tile, and no shared memory.
+// Launch: blocks of THREADS, with a warp for each tile, and no shared memory.
 #pragma once
 
 #include "base/base.cuh"
@@ -48,7 +49,7 @@ INLINE Value from_lane(Value value, u32 from) {
     return value;
 }
 
-// The inclusive scan of the warp's values.
+// The inclusive scan of the warp's values, by Kogge and Stone's method.
 template <class M, class Value>
 INLINE Value across_lanes(Value value, u32 lane) {
 #pragma unroll(IS_WIDE<Value> ? 1 : 5)

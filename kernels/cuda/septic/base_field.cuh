@@ -10,7 +10,8 @@ static_assert(F::P - 1 == 127 << 24, "the addition chains are those of this prim
 
 // a^63.
 INLINE u32 power_63(u32 a) {
-    const u32 a3 = F::mul(F::mul(a, a), a), a7 = F::mul(F::mul(a3, a3), a);
+    const u32 a3 = F::mul(F::mul(a, a), a);
+    const u32 a7 = F::mul(F::mul(a3, a3), a);
     return F::mul(square_times<F, 3>(a7), a7);
 }
 
@@ -37,9 +38,12 @@ CONSTEXPR u32 root_of_unity(u64 exponent) {
 // This is Tonelli and Shanks' method. Throughout, root^2 * a = error, which is g^(2e) for an e of
 // 23 bits. Each step reads the lowest unknown bits of e off a power of `error`, and cancels them.
 INLINE u32 reciprocal_root(u32 a) {
-    u32 root = power_63(a), error = F::mul(F::mul(root, root), a);
+    u32 root = power_63(a);
+    u32 error = F::mul(F::mul(root, root), a);
     unrolled<6>([&](auto step) {
-        constexpr int KNOWN = 4 * decltype(step)::value, BITS = KNOWN == 20 ? 3 : 4;
+        constexpr int KNOWN = 4 * decltype(step)::value;
+        constexpr int BITS = KNOWN == 20 ? 3 : 4;
+        // A root of unity of order up to 2^BITS, which shows the digit.
         const u32 power = square_times<F, 23 - KNOWN - BITS>(error);
         u32 correction = F::ONE;
         unrolled<(1 << BITS) - 1, 1>([&](auto digit) {

@@ -1,4 +1,4 @@
-// The curve y^2 = x^3 + 45x + 41z^3 over the septic extension.
+// The group law of the curve y^2 = x^3 + 45x + 41z^3 over the septic extension field.
 #pragma once
 
 #include "septic/extension.cuh"
@@ -29,7 +29,8 @@ INLINE Septic cubic(const Septic& x) {
 INLINE Point operator+(const Point& p, const Point& q) {
     if (p.is_infinity()) return q;
     if (q.is_infinity()) return p;
-    Septic rise = q.y - p.y, run = q.x - p.x;
+    Septic rise = q.y - p.y;
+    Septic run = q.x - p.x;
     if (run.is_zero()) {
         if (!rise.is_zero()) return {};
         const Septic squared = p.x.square();

@@ -1,11 +1,13 @@
-// Finds each event's point and offset.
+// Hashes each event to the septic curve by try-and-increment, which finds its point and its offset.
 //
-// An offset gives a square with probability one half, and only then is the dear square root worth
-// taking. So a warp keeps two stacks in shared memory, and works on 32 entries of one at a time:
-// `tries` holds events with their next offset, and `squares` those that wait for a root. The one
-// root in 127 that is out of range goes back to `tries`. Warps take new events from a counter as
-// they need them, and once there are none, idle lanes try the later offsets of those that remain.
+// An offset gives a square with probability one half, and only then is the expensive square root
+// worth taking. So a warp keeps two stacks in shared memory, and works on 32 entries of one at a
+// time: `tries` holds events with their next offset, and `squares` those that wait for a root. The
+// one root in 127 that is out of range goes back to `tries`. Warps take new events from a counter
+// as they need them, and once there are none, idle lanes try the later offsets of those that
+// remain.
 //
+// Layout: the trace is column-major, and event i has row i and point i + 1.
 // Launch: any number of blocks of LIFT_THREADS, with a `Stacks` of shared memory for each warp.
 #pragma once
 
@@ -73,7 +75,8 @@ class Lifter {
 
     // Each of up to 32 events gets a team of lanes for consecutive offsets. The first square wins.
     INLINE void try_offsets() {
-        const u32 teams = min(tries, 32), width = 32 / teams;
+        const u32 teams = min(tries, 32);
+        const u32 width = 32 / teams;
         const u32 team = lane / width, rank = lane % width;
         tries -= teams;
         Try mine = stacks.tries[tries + min(team, teams - 1)];
@@ -84,8 +87,7 @@ class Lifter {
         permute(state, job.chip.constants, Unobserved{});
         const Septic x = Septic::from([&](int i) { return state.at[i]; });
         const Septic value = septic::cubic(x);
-        u32 norm;
-        value.adjugate(norm);
+        const u32 norm = value.norm();
         const bool found =
             septic::is_square(norm) && team < teams && mine.offset < job.chip.offset_limit;
 
@@ -107,7 +109,8 @@ class Lifter {
         const Septic root = septic::square_root(mine.value, mine.norm);
 
         const u32 last = F::to_integer(root.at[6]);
-        const bool is_low = last - 1 < RECEIVE_LIMIT, is_high = last >= F::P - RECEIVE_LIMIT;
+        const bool is_low = last - 1 < RECEIVE_LIMIT;
+        const bool is_high = last >= F::P - RECEIVE_LIMIT;
         if (lane < count && (is_low || is_high)) {
             finish(mine.origin, is_low == is_receive ? root : Septic{} - root);
         }

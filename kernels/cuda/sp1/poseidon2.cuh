@@ -11,7 +11,7 @@ struct State {
     u32 at[16];
 };
 
-// a * b / 2^32, for signed numbers. All three lie between -P and P.
+// The signed Montgomery product a * b / 2^32. All three lie between -P and P.
 INLINE i32 signed_product(i32 a, i32 b) {
     const i64 wide = i64{a} * b;
     const i32 multiple = static_cast<u32>(wide) * F::INVERSE;

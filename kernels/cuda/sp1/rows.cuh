@@ -1,5 +1,6 @@
 // Writes the cells that `lift` left out, checks the events and the sums, and reports the digest.
 //
+// Layout: the trace is column-major.
 // Launch: a thread for each row, in blocks of ROW_THREADS, and no shared memory.
 #pragma once
 
@@ -56,7 +57,8 @@ INLINE bool is_accepted(const Event& event, const Chip& chip) {
 
 INLINE void write_sums(const Job& job, const Row& row) {
     const Chip& chip = job.chip;
-    Point before = chip.start, after = chip.padding_sum;
+    Point before = chip.start;
+    Point after = chip.padding_sum;
     if (row.index < job.count) {
         before = job.points[row.index];
         after = job.points[row.index + 1];
@@ -76,7 +78,8 @@ INLINE void rows(const Job& job) {
     const bool is_real = row.index < job.count;
 
     Event event{};
-    u32 offset = 0, range = 0;
+    u32 offset = 0;
+    u32 range = 0;
     if (is_real) {
         event = job.events[row.index];
         offset = F::to_integer(job.cell(row.index, columns.offset));

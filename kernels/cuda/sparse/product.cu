@@ -3,7 +3,7 @@
 // A thread adds up one run, of at most MAX_RUN terms or partial sums. Core checks the indices, but
 // they come through a stream that anyone may implement, so a run ends at one that is out of range.
 //
-// Launch: a thread for each run, and no shared memory.
+// Launch: a thread for each run, in blocks of THREADS, and no shared memory.
 
 #include "base/memory.cuh"
 #include "field/babybear.cuh"

@@ -1,4 +1,5 @@
-// Keeps enough loads in flight to use the whole bandwidth, whatever the size of an element.
+// Batched and software-pipelined loads, which keep enough in flight to use the whole bandwidth,
+// whatever the size of an element.
 #pragma once
 
 #include "base/memory.cuh"

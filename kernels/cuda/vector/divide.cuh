@@ -1,4 +1,5 @@
-// Division by X - z. Output i is the value at z of the polynomial whose coefficients start at i.
+// Synthetic division by X - z. Output i is the value at z of the polynomial whose coefficients
+// start at i.
 //
 // A thread takes RUN consecutive coefficients. `divide_totals` evaluates each run, the host divides
 // those totals by X - z^RUN as a further level, and `divide` goes through each run again from

@@ -1,8 +1,9 @@
 // Batch inversion by Montgomery's trick. Zeros count as ones, and stay zero.
 //
 // A thread takes RUN values of its block's tile, LEVEL_THREADS apart. `invert` needs the inverse of
-// their product. It computes that itself, or reads it from `totals`: where an inversion is dear,
-// `invert_totals` writes the products there first, and the host inverts them as a further level.
+// their product. It computes that itself, or reads it from `totals`: where an inversion is
+// expensive, `invert_totals` writes the products there first, and the host inverts them as a
+// further level.
 //
 // Launch: a block of LEVEL_THREADS for each tile. `invert` needs a tile of shared memory.
 #pragma once
@@ -46,7 +47,8 @@ INLINE void invert_totals(const Level& level) {
 
 template <class F, class Value = typename F::Value>
 INLINE void invert(const Level& level) {
-    constexpr u32 SIZE = Batch<Value>::SIZE, STEPS = RUN<Value> / SIZE;
+    constexpr u32 SIZE = Batch<Value>::SIZE;
+    constexpr u32 STEPS = RUN<Value> / SIZE;
     Value* const prefixes = shared_memory<Value>() + threadIdx.x;
     const Value product = product_of_run<F>(
         level, [&](u32 i, const Value& prefix) { prefixes[i * LEVEL_THREADS] = prefix; });

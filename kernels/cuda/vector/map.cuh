@@ -1,4 +1,5 @@
-// Kernels in which each output needs only a few inputs.
+// Element-wise arithmetic, gather and scatter: kernels in which each output needs only a few
+// inputs.
 //
 // Launch: blocks of THREADS, each for a tile of one `Batch` a thread, and no shared memory.
 #pragma once

@@ -1,4 +1,4 @@
-// A stable radix sort of 32-bit keys, a byte at a time from the lowest.
+// A stable LSD radix sort of 32-bit keys, a byte at a time from the lowest.
 //
 // In a pass, `sort_count` counts each digit in each tile of SORT_TILE keys, `sort_offsets` sums
 // each digit's counts along the tiles, and `sort_keys` or `sort_pairs` orders each tile in shared
@@ -96,7 +96,8 @@ INLINE void sum_counts(const SortPass& pass) {
     for (u32 first = 0; first < pass.tiles; first += THREADS * Counts::SIZE) {
         const Places places{first + threadIdx.x * Counts::SIZE, 1, pass.tiles};
         Counts counts = Counts::load(row, places);
-        u32 sum = 0, total;
+        u32 sum = 0;
+        u32 total;
         counts.each([&](int i) {
             sum += counts.values[i];
             counts.values[i] = sum - counts.values[i];
@@ -128,7 +129,8 @@ INLINE u32 rank_in_warp(u32* counts, u32 digit) {
     // `match.any` takes a turn for each different value, so eight votes are faster.
     u32 peers = ALL_LANES;
     unrolled<8>([&](int bit) { peers &= lanes_alike(digit & 1 << bit); });
-    const u32 lane = threadIdx.x % 32, rank = counts[digit] + __popc(low_bits(peers, lane));
+    const u32 lane = threadIdx.x % 32;
+    const u32 rank = counts[digit] + __popc(low_bits(peers, lane));
     __syncwarp();
     if (peers >> lane == 1) counts[digit] = rank + 1;
     __syncwarp();
@@ -168,7 +170,8 @@ INLINE void distribute(const SortPass& pass) {
     __syncthreads();
 
     unrolled<KEYS>([&](int i) {
-        const u32 place = i * THREADS + threadIdx.x, key = tile.keys[place];
+        const u32 place = i * THREADS + threadIdx.x;
+        const u32 key = tile.keys[place];
         const u32 index = place + tile.offsets[digit_of(pass, key)];
         if (place < tile_len(pass)) {
             set_element(pass.sorted_keys, index, key);

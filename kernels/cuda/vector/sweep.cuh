@@ -1,4 +1,4 @@
-// Kernels whose threads carry a value through a whole vector: powers and reductions.
+// Powers, sums, inner products and Horner's rule, by grid-stride loops over a whole vector.
 //
 // Of the grid's T threads, thread t takes the indices t, t + T and so on, in `steps` batches. So it
 // needs one power of its own, and from there on only the `leap`, which is the T-th power.
