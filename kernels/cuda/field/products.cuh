@@ -29,8 +29,8 @@ INLINE Limbs<2 * N> wide_product(const Limbs<N>& a, const Limbs<N>& b) {
 template <int N>
 struct Montgomery {
     const Limbs<N>& modulus;
-    // -1 / modulus, modulo 2^32.
-    u32 negated_inverse;
+    // -1 / modulus, modulo 2^32. With a copy, the LDE over BLS12-381 spills more registers.
+    const u32& negated_inverse;
 
     INLINE Limbs<N> reduce(const Limbs<N>& a) const {
         RunningSum<N> sum{a};
