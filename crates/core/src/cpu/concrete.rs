@@ -3,7 +3,8 @@
 /// Calls `$run` with `$work`, which is a `$Work<'_, $F>`, from a function that names the field. That
 /// function is compiled in this crate, and not again in each one that uses the backend.
 ///
-/// `$F` must be among the fields, which are all five unless they are listed.
+/// `$F` must be among the fields, which are all five unless they are listed. `$run` returns
+/// `Result<()>` unless another type follows `=>`.
 macro_rules! with_concrete_field {
     ($run:path, $work:ident: $Work:ident<$F:ident>) => {
         with_concrete_field!(
@@ -12,11 +13,14 @@ macro_rules! with_concrete_field {
             [BabyBear, KoalaBear, Goldilocks, Bn254Fr, Bls12_381Fr]
         )
     };
-    ($run:path, $work:ident: $Work:ident<$F:ident>, [$($field:ident),+]) => {{
+    ($run:path, $work:ident: $Work:ident<$F:ident>, [$($field:ident),+]) => {
+        with_concrete_field!($run, $work: $Work<$F> => crate::Result<()>, [$($field),+])
+    };
+    ($run:path, $work:ident: $Work:ident<$F:ident> => $Output:ty, [$($field:ident),+]) => {{
         let work: std::mem::ManuallyDrop<$Work<'_, $F>> = std::mem::ManuallyDrop::new($work);
         $(if std::any::TypeId::of::<$F>() == std::any::TypeId::of::<crate::$field>() {
             #[inline(never)]
-            fn concrete(work: $Work<'_, crate::$field>) -> crate::Result<()> {
+            fn concrete(work: $Work<'_, crate::$field>) -> $Output {
                 $run(work)
             }
             // SAFETY: the two types are the same, and the original is neither used nor dropped.

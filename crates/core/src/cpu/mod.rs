@@ -2,11 +2,13 @@
 
 mod air;
 mod concrete;
+mod fri;
 mod inversion;
 mod lanes;
 mod merkle;
 mod msm;
 mod ntt;
+mod poseidon2;
 mod scan;
 mod simd;
 mod sparse;

@@ -12,6 +12,7 @@ use crate::{BabyBear, Element, Goldilocks, KoalaBear, NttField, Poseidon2Field};
 /// A base field of STARKs: BabyBear, KoalaBear or Goldilocks.
 pub trait StarkField: Poseidon2Field {
     /// The number of elements.
+    #[inline(always)]
     fn order() -> u64 {
         (-Self::one()).to_limbs()[0] + 1
     }
@@ -180,6 +181,16 @@ where
             }
         }))
     }
+
+    /// `self` · X^i, for each i below the degree.
+    #[inline(always)]
+    fn shifts(self) -> [Self; D] {
+        let mut shifts = [self; D];
+        for i in 1..D {
+            shifts[i] = shifts[i - 1].times_x();
+        }
+        shifts
+    }
 }
 
 impl<F: StarkField, const D: usize> Mul for Extension<F, D>
@@ -191,10 +202,7 @@ where
     /// The sum of `other` · X^i, each times coefficient i of `self`.
     #[inline]
     fn mul(self, other: Self) -> Self {
-        let mut shifts = [other; D];
-        for i in 1..D {
-            shifts[i] = shifts[i - 1].times_x();
-        }
+        let shifts = other.shifts();
         Self(array::from_fn(|k| F::sum_of_products(self.0, shifts.map(|shift| shift.0[k]))))
     }
 }

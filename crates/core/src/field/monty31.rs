@@ -132,6 +132,7 @@ impl NttField for BabyBear {
     const TOP_ROOT: Self = Self::new(0x1a42_7a41);
     const COSET_SHIFT: Self = Self::new(31);
 
+    #[inline]
     fn to_limbs(self) -> [u64; 4] {
         [self.value().into(), 0, 0, 0]
     }
@@ -150,6 +151,7 @@ impl NttField for KoalaBear {
     const TOP_ROOT: Self = Self::new(0x6ac4_9f88);
     const COSET_SHIFT: Self = Self::new(3);
 
+    #[inline]
     fn to_limbs(self) -> [u64; 4] {
         [self.value().into(), 0, 0, 0]
     }
