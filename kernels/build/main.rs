@@ -2,11 +2,14 @@
 
 mod nvcc;
 
-use std::fmt::Write;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
-use nvcc::Nvcc;
+use nvcc::{Fatbin, Nvcc};
+
+/// The start of the names of each curve's sources and kernels, and the feature that they need.
+const CURVES: [(&str, &str); 2] = [("bn254", "bn254"), ("bls12_381", "bls12-381")];
 
 fn main() {
     println!("cargo::rerun-if-changed=cuda");
@@ -28,10 +31,17 @@ fn main() {
 
 fn build() -> Result<(), String> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    let (mut version, mut archs, mut list) = ((0, 0), Vec::new(), String::new());
+    let is_off = |(_, feature): &(&str, &str)| {
+        env::var_os(format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_"))).is_none()
+    };
+    let omitted: Vec<_> = CURVES.into_iter().filter(is_off).collect();
+    let mut version = (0, 0);
+    let mut archs = Vec::new();
+    let mut list = String::new();
     // The documentation site has no toolkit, and runs nothing.
     if env::var_os("DOCS_RS").is_none() {
         let nvcc = Nvcc::find()?;
+        println!("cargo::rustc-env=PROVIUM_NVCC={}", nvcc.path.display());
         version = nvcc.version;
         archs = nvcc
             .archs(&env::var("PROVIUM_CUDA_ARCHS").unwrap_or_default())
@@ -39,15 +49,9 @@ fn build() -> Result<(), String> {
         let cache =
             env::var_os("PROVIUM_KERNEL_CACHE").map_or_else(|| out.join("cache"), PathBuf::from);
         let root = env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set")?;
-        let is_off =
-            |curve: &&str| env::var_os(format!("CARGO_FEATURE_{}", curve.to_uppercase())).is_none();
-        let skipped: Vec<_> = ["bn254", "bls12_381"].into_iter().filter(is_off).collect();
+        let skipped: Vec<_> = omitted.iter().map(|&(prefix, _)| prefix).collect();
         for fatbin in nvcc.compile_all(&Path::new(&root).join("cuda"), &skipped, &archs, &cache)? {
-            // A copy, so that deleting the cache does not break the next incremental build.
-            let (name, copy) = (&fatbin.name, out.join(&fatbin.name));
-            fs::copy(&fatbin.path, &copy)
-                .map_err(|error| format!("{}: {error}", copy.display()))?;
-            let _ = write!(list, "Fatbin {{ name: {name:?}, bytes: include_bytes!({copy:?}) }},");
+            list += &embed(&fatbin, &out)?;
         }
     }
     let source = format!(
@@ -55,7 +59,28 @@ fn build() -> Result<(), String> {
          /// The major and minor version of the toolkit that compiled them.\n\
          pub const TOOLKIT_VERSION: (u32, u32) = {version:?};\n\
          /// The architectures with machine code, oldest first. Newer GPUs compile the PTX.\n\
-         pub const ARCHS: &[u32] = &{archs:?};\n"
+         pub const ARCHS: &[u32] = &{archs:?};\n\
+         /// The prefix and the feature of each curve whose sources were left out.\n\
+         pub const OMITTED_CURVES: &[(&str, &str)] = &{omitted:?};\n"
     );
     fs::write(out.join("fatbins.rs"), source).map_err(|error| format!("{}: {error}", out.display()))
+}
+
+/// The entry of `fatbin` in the list.
+fn embed(fatbin: &Fatbin, out: &Path) -> Result<String, String> {
+    // A copy, so that deleting the cache does not break the next incremental build.
+    let copy = out.join(fatbin.name.replace('/', "_"));
+    fs::copy(&fatbin.path, &copy).map_err(|error| format!("{}: {error}", copy.display()))?;
+    let log = fatbin.path.with_extension("log");
+    let report = fs::read_to_string(&log).map_err(|error| format!("{}: {error}", log.display()))?;
+    let sections = report.split("Compiling entry function '").skip(1);
+    let kernels =
+        Vec::from_iter(BTreeSet::from_iter(sections.flat_map(|it| it.split('\'').next())));
+    if kernels.is_empty() {
+        return Err(format!("ptxas's report {} names no kernel", log.display()));
+    }
+    let name = &fatbin.name;
+    Ok(format!(
+        "Fatbin {{ name: {name:?}, kernels: &{kernels:?}, bytes: include_bytes!({copy:?}) }},"
+    ))
 }

@@ -40,7 +40,7 @@ pub struct Nvcc {
 /// One compiled `.cu` file.
 #[derive(Debug)]
 pub struct Fatbin {
-    /// The source's path below the root, with `_` for `/` and no extension.
+    /// The source's path below the root.
     pub name: String,
     /// The fatbin. ptxas's report of registers and spills lies beside it, with the extension `log`.
     pub path: PathBuf,
@@ -183,7 +183,7 @@ impl Nvcc {
                 .and_then(|()| fs::rename(&partial, &path))
                 .map_err(|error| format!("{}: {error}", path.display()))?;
         }
-        Ok(Fatbin { name, path })
+        Ok(Fatbin { name: source.to_string_lossy().replace('\\', "/"), path })
     }
 }
 

@@ -1,13 +1,28 @@
 //! The argument and the instructions of the kernels in `cuda/air`.
 
-/// The most warps of a block. Each runs one part of the program.
-pub const MAX_PARTS: usize = 4;
+use crate::declare::{family, mirror};
 
-/// The most loads that one instruction starts.
-pub const MAX_BATCH: usize = 8;
-
-/// The entries that a warp fetches at once. That many must follow the last instruction.
-pub const WINDOW: usize = 64;
+family! {
+    sources: "air/",
+    namespace: "provium::air",
+    kernels {
+        /// Interprets a program on every row. For each field.
+        RUN_PROGRAM(Job) = "run_program", Serial;
+    }
+    constants {
+        /// The most warps of a block. Each runs one part of the program.
+        MAX_PARTS: usize = 4;
+        /// The most loads that one instruction starts.
+        MAX_BATCH: usize = 8;
+        /// The entries that a warp fetches at once. That many must follow the last instruction.
+        WINDOW: usize = 64;
+        /// In place of a slot: the value in the entry's last two words.
+        IMMEDIATE: u8 = 0xff;
+    }
+    types {
+        "Entry" => Entry;
+    }
+}
 
 /// The bytes of a thread's rows of one value.
 pub const VECTOR_BYTES: usize = 16;
@@ -27,32 +42,35 @@ pub type Entry = [u32; 4];
 /// The bits of an entry's first word. `interpreter.cuh` says what each does.
 #[allow(missing_docs)]
 pub mod flag {
-    pub const GET: u32 = 1 << 0;
-    pub const BEFORE: u32 = 1 << 1;
-    pub const FACTOR: u32 = 1 << 4;
-    pub const AFTER: u32 = 1 << 5;
-    pub const KEEP: u32 = 1 << 8;
-    pub const WEIGHT: u32 = 1 << 9;
-    pub const LOAD: u32 = 1 << 10;
-    pub const SPILL: u32 = 1 << 11;
-    pub const STORE: u32 = 1 << 12;
-    pub const INVERT: u32 = 1 << 13;
-    pub const RAISE: u32 = 1 << 14;
-    pub const END: u32 = 1 << 15;
+    crate::declare::family! {
+        sources: "air/",
+        namespace: "provium::air",
+        constants {
+            GET: u32 = 1 << 0;
+            BEFORE: u32 = 1 << 1;
+            FACTOR: u32 = 1 << 4;
+            AFTER: u32 = 1 << 5;
+            KEEP: u32 = 1 << 8;
+            WEIGHT: u32 = 1 << 9;
+            LOAD: u32 = 1 << 10;
+            SPILL: u32 = 1 << 11;
+            STORE: u32 = 1 << 12;
+            INVERT: u32 = 1 << 13;
+            RAISE: u32 = 1 << 14;
+            END: u32 = 1 << 15;
 
-    /// Multiples of `BEFORE` and `AFTER`.
-    pub const PLUS: u32 = 1;
-    pub const MINUS: u32 = 2;
-    pub const FROM: u32 = 4;
+            /// Multiples of `BEFORE` and `AFTER`.
+            PLUS: u32 = 1;
+            MINUS: u32 = 2;
+            FROM: u32 = 4;
 
-    /// What a load reads.
-    pub const NEXT_ROW: u32 = 1 << 0;
-    pub const SPILLED: u32 = 1 << 1;
-    pub const SCATTERED: u32 = 1 << 2;
+            /// What a load reads.
+            NEXT_ROW: u32 = 1 << 0;
+            SPILLED: u32 = 1 << 1;
+            SCATTERED: u32 = 1 << 2;
+        }
+    }
 }
-
-/// In place of a slot: the value in the entry's last two words.
-pub const IMMEDIATE: u8 = 0xff;
 
 /// The argument of `*_run_program`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,4 +96,8 @@ pub struct Job {
     pub spill_bytes: u64,
 }
 
-const _: () = assert!(size_of::<Job>() == 72);
+mirror! {
+    struct Job {
+        parts, output, columns, has_sum, log_cycle, log_rows, is_reversed, slots, spill_bytes,
+    }
+}

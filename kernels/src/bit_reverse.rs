@@ -1,8 +1,20 @@
-//! The argument of the kernels in `cuda/layout/bit_reverse.cu`.
+//! The kernels in `cuda/layout/bit_reverse.cu`.
 
 use crate::Divisor;
+use crate::declare::{family, mirror};
 
-/// The argument of `bit_reverse_tiles_*` and `bit_reverse_rows_*`. Sizes are in the kernel's units.
+family! {
+    sources: "layout/bit_reverse.cu",
+    namespace: "provium",
+    kernels {
+        /// Swaps tiles of short rows. Numbered by the bytes of a unit, 4 or 16.
+        TILES(BitReverse) = "bit_reverse_tiles", Serial;
+        /// Swaps long rows. Numbered likewise.
+        ROWS(BitReverse) = "bit_reverse_rows", Serial;
+    }
+}
+
+/// The argument of both kernels. Sizes are in the kernel's units.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct BitReverse {
@@ -28,4 +40,8 @@ pub struct BitReverse {
     pub log_sharers: u32,
 }
 
-const _: () = assert!(size_of::<BitReverse>() == 64);
+mirror! {
+    struct BitReverse {
+        source, target, items, row_units, width, run, log_rows, tile_bits, block_items, log_sharers,
+    }
+}

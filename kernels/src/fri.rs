@@ -1,8 +1,31 @@
 //! The arguments of the kernels in `cuda/fri`. A vector is the address of elements of the extension,
 //! and an element of the base field is its stored word in a `u64`.
 
-/// The threads of a block.
-pub const THREADS: u32 = 128;
+use crate::declare::{family, mirror};
+
+family! {
+    sources: "fri/",
+    namespace: "provium::fri",
+    kernels {
+        /// Inverts the differences between a point and a coset's elements.
+        INVERT(Invert) = "fri_invert", Serial;
+        /// Barycentric evaluation of each chunk of each column.
+        EVALUATE(Evaluate) = "fri_evaluate", Serial;
+        /// Adds up the chunks.
+        TOTAL(Evaluate) = "fri_total", Serial;
+        /// Adds a matrix's DEEP quotients.
+        REDUCE(Reduce) = "fri_reduce", Serial;
+        /// Folds a vector to half its length.
+        FOLD(Fold) = "fri_fold", Serial;
+    }
+    constants {
+        /// The threads of a block.
+        THREADS: u32 = 128;
+    }
+    values {
+        "BYTES" => size_of::<Scalar>();
+    }
+}
 
 /// The canonical coefficients of an element of the extension, as they lie in memory.
 pub type Scalar = [u64; 2];
@@ -95,5 +118,10 @@ pub struct Fold {
     pub log_len: u64,
 }
 
-const _: () = assert!(size_of::<Invert>() == 48 && size_of::<Evaluate>() == 104);
-const _: () = assert!(size_of::<Reduce>() == 128 && size_of::<Fold>() == 72);
+mirror! {
+    struct Invert { point, output, shift, root, log_len }
+    struct Columns { address, rows, count }
+    struct Evaluate { matrix, inverses, offsets, partials, output, chunk_rows, chunks }
+    struct Reduce { matrix, inverses, scales, values, powers, output, points }
+    struct Fold { beta, weight, input, addend, output, root, log_len }
+}

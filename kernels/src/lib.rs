@@ -1,4 +1,6 @@
-//! The CUDA kernels of Provium, as fatbins, and the layouts of their arguments.
+//! The CUDA kernels of Provium, as fatbins, with their names and the layouts of their arguments.
+//!
+//! Each public module is a family of kernels. `declare.rs` says how one is declared.
 //!
 //! This crate serves `provium-cuda` alone, which depends on its exact version. Nothing here is a
 //! stable interface.
@@ -10,31 +12,24 @@ pub mod merkle;
 pub mod msm;
 pub mod ntt;
 pub mod scan;
+pub mod sort;
 pub mod sp1;
 pub mod sparse;
 pub mod transpose;
 pub mod vector;
 
+#[cfg(test)]
+mod check;
+mod declare;
+mod fatbin;
+mod name;
+
+pub use fatbin::{ALL, ARCHS, Fatbin, TOOLKIT_VERSION};
+pub use name::{KernelName, Launch, Symbol};
+
 /// The shared memory that a block can have on every supported GPU. Compute capabilities 8.6, 8.9 and
 /// 12.0 have no more. Only transforms, which plan by the GPU's own limit, may ask for more.
 pub const LEAST_SHARED_BYTES: u32 = 99 << 10;
-
-/// The compiled kernels of one family and field.
-#[derive(Clone, Copy)]
-pub struct Fatbin {
-    /// The source's folder and file, such as `ntt_babybear`.
-    pub name: &'static str,
-    /// What nvcc wrote.
-    pub bytes: &'static [u8],
-}
-
-impl std::fmt::Debug for Fatbin {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Fatbin({}, {} bytes)", self.name, self.bytes.len())
-    }
-}
-
-include!(concat!(env!("OUT_DIR"), "/fatbins.rs"));
 
 /// A divisor with the reciprocal that lets a kernel divide by multiplying.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,3 +45,5 @@ impl Divisor {
         Self { value, reciprocal: u32::MAX / value }
     }
 }
+
+declare::mirror! { struct Divisor { value, reciprocal } }

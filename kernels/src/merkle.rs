@@ -1,10 +1,31 @@
-//! The arguments of the kernels in `cuda/merkle`. An element is its stored word in a `u64`.
+//! The kernels in `cuda/merkle`, for each field and numbered by the width of the permutation.
+//! An element is its stored word in a `u64`.
 
-/// The threads of a block.
-pub const THREADS: u32 = 128;
+use crate::declare::{family, mirror};
 
-/// The most elements of a state.
-pub const MAX_WIDTH: usize = 24;
+family! {
+    sources: "merkle/",
+    namespace: "provium::merkle",
+    kernels {
+        /// Feeds each row to its sponge.
+        ABSORB(Absorb) = "absorb", Serial;
+        /// Makes levels of a tree.
+        COMPRESS(Compress) = "compress", Serial;
+        /// Searches for a proof of work.
+        GRIND(Grind) = "grind", Serial;
+        /// Collects opened rows and digests.
+        GATHER(Gather) = "gather", Serial;
+    }
+    constants {
+        /// The threads of a block.
+        THREADS: u32 = 128;
+        /// The most elements of a state.
+        MAX_WIDTH: usize = 24;
+    }
+    types {
+        "Run" => Run;
+    }
+}
 
 /// The constants of a permutation.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +56,7 @@ pub struct Cells {
     pub column_bytes: u64,
 }
 
-/// The argument of `*_absorb_*`. With no columns and a full block, it only permutes the states.
+/// The argument of [`ABSORB`]. With no columns and a full block, it only permutes the states.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Absorb {
@@ -57,7 +78,7 @@ pub struct Absorb {
     pub resumes: u32,
 }
 
-/// The argument of `*_compress_*`.
+/// The argument of [`COMPRESS`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Compress {
@@ -75,7 +96,7 @@ pub struct Compress {
     pub injected: u32,
 }
 
-/// The argument of `*_grind_*`.
+/// The argument of [`GRIND`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Grind {
@@ -102,7 +123,7 @@ pub struct Grind {
 /// The source's address, its stride in elements, the target's address, and the length.
 pub type Run = [u64; 4];
 
-/// The argument of `*_gather_*`.
+/// The argument of [`GATHER`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Gather {
@@ -112,5 +133,11 @@ pub struct Gather {
     pub count: u64,
 }
 
-const _: () = assert!(size_of::<Absorb>() == 2520 && size_of::<Compress>() == 2472);
-const _: () = assert!(size_of::<Grind>() == 2672 && size_of::<Gather>() == 16);
+mirror! {
+    struct Rounds { entry, folded, partial, full_count, partial_count }
+    struct Cells { address, row_bytes, column_bytes }
+    struct Absorb { rounds, input, states, digests, rows, columns, filled, resumes }
+    struct Compress { rounds, nodes, first, count, levels, injected }
+    struct Grind { rounds, state, found, first, mask, count, slot, sample, unused }
+    struct Gather { runs, count }
+}

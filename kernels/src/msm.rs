@@ -1,13 +1,58 @@
-//! The arguments of the kernels in `cuda/msm`.
+//! The kernels in `cuda/msm`. Those that add points have an instance for each group, those that read
+//! scalars for each scalar field, and the others only one.
 
-/// The threads of a block that sorts.
-pub const SORT_THREADS: u32 = 512;
+use provium_core::__private::Multiples;
 
-/// The entries, or windows of a scalar, that one thread sorts.
-pub const ENTRIES_PER_THREAD: u32 = 16;
+use crate::declare::{family, mirror};
 
-/// The entries that one block sorts.
-pub const TILE: u32 = SORT_THREADS * ENTRIES_PER_THREAD;
+family! {
+    sources: "msm/",
+    namespace: "provium::msm",
+    kernels {
+        /// Flags the bases at infinity, and writes their further copies.
+        PREPARE(Table) = "prepare", Dependent;
+        /// Counts the digits of each bin. It reads [`PREPARE`]'s flags through the read-only
+        /// cache, so it must not overlap that kernel.
+        COUNT_BINS(Sum) = "count_bins", Serial;
+        /// Finds where each bin starts.
+        LAY_OUT_BINS(Sum) = "msm_lay_out_bins", Dependent;
+        /// Writes an entry for each digit to its bin.
+        SCATTER_BINS(Sum) = "scatter_bins", Dependent;
+        /// Counts the entries of each bucket.
+        COUNT_BUCKETS(Sum) = "msm_count_buckets", Dependent;
+        /// Finds where each bucket starts.
+        LAY_OUT_BUCKETS(Sum) = "msm_lay_out_buckets", Dependent;
+        /// Moves each entry to its bucket.
+        SCATTER_BUCKETS(Sum) = "msm_scatter_buckets", Dependent;
+        /// Adds up the points of each run.
+        ACCUMULATE(Sum) = "accumulate", Dependent;
+        /// One step of adding up the parts of buckets that span runs.
+        FOLD(Sum) = "fold", Dependent;
+        /// One step of merging neighbouring groups of buckets.
+        MERGE(Sum) = "merge", Dependent;
+        /// Adds the chunk's sum for each bit to those of the MSM.
+        COLLECT(Sum) = "collect", Dependent;
+    }
+    constants {
+        /// The threads of a block that sorts.
+        SORT_THREADS: u32 = 512;
+        /// The entries, or windows of a scalar, that one thread sorts.
+        ENTRIES_PER_THREAD: u32 = 16;
+        /// The entries that one block sorts.
+        TILE: u32 = SORT_THREADS * ENTRIES_PER_THREAD;
+        /// The threads of a block that adds points.
+        POINT_THREADS: u32 = 128;
+        /// The fewest entries in a run.
+        MIN_RUN: u32 = 4;
+        /// The most copies of the bases in a [`Table`].
+        MAX_COPIES: u32 = Multiples::MAX_COPIES;
+    }
+    values {
+        "sizeof(Entry)" => ENTRY_BYTES;
+        "Entry::NEGATED" => MAX_POINTS;
+        "MAX_SLOTS" => 1 << MAX_LOG_SLOTS;
+    }
+}
 
 /// The size of an entry: a bucket, and a signed index of a point.
 pub const ENTRY_BYTES: usize = 8;
@@ -17,12 +62,6 @@ pub const MAX_POINTS: usize = 1 << 31;
 
 /// One level of the sort tells at most 2^this slots apart, which takes 96 KiB of shared memory.
 pub const MAX_LOG_SLOTS: u32 = 12;
-
-/// The threads of a block that adds points.
-pub const POINT_THREADS: u32 = 128;
-
-/// The fewest entries in a run.
-pub const MIN_RUN: u32 = 4;
 
 /// The shared memory of a block that counts or lays out `slots` slots.
 pub const fn count_shared_bytes(slots: u32) -> u32 {
@@ -80,11 +119,11 @@ pub struct Sum {
     pub log_bin_buckets: u32,
     /// The most runs into which the entries are cut.
     pub runs: u32,
-    /// Which launch of `fold` or `merge` this is.
+    /// Which launch of [`FOLD`] or [`MERGE`] this is.
     pub step: u32,
 }
 
-/// The argument of `prepare`.
+/// The argument of [`PREPARE`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Table {
@@ -94,11 +133,19 @@ pub struct Table {
     pub infinity_flags: u64,
     /// The number of bases.
     pub len: u32,
-    /// From 1 to 16.
+    /// From 1 to [`MAX_COPIES`].
     pub copies: u32,
     /// The doublings from one copy to the next.
     pub shift: u32,
 }
 
 const _: () = assert!(scatter_shared_bytes(1 << MAX_LOG_SLOTS) <= crate::LEAST_SHARED_BYTES);
-const _: () = assert!(size_of::<Sum>() == 160 && size_of::<Table>() == 32);
+
+mirror! {
+    struct Sum {
+        bias, scalars, infinity_flags, table, by_bin, by_bucket, bin_ends, bin_tiles, bucket_ends,
+        buckets, spills, bits, len, copy_stride, windows, sets, width, last_width, bins,
+        log_bin_buckets, runs, step,
+    }
+    struct Table { points, infinity_flags, len, copies, shift }
+}

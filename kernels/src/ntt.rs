@@ -1,6 +1,37 @@
-//! The arguments of the kernels in `cuda/ntt`, whose `pass.cuh` and `tile.cuh` define the terms.
+//! The NTT kernels in `cuda/ntt`, for each field. `pass.cuh` and `tile.cuh` define the terms.
 
 use crate::Divisor;
+use crate::declare::{family, mirror};
+
+family! {
+    sources: "ntt/",
+    namespace: "provium::ntt",
+    kernels {
+        /// Transforms lines of 2^k points. Numbered by k.
+        PASS(Pass) = "pass", Dependent;
+        /// A wide field's pass for all lines of 2^[`Tuning::log_radix`] points or more.
+        PASS_ANY(Pass) = "pass_any", Dependent;
+        /// The middle of an LDE: the inverse's last pass and each coset's first. Numbered by k.
+        EXTEND(Lde) = "extend", Dependent;
+        /// The same for the lines of [`PASS_ANY`].
+        EXTEND_ANY(Lde) = "extend_any", Dependent;
+        /// Fills a table of [`Powers`].
+        POWER_TABLE(PowerTable) = "power_table", Serial;
+        /// Fills the table of the twiddles within a line.
+        STEP_TABLE(StepTable) = "step_table", Serial;
+    }
+    values {
+        "Tuning<void, 4>::LOG_RADIX" => Tuning::of(4).log_radix;
+        "Tuning<void, 4>::MAX_THREADS" => Tuning::of(4).max_threads;
+        "Tuning<void, 4>::WIDE" => Tuning::of(4).wide;
+        "Tuning<void, 8>::LOG_RADIX" => Tuning::of(8).log_radix;
+        "Tuning<void, 8>::MAX_THREADS" => Tuning::of(8).max_threads;
+        "Tuning<void, 8>::WIDE" => Tuning::of(8).wide;
+        "Tuning<void, 32>::LOG_RADIX" => Tuning::of(32).log_radix;
+        "Tuning<void, 32>::MAX_THREADS" => Tuning::of(32).max_threads;
+        "Tuning<void, 32>::WIDE" => Tuning::of(32).wide;
+    }
+}
 
 /// How the kernels for elements of one size are built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +165,7 @@ pub struct Roots {
     pub unused: u32,
 }
 
-/// The argument of `*_pass_*`.
+/// The argument of [`PASS`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Pass {
@@ -172,10 +203,10 @@ pub struct Pass {
     pub prefetch: u32,
 }
 
-/// The argument of `*_extend_*`.
+/// The argument of [`EXTEND`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Extension {
+pub struct Lde {
     /// The inverse's last pass, with the shift's powers as `after` and the first coset as `target`.
     pub inverse: Pass,
     /// The forward transform's roots.
@@ -195,7 +226,7 @@ pub struct Extension {
 #[repr(C, align(16))]
 pub struct Element(pub [u64; 4]);
 
-/// The argument of `*_power_table`.
+/// The argument of [`POWER_TABLE`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct PowerTable {
@@ -213,7 +244,7 @@ pub struct PowerTable {
     pub unused: [u32; 3],
 }
 
-/// The argument of `*_step_table`.
+/// The argument of [`STEP_TABLE`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct StepTable {
@@ -227,5 +258,21 @@ pub struct StepTable {
     pub unused: u64,
 }
 
-const _: () = assert!(size_of::<Pass>() == 384 && size_of::<Extension>() == 576);
-const _: () = assert!(size_of::<PowerTable>() == 144 && size_of::<StepTable>() == 80);
+mirror! {
+    enum Route { Direct, ByPoints, ByLines }
+    enum Scaling { Unscaled, ByFrequency, ByIndex, Uniform }
+    struct Side {
+        address, column_stride, high_stride, low_stride, point_stride, step, interleave,
+        interleave_magic, route, flip,
+    }
+    struct Powers { fine, scaled_fine, coarse, fine_bits, scaling }
+    struct Roots { constants, steps, twist, unused }
+    struct Pass {
+        roots, source, target, before, after, width, lines, tile_lines, line_slots, log_points,
+        low_bits, high_bits, low_is_frequency, reverse_low, descending, prefetch,
+    }
+    struct Lde { inverse, roots, cosets, coset_stride, log_blowup, unused }
+    opaque Element {}
+    struct PowerTable { base, scale, one, table, bits, unused }
+    struct StepTable { root, one, address, unused }
+}

@@ -1,14 +1,32 @@
-//! The argument of the kernels in `cuda/scan`.
+//! The kernels in `cuda/scan`. Their prefixes are the type of value and the monoid.
 
-/// The threads of a block.
-pub const THREADS: u32 = 128;
+use crate::declare::{family, mirror};
+
+family! {
+    sources: "scan/",
+    namespace: "provium::scan",
+    kernels {
+        /// Combines the values of each tile.
+        TOTALS(Level) = "totals", Serial;
+        /// Writes the prefixes, given the scan of the tiles' totals.
+        PREFIXES(Level) = "prefixes", Serial;
+    }
+    constants {
+        /// The threads of a block.
+        THREADS: u32 = 128;
+    }
+    values {
+        "IS_WIDE<u64>" => is_wide(8);
+        "IS_WIDE<u32[3]>" => is_wide(12);
+    }
+}
 
 /// Whether each lane takes consecutive values of this size, and needs a slot in [`Level::lanes`].
 pub const fn is_wide(value_bytes: usize) -> bool {
     value_bytes > 8
 }
 
-/// The argument of `*_totals` and `*_prefixes`. Addresses are those of arrays of values.
+/// The argument of both kernels. Addresses are those of arrays of values.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Level {
@@ -28,4 +46,6 @@ pub struct Level {
     pub is_exclusive: u32,
 }
 
-const _: () = assert!(size_of::<Level>() == 48);
+mirror! {
+    struct Level { source, target, tiles, lanes, len, run, is_exclusive }
+}

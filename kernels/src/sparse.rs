@@ -1,12 +1,30 @@
-//! The argument of the kernels in `cuda/sparse`.
+//! The kernels in `cuda/sparse`.
 
-/// The threads of a block.
-pub const THREADS: u32 = 128;
+#[cfg(test)]
+use provium_core::__private::SparseRun;
 
-/// The most terms or partial sums of a run.
-pub const MAX_RUN: u32 = 16;
+use crate::declare::{family, mirror};
 
-/// The argument of `*_multiply_sparse`. Addresses are those of arrays in the format of core's
+family! {
+    sources: "sparse/",
+    namespace: "provium::sparse",
+    kernels {
+        /// One level of a product. For each field.
+        MULTIPLY_SPARSE(Level) = "multiply_sparse", Serial;
+    }
+    constants {
+        /// The threads of a block.
+        THREADS: u32 = 128;
+    }
+    values {
+        "MAX_RUN" => SparseRun::MAX_LEN;
+    }
+    types {
+        "Run" => SparseRun;
+    }
+}
+
+/// The argument of [`MULTIPLY_SPARSE`]. Addresses are those of arrays in the format of core's
 /// `SparseParts`.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -35,4 +53,10 @@ pub struct Level {
     pub sum_count: u32,
 }
 
-const _: () = assert!(size_of::<Level>() == 72);
+mirror! {
+    struct Level {
+        runs, count, target, terms, coefficients, input, sums, term_count, coefficient_count,
+        input_count, sum_count,
+    }
+    struct SparseRun { first, len, coefficient, adds_sums }
+}

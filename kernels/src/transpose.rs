@@ -1,10 +1,21 @@
-//! The argument of the kernels in `cuda/layout/transpose.cu`.
+//! The kernels in `cuda/layout/transpose.cu`.
 
-/// The threads of a block.
-pub const THREADS: u32 = 256;
+use crate::declare::{family, mirror};
 
-/// The size of a tile, without its padding.
-pub const TILE_BYTES: u32 = 16 << 10;
+family! {
+    sources: "layout/transpose.cu",
+    namespace: "provium::transpose",
+    kernels {
+        /// Numbered by the bytes of an element: 4, 8 or 32.
+        TRANSPOSE(Transpose) = "transpose", Serial;
+    }
+    constants {
+        /// The threads of a block.
+        THREADS: u32 = 256;
+        /// The size of a tile, without its padding.
+        TILE_BYTES: u32 = 16 << 10;
+    }
+}
 
 /// The way from one element of a tile to another.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,10 +33,10 @@ pub struct Step {
     pub column: u32,
 }
 
-/// The argument of `transpose_*`.
+/// The argument of [`TRANSPOSE`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Job {
+pub struct Transpose {
     /// The address of the row-major matrices.
     pub source: u64,
     /// The address of the column-major ones.
@@ -56,4 +67,10 @@ pub struct Job {
     pub writes: [Step; 16],
 }
 
-const _: () = assert!(size_of::<Job>() == 848);
+mirror! {
+    struct Step { position, slot, matrix, row, column }
+    struct Transpose {
+        source, target, rows, columns, count, row_tiles, column_tiles, tiles, row_bits, column_bits,
+        padding_period_bits, padding, reads, writes,
+    }
+}

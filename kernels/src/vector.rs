@@ -1,32 +1,65 @@
-//! The arguments of the kernels in `cuda/vector`. An address of 0 stands for no array.
+//! The kernels in `cuda/vector`, except for the sort. Each has an instance for each field, unless
+//! it says otherwise. An address of 0 stands for no array.
 
-/// The threads of a block, except for the kernels that take a [`Level`].
-pub const THREADS: u32 = 256;
+use crate::declare::{family, mirror};
 
-/// The threads of a block of a kernel that takes a [`Level`].
-pub const LEVEL_THREADS: u32 = 128;
+family! {
+    sources: "vector/",
+    namespace: "provium::vector",
+    kernels {
+        /// Computes a formula at each index.
+        MAP(Map) = "map", Dependent;
+        /// Reads the input at given indices.
+        GATHER(Move) = "gather", Dependent;
+        /// Writes the output at a stride.
+        SCATTER(Move) = "scatter", Dependent;
+        /// Makes an element of each bit.
+        UNPACK_BITS(Move) = "unpack_bits", Dependent;
+        /// Writes powers, or multiplies the input by them.
+        POWERS(Sweep) = "powers", Dependent;
+        /// Reduces each block's share to its sum.
+        SUM(Sweep) = "sum", Dependent;
+        /// The same for the products of two inputs.
+        INNER_PRODUCT(Sweep) = "inner_product", Dependent;
+        /// The same for the products of the input and the powers of a point.
+        EVALUATE(Sweep) = "evaluate", Dependent;
+        /// Multiplies each thread's values, for a batch inversion. For wide fields only.
+        INVERT_TOTALS(Level) = "invert_totals", Dependent;
+        /// Inverts, given the inverses of any totals.
+        INVERT(Level) = "invert", Dependent;
+        /// Evaluates each run at the point.
+        DIVIDE_TOTALS(Level) = "divide_totals", Dependent;
+        /// Divides by X − z, given the quotient of any totals.
+        DIVIDE(Level) = "divide", Dependent;
+        /// Lists the cells' ids and positions. One instance serves all fields.
+        PERMUTATION_LIST(Cells) = "permutation_list", Dependent;
+        /// Finds each cell's successor in the sorted list. One instance serves all fields.
+        PERMUTATION_LINK(Cells) = "permutation_link", Dependent;
+        /// Writes the label of each cell's successor.
+        LABELS(Cells) = "labels", Dependent;
+    }
+    constants {
+        /// The threads of a block, except for the kernels that take a [`Level`].
+        THREADS: u32 = 256;
+        /// The threads of a block of a kernel that takes a [`Level`].
+        LEVEL_THREADS: u32 = 128;
+        /// The blocks of a kernel that takes a [`Sweep`] that fit an SM.
+        SWEEP_BLOCKS: u32 = 3;
+        /// The grid of a [`Sweep`] has at most 2^this threads.
+        SWEEP_BITS: usize = 20;
+    }
+    values {
+        "sizeof(Batch<u32>)" => BATCH_BYTES;
+        "RUN<u32>" => run(4);
+        "RUN<u64>" => run(8);
+        "RUN<u64[4]>" => run(32);
+    }
+}
 
 /// The bytes of the values that a thread loads together.
 pub const BATCH_BYTES: usize = 32;
 
-/// The blocks of a kernel that takes a [`Sweep`] that fit an SM.
-pub const SWEEP_BLOCKS: u32 = 3;
-
-/// The grid of a [`Sweep`] has at most 2^this threads.
-pub const SWEEP_BITS: usize = 20;
-
-/// The keys of a block of a sort.
-pub const SORT_TILE: u32 = 8192;
-
-/// The values of the digit that a [`SortPass`] sorts by.
-pub const DIGITS: u32 = 256;
-
-/// The shared memory of `sort_keys`, which moves one array, and of `sort_pairs`, which moves two.
-pub const fn sort_shared_bytes(arrays: u32) -> u32 {
-    4 * (8 + 9 * DIGITS + arrays * SORT_TILE)
-}
-
-/// Whether values of this size are dear to invert, and have the kernel `invert_totals`.
+/// Whether values of this size are expensive to invert, and have [`INVERT_TOTALS`].
 pub const fn is_wide(value_bytes: usize) -> bool {
     value_bytes > 8
 }
@@ -65,7 +98,7 @@ pub enum Join {
     SubtractFrom,
 }
 
-/// The argument of `*_map`.
+/// The argument of [`MAP`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Map {
@@ -85,7 +118,7 @@ pub struct Map {
     pub join: Join,
 }
 
-/// The argument of `*_gather`, `*_scatter` and `*_unpack_bits`.
+/// The argument of [`GATHER`], [`SCATTER`] and [`UNPACK_BITS`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Move {
@@ -101,11 +134,11 @@ pub struct Move {
     pub extent: u64,
 }
 
-/// The argument of `*_powers`, `*_sum`, `*_inner_product` and `*_evaluate`.
+/// The argument of [`POWERS`] and of the reductions.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Sweep {
-    /// The input, which `*_powers` can do without.
+    /// The input, which [`POWERS`] can do without.
     pub source: u64,
     /// The second input of an inner product.
     pub other: u64,
@@ -123,7 +156,7 @@ pub struct Sweep {
     pub squares: [Scalar; SWEEP_BITS],
 }
 
-/// The argument of `*_invert`, `*_divide` and their `*_totals`.
+/// The argument of the kernels that invert and divide.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Level {
@@ -139,31 +172,7 @@ pub struct Level {
     pub point: Scalar,
 }
 
-/// The argument of the `sort_*` kernels. All arrays hold 32-bit words.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct SortPass {
-    /// The keys.
-    pub keys: u64,
-    /// Their values, for `sort_pairs`.
-    pub values: u64,
-    /// Where the keys go.
-    pub sorted_keys: u64,
-    /// Where the values go.
-    pub sorted_values: u64,
-    /// For each digit, a word for each tile.
-    pub counts: u64,
-    /// A word for each digit.
-    pub totals: u64,
-    /// The number of keys.
-    pub len: u32,
-    /// The number of tiles.
-    pub tiles: u32,
-    /// The lowest bit of the digit.
-    pub shift: u32,
-}
-
-/// The argument of `permutation_list`, `permutation_link` and `*_labels`.
+/// The argument of the kernels that make permutation polynomials.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Cells {
@@ -191,8 +200,18 @@ pub struct Cells {
     pub is_row_major: u32,
 }
 
-const _: () = assert!(sort_shared_bytes(2) <= crate::LEAST_SHARED_BYTES);
 const _: () = assert!(LEVEL_THREADS * (run(32) + 1) * 32 <= crate::LEAST_SHARED_BYTES);
-const _: () = assert!(size_of::<Map>() == 144 && size_of::<Move>() == 40);
-const _: () = assert!(size_of::<Sweep>() == 744 && size_of::<Level>() == 64);
-const _: () = assert!(size_of::<SortPass>() == 64 && size_of::<Cells>() == 72);
+
+mirror! {
+    opaque Scalar {}
+    struct Term { vector, scalar }
+    enum Join { None, Add, Subtract, SubtractFrom }
+    struct Map { first, factor, last, target, len, has_factor, join }
+    struct Move { source, indices, target, len, extent }
+    struct Sweep { source, other, target, len, steps, first, leap, squares }
+    struct Level { source, target, totals, len, point }
+    struct Cells {
+        variables, ids, positions, next, cosets, powers, target, len, columns, log_rows,
+        is_row_major,
+    }
+}

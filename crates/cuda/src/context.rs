@@ -2,31 +2,16 @@
 
 use std::sync::Arc;
 
-use provium_core::__private::{HostPool, ImaginarySlabs, Settings};
+use provium_core::__private::{ImaginarySlabs, Settings};
 use provium_core::hal::{BackendId, Pool};
 use provium_core::{AllocatorKind, DeviceInfo, Error, ErrorKind, Result};
 
-use crate::driver::{self, Link};
-use crate::kernels::Kernels;
+use crate::driver;
+use crate::gpu::Gpu;
 use crate::l2::Persistence;
-use crate::memory::{Memory, reserve_pinned};
-use crate::ops::ntt::RecentPlans;
-use crate::ops::{self, Tables};
-use crate::peers;
-use crate::stream::{Queues, Staging};
-
-/// What a real context has and a dry run lacks. Each part holds the link, so the primary context is
-/// released last.
-#[derive(Debug)]
-pub(crate) struct Gpu {
-    pub staging: Staging,
-    pub persistence: Option<Persistence>,
-    pub kernels: Kernels,
-    pub queues: Arc<Queues>,
-    _pinned: Option<HostPool>,
-    pub peers: Vec<Arc<Link>>,
-    pub link: Arc<Link>,
-}
+use crate::memory::Memory;
+use crate::plans::RecentPlans;
+use crate::tables::Tables;
 
 #[derive(Debug)]
 pub(crate) struct Context {
@@ -52,29 +37,15 @@ impl Context {
             );
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
-        let link = Link::open(device)?;
-        let kernels = Kernels::new(&link, info.shared_memory_per_block);
-        // A GPU or driver that cannot run the kernels must be found out now, while `auto` can still
-        // choose the CPU. This module is tiny.
-        kernels.get(ops::PROBE)?;
         let persists = persists(settings, &info);
-        let gpu = Gpu {
-            staging: Staging::new(&link, settings.staging_memory, settings.pool.wipe),
-            persistence: persists.then(|| Persistence::new(&link, &info)),
-            kernels,
-            queues: Queues::new(&link)?,
-            peers: peers::connect(&link, settings.device, &settings.peers)?,
-            _pinned: reserve_pinned(settings)?,
-            link,
-        };
+        let gpu = Gpu::open(device, &info, settings, persists)?;
         let id = BackendId::unique();
         let memory = Memory::open(id, &gpu, settings)?;
-        let (settings, tables) = (settings.clone(), Tables::new(persists));
         Ok(Self {
             lineage: vec![id],
-            settings,
+            settings: settings.clone(),
             info,
-            tables,
+            tables: Tables::new(persists),
             plans: RecentPlans::default(),
             memory,
             gpu: Some(gpu),
@@ -90,15 +61,13 @@ impl Context {
         let pool =
             Pool::new(Arc::new(ImaginarySlabs::new(info.memory)), settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
-        let id = pool.backend();
-        let (tables, memory) = (Tables::new(persists(settings, info)), Memory::Bitmap(pool));
         Ok(Self {
-            lineage: vec![id],
+            lineage: vec![pool.backend()],
             settings: settings.clone(),
             info: info.clone(),
-            tables,
+            tables: Tables::new(persists(settings, info)),
             plans: RecentPlans::default(),
-            memory,
+            memory: Memory::Bitmap(pool),
             gpu: None,
         })
     }

@@ -2,79 +2,17 @@
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cust::module::Module;
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use parking_lot::Mutex;
 use provium_core::{Error, ErrorKind, Result};
-use provium_kernels::Fatbin;
+use provium_kernels::{Fatbin, KernelName, Launch, Symbol};
 
 use crate::driver::{Bound, Link, RawStream, call, guarded};
-
-/// When a kernel's blocks may start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Start {
-    /// Once the stream's earlier work has finished.
-    InTurn,
-    /// While the kernel before it finishes, which hides the launch.
-    Early,
-}
-
-/// The kernels in `kernels/cuda/{folder}/{file}.cu` whose names start with one prefix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Family {
-    folder: &'static str,
-    file: &'static str,
-    prefix: &'static str,
-    start: Start,
-}
-
-impl Family {
-    pub const fn new(folder: &'static str, file: &'static str, prefix: &'static str) -> Self {
-        Self { folder, file, prefix, start: Start::InTurn }
-    }
-
-    /// The same kernels, allowed to start early. They must call `follow_previous_kernel` before they
-    /// touch memory, and read nothing through the read-only cache that the kernel before writes.
-    pub const fn early(self) -> Self {
-        Self { start: Start::Early, ..self }
-    }
-
-    /// The kernel `{prefix}_{stem}`.
-    pub const fn kernel(self, stem: &'static str) -> KernelName {
-        KernelName { family: self, stem, number: None }
-    }
-
-    /// The kernel `{prefix}_{stem}_{number}`.
-    pub const fn numbered(self, stem: &'static str, number: u32) -> KernelName {
-        KernelName { family: self, stem, number: Some(number) }
-    }
-}
-
-/// Names a kernel without building a string.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct KernelName {
-    family: Family,
-    stem: &'static str,
-    number: Option<u32>,
-}
-
-impl KernelName {
-    fn symbol(self) -> String {
-        let number = self.number.map(|number| number.to_string()).unwrap_or_default();
-        let parts = [self.family.prefix, self.stem, &number];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
-    }
-}
-
-impl Hash for KernelName {
-    /// Every launch looks its kernel up, and no two kernels have one symbol.
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.family.prefix, self.stem, self.number).hash(state);
-    }
-}
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -105,11 +43,18 @@ impl Grid {
     }
 }
 
-/// A loaded kernel. It is valid while its [`Kernels`] lives.
+/// A loaded kernel whose one parameter is an `A`. It is valid while its [`Kernels`] lives.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Kernel {
-    function: CUfunction,
-    earliest: Start,
+pub(crate) struct Kernel<A> {
+    function: Function,
+    argument: PhantomData<fn(&A)>,
+}
+
+/// A loaded kernel without its type.
+#[derive(Clone, Copy, Debug)]
+struct Function {
+    handle: CUfunction,
+    earliest: Launch,
 }
 
 /// `CUlaunchConfig`, which is newer than `cust`.
@@ -131,7 +76,8 @@ struct LaunchAttribute {
 }
 
 /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, set to 1.
-static START_EARLY: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+static DEPENDENT_LAUNCH: LaunchAttribute =
+    LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
 
 unsafe extern "C" {
     fn cuLaunchKernelEx(
@@ -143,38 +89,41 @@ unsafe extern "C" {
 }
 
 // SAFETY: the driver's objects may be used from any thread, also at once.
-unsafe impl Send for Kernel {}
+unsafe impl Send for Function {}
 // SAFETY: as above.
-unsafe impl Sync for Kernel {}
+unsafe impl Sync for Function {}
 
-impl Kernel {
-    /// Starts early only if both `start` and the kernel allow it.
+impl<A> Kernel<A> {
+    /// The launch is a dependent one only if both `earliest` and the kernel allow it.
     ///
     /// # Safety
     ///
-    /// `argument` must be the kernel's one parameter, and with `grid` must make it touch only memory
-    /// that work on `stream` may touch in that way.
-    pub unsafe fn launch<A>(
+    /// `argument` and `grid` must make the kernel touch only memory that work on `stream` may touch
+    /// in that way.
+    pub unsafe fn launch(
         self,
-        start: Start,
+        earliest: Launch,
         bound: &Bound<'_>,
         stream: &RawStream,
         grid: Grid,
         argument: &A,
     ) -> Result<()> {
+        let is_dependent = [earliest, self.function.earliest] == [Launch::Dependent; 2];
         let config = LaunchConfig {
             grid: [grid.blocks.0, grid.blocks.1, 1],
             block: [grid.threads, 1, 1],
             shared_bytes: grid.shared_bytes,
             stream: stream.handle,
-            attributes: &raw const START_EARLY,
-            attribute_count: u32::from(start == Start::Early && self.earliest == Start::Early),
+            attributes: &raw const DEPENDENT_LAUNCH,
+            attribute_count: is_dependent.into(),
         };
         let mut arguments = [std::ptr::from_ref(argument).cast_mut().cast()];
-        let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
-        // SAFETY: the caller's promise. The driver copies the argument before it returns.
-        let launch =
-            || Ok(unsafe { cuLaunchKernelEx(&raw const config, self.function, arguments, extra) });
+        // SAFETY: the caller's promise, and the kernel's parameter is an `A`. The driver copies it
+        // before it returns.
+        let launch = || unsafe {
+            let arguments = arguments.as_mut_ptr();
+            Ok(cuLaunchKernelEx(&raw const config, self.function.handle, arguments, null_mut()))
+        };
         bound.check(guarded(launch)).map(drop)
     }
 }
@@ -182,7 +131,7 @@ impl Kernel {
 #[derive(Debug, Default)]
 struct Loaded {
     modules: HashMap<&'static str, Module>,
-    kernels: HashMap<KernelName, Kernel>,
+    functions: HashMap<Symbol, Function>,
 }
 
 /// The modules of one context.
@@ -199,47 +148,57 @@ impl Kernels {
         Self { link: link.clone(), max_shared_bytes, loaded: Mutex::default() }
     }
 
-    pub fn get(&self, name: KernelName) -> Result<Kernel> {
+    pub fn get<A>(&self, name: KernelName<A>) -> Result<Kernel<A>> {
+        Ok(Kernel { function: self.function(name.symbol())?, argument: PhantomData })
+    }
+
+    /// Loads one tiny module, which shows whether this GPU and driver can run the kernels at all.
+    pub fn probe(&self) -> Result<()> {
+        self.get(provium_kernels::bit_reverse::ROWS.numbered(4)).map(drop)
+    }
+
+    fn function(&self, symbol: &Symbol) -> Result<Function> {
         let mut loaded = self.loaded.lock();
-        if let Some(&kernel) = loaded.kernels.get(&name) {
-            return Ok(kernel);
+        if let Some(&function) = loaded.functions.get(symbol) {
+            return Ok(function);
         }
-        let (symbol, Family { folder, file, start, .. }) = (name.symbol(), name.family);
-        let _span = tracing::debug_span!("load_kernel", symbol).entered();
+        let name = symbol.to_string();
+        let _span = tracing::debug_span!("load_kernel", symbol = name).entered();
         let bound = self.link.bind("loading the kernels")?;
-        let Fatbin { name: fatbin, bytes } = find_fatbin(folder, file)?;
-        if !loaded.modules.contains_key(fatbin) {
+        let &Fatbin { name: source, bytes, .. } = symbol.fatbin().ok_or_else(|| missing(symbol))?;
+        if !loaded.modules.contains_key(source) {
             // No options: `cust` misaligns them.
             let module = bound.check(guarded(|| Module::from_fatbin(bytes, &[])))?;
-            loaded.modules.insert(fatbin, module);
+            loaded.modules.insert(source, module);
         }
-        let function =
-            bound.check(guarded(|| Ok(loaded.modules[fatbin].get_function(symbol)?.to_raw())))?;
+        let handle =
+            bound.check(guarded(|| Ok(loaded.modules[source].get_function(name)?.to_raw())))?;
         let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function's module is loaded. No kernel has static shared memory to subtract.
-        let raised = unsafe { call!(cuFuncSetAttribute(function, shared, self.max_shared_bytes)) };
+        let raised = unsafe { call!(cuFuncSetAttribute(handle, shared, self.max_shared_bytes)) };
         bound.check(raised)?;
-        let (mut arch, ptx) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
+        let ptx = CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION;
+        let mut arch = 0;
         // SAFETY: the function's module is loaded, and the pointer is to a local integer.
-        bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, function)) })?;
+        bound.check(unsafe { call!(cuFuncGetAttribute(&raw mut arch, ptx, handle)) })?;
         // What counts is the architecture that the code was built for, not the GPU's: older PTX has no
         // wait in `follow_previous_kernel`, whichever GPU compiles it.
-        let kernel = Kernel { function, earliest: if arch >= 90 { start } else { Start::InTurn } };
-        loaded.kernels.insert(name, kernel);
-        Ok(kernel)
+        let earliest = if arch >= 90 { symbol.launch() } else { Launch::Serial };
+        let function = Function { handle, earliest };
+        loaded.functions.insert(*symbol, function);
+        Ok(function)
     }
 }
 
-fn find_fatbin(folder: &str, file: &str) -> Result<Fatbin> {
-    let name = format!("{folder}_{file}");
-    provium_kernels::ALL.iter().find(|fatbin| fatbin.name == name).copied().ok_or_else(|| {
-        let feature = if file.starts_with("bn254") { "bn254" } else { "bls12-381" };
-        let message = format!(
-            "the kernels {name} are not compiled in; turn on the feature `{feature}` of the crate \
+fn missing(symbol: &Symbol) -> Error {
+    let message = match symbol.missing_feature() {
+        Some(feature) => format!(
+            "the kernel {symbol} is not compiled in; turn on the feature `{feature}` of the crate \
              provium"
-        );
-        Error::new(ErrorKind::Unsupported, message)
-    })
+        ),
+        None => format!("CUDA has no kernel {symbol}; use the CPU"),
+    };
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 impl Drop for Kernels {

@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 use provium_core::{DeviceInfo, Result};
 
 use crate::driver::{Bound, Failure, Link, RawStream, call};
-use crate::{Cuda, CudaStream};
 
 const LIMIT: sys::CUlimit = sys::CUlimit::CU_LIMIT_PERSISTING_L2_CACHE_SIZE;
 const WINDOW: sys::CUstreamAttrID = sys::CUstreamAttrID::CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW;
@@ -122,42 +121,20 @@ fn set_limit(bytes: usize) -> Result<(), Failure> {
     unsafe { call!(cuCtxSetLimit(LIMIT, bytes)) }
 }
 
-impl Cuda {
-    /// The bytes of L2 that the driver has set aside for persisting data, for all users of the device.
-    ///
-    /// # Errors
-    ///
-    /// The device failed.
-    #[doc(hidden)]
-    pub fn persisting_l2(&self) -> Result<usize> {
-        let gpu = self.context().gpu.as_ref().filter(|_| Persistence::is_possible(self.info()));
-        gpu.map_or(Ok(0), |gpu| gpu.link.bind("reading the L2 limit")?.check(limit()))
-    }
+/// The bytes that the driver has set aside, for all users of the device.
+pub(crate) fn persisting_bytes(link: &Link) -> Result<usize> {
+    link.bind("reading the L2 limit")?.check(limit())
 }
 
-impl CudaStream {
-    /// The stream's L2 window as the driver reports it. With
-    /// [`Config::l2_persistence`](provium_core::Config::l2_persistence), a stream gets one with its
-    /// first transform.
-    ///
-    /// # Errors
-    ///
-    /// The device failed.
-    #[doc(hidden)]
-    pub fn l2_window(&self) -> Result<Option<L2Window>> {
-        let Some((_, queue)) =
-            self.live().filter(|_| Persistence::is_possible(&self.context().info))
-        else {
-            return Ok(None);
-        };
-        let bound = queue.link().bind("reading the L2 window")?;
-        let mut value = Attribute::EMPTY;
-        // SAFETY: the stream is alive, and the value has the full size of the driver's union.
-        bound.check(unsafe {
-            call!(cuStreamGetAttribute(queue.stream.handle, WINDOW, (&raw mut value).cast()))
-        })?;
-        let persists =
-            value.bytes > 0 && value.on_hit == Property::CU_ACCESS_PROPERTY_PERSISTING as u32;
-        Ok(persists.then_some(L2Window { address: value.address, bytes: value.bytes }))
-    }
+/// The window of `stream` as the driver reports it.
+pub(crate) fn window_of(stream: &RawStream) -> Result<Option<L2Window>> {
+    let bound = stream.link().bind("reading the L2 window")?;
+    let mut value = Attribute::EMPTY;
+    // SAFETY: the stream is alive, and the value has the full size of the driver's union.
+    bound.check(unsafe {
+        call!(cuStreamGetAttribute(stream.handle, WINDOW, (&raw mut value).cast()))
+    })?;
+    let persists =
+        value.bytes > 0 && value.on_hit == Property::CU_ACCESS_PROPERTY_PERSISTING as u32;
+    Ok(persists.then_some(L2Window { address: value.address, bytes: value.bytes }))
 }

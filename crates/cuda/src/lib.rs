@@ -14,16 +14,22 @@ compile_error!(
 mod backend;
 mod context;
 mod driver;
+mod gpu;
+mod handle;
 mod kernels;
 mod l2;
 mod limits;
 mod memory;
 mod ops;
 mod peers;
+mod pinned;
+mod plans;
+mod queues;
 mod stream;
+mod tables;
 
-pub use backend::{Cuda, is_device_open};
 pub use driver::{devices, driver_version};
+pub use handle::{Cuda, is_device_open};
 pub use stream::CudaStream;
 
 /// For Provium's own crates and tests. None of this is a stable interface.
@@ -32,5 +38,5 @@ pub mod __private {
     pub use crate::driver::install_driver;
     pub use crate::l2::L2Window;
     pub use crate::limits::Limits;
-    pub use crate::memory::PinnedSlabs;
+    pub use crate::pinned::PinnedSlabs;
 }

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use provium_core::hal::{Access, BackendId, Block, PoolConfig, Release, SLAB_ALIGN, Space};
 use provium_core::{Error, LiveBlock, MemoryStats, Result};
 
-use crate::context::Gpu;
 use crate::driver::{Link, call};
-use crate::stream::{self, Lease, Queue};
+use crate::gpu::Gpu;
+use crate::queues::{self, Lease, Queue};
 
 #[derive(Debug, Default)]
 struct Ledger {
@@ -163,7 +163,7 @@ impl Release for DriverPool {
     unsafe fn release(&self, block: &mut Block, token: usize) {
         let (queue, region, base) = (&self.freeing.0, block.region(Access::Write), token as u64);
         // SAFETY: the block is on this device, and is being dropped.
-        if block.wipes_on_drop() && unsafe { stream::clear(queue, region) }.is_err() {
+        if block.wipes_on_drop() && unsafe { queues::clear(queue, region) }.is_err() {
             // It still holds its secrets, so it stays allocated.
             return;
         }

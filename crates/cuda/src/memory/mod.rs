@@ -1,7 +1,6 @@
-//! Device memory and pinned host memory.
+//! Device memory.
 
 mod driver_pool;
-mod pinned;
 mod slabs;
 
 use std::alloc::Layout;
@@ -12,12 +11,9 @@ use provium_core::hal::{BackendId, Block, Pool};
 use provium_core::{Allocator, AllocatorKind, MemoryStats, Result};
 
 use driver_pool::DriverPool;
-pub use pinned::PinnedSlabs;
-pub(crate) use pinned::{is_pinned, reserve_pinned};
 use slabs::DeviceSlabs;
 
-use crate::Cuda;
-use crate::context::Gpu;
+use crate::gpu::Gpu;
 
 /// Where a context's blocks come from.
 #[derive(Debug)]
@@ -51,31 +47,18 @@ impl Memory {
         let too_large = |_| provium_core::Error::out_of_memory(label, bytes, 0);
         self.allocate(Layout::from_size_align(bytes, 32).map_err(too_large)?, label)
     }
-}
 
-impl Allocator for Cuda {
-    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
-        self.context().healthy()?;
-        let block = self.context().memory.allocate(layout, label)?;
-        // SAFETY: the block has no owner yet, and copies between devices expect its context there.
-        Ok(unsafe { block.owned_by(self.context().clone()) })
-    }
-
-    fn stats(&self) -> MemoryStats {
-        match &self.context().memory {
-            Memory::Bitmap(pool) => pool.stats(),
-            Memory::Driver(pool) => pool.stats(),
+    pub fn stats(&self) -> MemoryStats {
+        match self {
+            Self::Bitmap(pool) => pool.stats(),
+            Self::Driver(pool) => pool.stats(),
         }
     }
 
-    fn trim(&self) -> Result<()> {
-        let _span = tracing::debug_span!("trim").entered();
-        self.context().healthy()?;
-        self.context().tables.clear();
-        match &self.context().memory {
-            Memory::Bitmap(pool) => pool.trim(),
-            Memory::Driver(pool) => pool.trim(),
+    pub fn trim(&self) -> Result<()> {
+        match self {
+            Self::Bitmap(pool) => pool.trim(),
+            Self::Driver(pool) => pool.trim(),
         }
     }
 }

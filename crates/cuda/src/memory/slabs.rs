@@ -4,9 +4,9 @@ use cust::memory::{DevicePointer, cuda_free, cuda_malloc};
 use provium_core::Result;
 use provium_core::hal::{Access, BackendId, Block, SlabSource, Space};
 
-use crate::context::Gpu;
 use crate::driver::{Link, annotate, guarded};
-use crate::stream::{self, Lease, Queue, Queues};
+use crate::gpu::Gpu;
+use crate::queues::{self, Lease, Queue, Queues};
 
 /// Slabs from `cuMemAlloc`. Peers that have access to the context can address them too.
 pub(super) struct DeviceSlabs {
@@ -56,7 +56,7 @@ unsafe impl SlabSource for DeviceSlabs {
             }
         };
         // SAFETY: the block is on this device, and exclusively borrowed.
-        unsafe { stream::clear(queue, block.region(Access::Write)) }
+        unsafe { queues::clear(queue, block.region(Access::Write)) }
     }
 
     fn allocated(&self, block: &Block) {

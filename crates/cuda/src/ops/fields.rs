@@ -3,19 +3,12 @@
 use provium_core::NttField;
 use provium_core::hal::FieldKind;
 
-use crate::kernels::Family;
-
-/// The field's name in those of kernels and of their files.
+/// The field's name in those of kernels.
 pub(super) const fn name<F: NttField>() -> &'static str {
     match F::KIND {
         FieldKind::Bls12_381 => "bls12_381",
         _ => F::NAME,
     }
-}
-
-/// The field's kernels in a folder that has a file for each field.
-pub(super) const fn family<F: NttField>(folder: &'static str) -> Family {
-    Family::new(folder, name::<F>(), name::<F>())
 }
 
 /// The words of `value` as they lie in memory, reduced or not, followed by zeros.
@@ -25,4 +18,28 @@ pub(super) fn stored<F: NttField>(value: F) -> [u64; 4] {
     // SAFETY: the value fits and is aligned, as asserted, and an `Element` has no padding.
     unsafe { words.as_mut_ptr().cast::<F>().write(value) };
     words
+}
+
+/// The factor between an element and its stored words: R in Montgomery form, and otherwise 1.
+pub(super) fn montgomery_radix<F: NttField>() -> F {
+    F::from_limbs(&stored(F::one()))
+}
+
+#[cfg(test)]
+mod tests {
+    use provium_core::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear};
+
+    use super::*;
+
+    #[test]
+    fn each_field_has_its_radix() {
+        fn assert_radix<F: NttField>(bits: u64) {
+            assert_eq!(montgomery_radix::<F>(), F::from(2).power(bits), "{}", F::NAME);
+        }
+        assert_radix::<BabyBear>(32);
+        assert_radix::<KoalaBear>(32);
+        assert_radix::<Goldilocks>(0);
+        assert_radix::<Bn254Fr>(256);
+        assert_radix::<Bls12_381Fr>(256);
+    }
 }

@@ -3,13 +3,14 @@
 use provium_core::__private::fri::{Job, Scalar, Strip, Term};
 use provium_core::hal::{Region, Space};
 use provium_core::{Error, Matrix, MatrixLayout, Poseidon2Field, Result, Slice, SliceMut, Stream};
-use provium_kernels::fri::{Columns, Evaluate, Fold, Invert, Reduce, THREADS};
+use provium_kernels::KernelName;
+use provium_kernels::fri::{self as kernel, Columns, Evaluate, Fold, Invert, Reduce, THREADS};
 
 use super::call::Call;
 use super::fields;
 use crate::CudaStream;
-use crate::kernels::{Family, Grid, KernelName};
-use crate::stream::Rows;
+use crate::kernels::Grid;
+use crate::queues::Rows;
 
 const ELEMENT_BYTES: usize = 16;
 
@@ -90,7 +91,7 @@ fn invert<F: Poseidon2Field>(call: Call<'_>, point: Scalar, output: SliceMut<'_,
         log_len: len.ilog2().into(),
     };
     // SAFETY: the output has an element for each thread that writes.
-    unsafe { launch(call, name::<F>("fri_invert"), len, &[output], &argument) }
+    unsafe { launch(call, kernel::INVERT.of(fields::name::<F>()), len, &[output], &argument) }
 }
 
 fn evaluate<F: Poseidon2Field>(
@@ -120,12 +121,12 @@ fn evaluate<F: Poseidon2Field>(
         chunk_rows: (rows / chunks) as u64,
         chunks: chunks as u64,
     };
-    let stages = [("fri_evaluate", groups * chunks), ("fri_total", 2 * count)];
+    let stages = [(kernel::EVALUATE, groups * chunks), (kernel::TOTAL, 2 * count)];
     call.queue(&[inputs[0], first, second, partials, output], &|launcher| {
-        stages.into_iter().try_for_each(|(stem, warps)| {
+        stages.into_iter().try_for_each(|(name, warps)| {
             let grid = Grid::covering(32 * warps, THREADS);
             // SAFETY: each operand was checked or allocated to have the length that the kernels use.
-            unsafe { launcher.launch(name::<F>(stem), grid, &argument) }
+            unsafe { launcher.launch(name.of(fields::name::<F>()), grid, &argument) }
         })
     })
 }
@@ -151,7 +152,7 @@ fn reduce<F: Poseidon2Field>(
     };
     let operands = [matrix.into_slice().region(), first, second, powers.region(), output.region()];
     // SAFETY: each operand was checked to have the length that the kernel uses.
-    unsafe { launch(call, name::<F>("fri_reduce"), rows, &operands, &argument) }
+    unsafe { launch(call, kernel::REDUCE.of(fields::name::<F>()), rows, &operands, &argument) }
 }
 
 fn fold<F: Poseidon2Field>(
@@ -174,7 +175,7 @@ fn fold<F: Poseidon2Field>(
     };
     let operands: Vec<_> = [input.region(), output.region()].into_iter().chain(addend).collect();
     // SAFETY: each operand was checked to have the length that the kernel uses.
-    unsafe { launch(call, name::<F>("fri_fold"), len, &operands, &argument) }
+    unsafe { launch(call, kernel::FOLD.of(fields::name::<F>()), len, &operands, &argument) }
 }
 
 /// The address of a region that is this device's and has at least `bytes`.
@@ -206,19 +207,14 @@ fn root<F: Poseidon2Field>(len: usize) -> Result<F> {
     Ok(F::TOP_ROOT.power(1 << (F::ADICITY - len.ilog2())))
 }
 
-fn name<F: Poseidon2Field>(stem: &'static str) -> KernelName {
-    Family::new("fri", "fields", fields::name::<F>()).kernel(stem)
-}
-
 /// Queues a step that is one kernel, with a thread for each of `len` outputs.
 ///
 /// # Safety
 ///
-/// `argument` must be the kernel's one parameter, and make it touch only `operands`, each in the way
-/// that it allows.
+/// `argument` must make the kernel touch only `operands`, each in the way that it allows.
 unsafe fn launch<A>(
     call: Call<'_>,
-    name: KernelName,
+    name: KernelName<A>,
     len: usize,
     operands: &[Region<'_>],
     argument: &A,

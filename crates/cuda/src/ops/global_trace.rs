@@ -1,17 +1,13 @@
 //! The trace of SP1's Global chip: find each event's point, scan the points, and write the rows.
 
-use provium_core::__private::global_trace::{Chip, Job};
+use provium_core::__private::global_trace::Job;
 use provium_core::{Prefix, Result, SepticPoint, Sum};
-use provium_kernels::sp1::{self, JOB_BYTES, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
+use provium_kernels::sp1::{self, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
 
 use super::call::{Call, Use};
 use super::scan::Scanner;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
-
-const _: () = assert!(size_of::<sp1::Job<Chip>>() == JOB_BYTES);
-
-const KERNELS: Family = Family::new("sp1", "global_trace", "global");
 
 /// The blocks of `global_lift` that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
@@ -48,12 +44,13 @@ impl Cuda {
             scanner.scratch(),
         ];
         call.submit(uses, |launcher, [events, trace, points, summary, scratch]| {
-            let job = sp1::Job { events, trace, points, summary, count, height, chip: *chip };
+            let job =
+                sp1::GlobalTrace { events, trace, points, summary, count, height, chip: *chip };
             // SAFETY: the caller's promise gives the operands their sizes. `lift` writes every point.
             unsafe {
-                launcher.launch(KERNELS.kernel("lift"), lift_grid, &job)?;
+                launcher.launch(sp1::LIFT, lift_grid, &job)?;
                 scanner.launch(launcher, Prefix::Inclusive, [points, points, scratch])?;
-                launcher.launch(KERNELS.kernel("rows"), row_grid, &job)
+                launcher.launch(sp1::ROWS, row_grid, &job)
             }
         })?;
         // The summary is fetched next.

@@ -1,28 +1,29 @@
 //! The launches of one submission.
 
 use provium_core::Result;
+use provium_kernels::{KernelName, Launch};
 
-use crate::context::Gpu;
 use crate::driver::{Bound, RawStream};
-use crate::kernels::{Grid, Kernel, KernelName, Start};
+use crate::gpu::Gpu;
+use crate::kernels::{Grid, Kernel};
 use crate::l2::L2Window;
 
 /// Launches kernels one after another. The first waits for all of the stream's earlier work, and the
-/// others start early where their family allows it.
+/// others use programmatic dependent launch where their declaration allows it.
 pub(super) struct Launcher<'a> {
     gpu: &'a Gpu,
     bound: &'a Bound<'a>,
     stream: &'a RawStream,
-    start: Start,
+    earliest: Launch,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(gpu: &'a Gpu, bound: &'a Bound<'a>, stream: &'a RawStream) -> Self {
-        Self { gpu, bound, stream, start: Start::InTurn }
+        Self { gpu, bound, stream, earliest: Launch::Serial }
     }
 
     /// Finds a kernel once, for several launches.
-    pub fn load(&self, name: KernelName) -> Result<Kernel> {
+    pub fn load<A>(&self, name: KernelName<A>) -> Result<Kernel<A>> {
         self.gpu.kernels.get(name)
     }
 
@@ -30,9 +31,14 @@ impl<'a> Launcher<'a> {
     ///
     /// # Safety
     ///
-    /// `argument` must be the kernel's one parameter, and with `grid` must make it touch only the
-    /// submission's operands, each in the way that it allows.
-    pub unsafe fn launch<A>(&mut self, name: KernelName, grid: Grid, argument: &A) -> Result<()> {
+    /// `argument` and `grid` must make the kernel touch only the submission's operands, each in the
+    /// way that it allows.
+    pub unsafe fn launch<A>(
+        &mut self,
+        name: KernelName<A>,
+        grid: Grid,
+        argument: &A,
+    ) -> Result<()> {
         if grid.blocks.0 == 0 {
             return Ok(());
         }
@@ -45,13 +51,13 @@ impl<'a> Launcher<'a> {
     /// As for [`launch`](Self::launch), and the kernel must be one of this context's.
     pub unsafe fn launch_loaded<A>(
         &mut self,
-        kernel: Kernel,
+        kernel: Kernel<A>,
         grid: Grid,
         argument: &A,
     ) -> Result<()> {
-        let start = std::mem::replace(&mut self.start, Start::Early);
+        let earliest = std::mem::replace(&mut self.earliest, Launch::Dependent);
         // SAFETY: the caller's promise.
-        unsafe { kernel.launch(start, self.bound, self.stream, grid, argument) }
+        unsafe { kernel.launch(earliest, self.bound, self.stream, grid, argument) }
     }
 
     /// Asks L2 to keep what later launches read in `window`, if the context was opened for that.

@@ -10,12 +10,8 @@ mod global_trace;
 mod launcher;
 mod merkle;
 mod msm;
-pub(crate) mod ntt;
+mod ntt;
 mod scan;
 mod sparse;
-mod tables;
 mod transpose;
 mod vector;
-
-pub(crate) use bit_reverse::PROBE;
-pub(crate) use tables::Tables;

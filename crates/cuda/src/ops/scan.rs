@@ -7,12 +7,13 @@ use provium_core::{
     BabyBear, Bls12_381Fr, Bn254Fr, Element, Error, ErrorKind, Goldilocks, KoalaBear, Monoid,
     NttField, Prefix, Product, Result, ScanBackend, SepticPoint, Sum,
 };
-use provium_kernels::scan::{Level, THREADS, is_wide};
+use provium_kernels::KernelName;
+use provium_kernels::scan::{Level, PREFIXES, THREADS, TOTALS, is_wide};
 
 use super::call::{Call, Use, source_of};
 use super::fields;
 use super::launcher::Launcher;
-use crate::kernels::{Family, Grid, KernelName};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 
 /// The values of a lane. Narrow ones are loaded in batches of eight.
@@ -31,9 +32,9 @@ impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cuda {
 }
 
 /// The kernels that total the tiles and that write the prefixes, for `M` over `T`.
-fn kernels<T: Element, M: Monoid<T>>() -> Result<[KernelName; 2]> {
-    fn field<F: NttField>() -> (TypeId, Family) {
-        (TypeId::of::<F>(), Family::new("scan", "fields", fields::name::<F>()))
+fn kernels<T: Element, M: Monoid<T>>() -> Result<[KernelName<Level>; 2]> {
+    fn field<F: NttField>() -> (TypeId, &'static str) {
+        (TypeId::of::<F>(), fields::name::<F>())
     }
     let elements = [
         field::<BabyBear>(),
@@ -41,27 +42,24 @@ fn kernels<T: Element, M: Monoid<T>>() -> Result<[KernelName; 2]> {
         field::<Goldilocks>(),
         field::<Bn254Fr>(),
         field::<Bls12_381Fr>(),
-        (TypeId::of::<SepticPoint>(), Family::new("scan", "septic", "septic")),
+        (TypeId::of::<SepticPoint>(), "septic"),
     ];
     // Points have no `Product`.
-    let operations = [
-        (TypeId::of::<Sum>(), ["sum_totals", "sum_prefixes"]),
-        (TypeId::of::<Product>(), ["product_totals", "product_prefixes"]),
-    ];
-    let family = elements.into_iter().find(|&(id, _)| id == TypeId::of::<T>());
-    let stems = operations.into_iter().find(|&(id, _)| id == TypeId::of::<M>());
-    let Some(((_, family), (_, stems))) = family.zip(stems) else {
+    let operations = [(TypeId::of::<Sum>(), "sum"), (TypeId::of::<Product>(), "product")];
+    let element = elements.into_iter().find(|&(id, _)| id == TypeId::of::<T>());
+    let operation = operations.into_iter().find(|&(id, _)| id == TypeId::of::<M>());
+    let Some(((_, element), (_, operation))) = element.zip(operation) else {
         let (operation, element) = (type_name::<M>(), type_name::<T>());
         let message =
             format!("scan: CUDA has no kernel for {operation} over {element}; use the CPU");
         return Err(Error::new(ErrorKind::Unsupported, message));
     };
-    Ok(stems.map(|stem| family.kernel(stem)))
+    Ok([TOTALS, PREFIXES].map(|kernel| kernel.of(element).of(operation)))
 }
 
 /// The plan of a scan of one length.
 pub(super) struct Scanner {
-    kernels: [KernelName; 2],
+    kernels: [KernelName<Level>; 2],
     /// The data, then the totals of its tiles, and so on until one tile holds them. Addresses count
     /// from the start of the scratch memory, and those of the data are left for the launch.
     levels: Vec<Level>,
@@ -76,7 +74,7 @@ impl Scanner {
 
     fn with_kernels(
         call: Call<'_>,
-        kernels: [KernelName; 2],
+        kernels: [KernelName<Level>; 2],
         bytes: usize,
         mut len: usize,
     ) -> Self {

@@ -2,21 +2,19 @@
 
 use provium_core::__private::{SparseJob, SparseParts, SparseRun};
 use provium_core::{NttField, Result, SparseBackend};
-use provium_kernels::sparse::{Level, MAX_RUN, THREADS};
+use provium_kernels::sparse::{Level, MULTIPLY_SPARSE, THREADS};
 
 use super::call::{Call, Use};
 use super::fields;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
-
-const _: () = assert!(MAX_RUN == SparseRun::MAX_LEN);
 
 impl<F: NttField> SparseBackend<F> for Cuda {
     fn run_sparse(&self, stream: &CudaStream, job: SparseJob<'_, F>) -> Result<()> {
         let call = Call::new("multiply_sparse", self, stream)?;
         let (matrix, input, output) = job.into_parts(call.owners())?;
         let SparseParts { runs, terms, coefficients, levels, .. } = matrix;
-        let name = Family::new("sparse", "product", fields::name::<F>()).kernel(call.name);
+        let name = MULTIPLY_SPARSE.of(fields::name::<F>());
         let rows = output.len();
         // A matrix has at most 2^31 terms and 2^30 columns.
         let counts = [terms.len(), coefficients.len(), input.len()].map(|count| count as u32);

@@ -2,13 +2,11 @@
 
 use provium_core::hal::TransposeJob;
 use provium_core::{MatrixLayout, NttField, Result, Stream, TransposeBackend};
-use provium_kernels::transpose::{Job, Step, THREADS, TILE_BYTES};
+use provium_kernels::transpose::{Step, THREADS, TILE_BYTES, TRANSPOSE, Transpose};
 
 use super::call::{Call, Use};
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
-
-const KERNELS: Family = Family::new("layout", "transpose", "");
 
 /// The blocks of a row of the grid. With the 65,535 rows that a grid may have, that covers a petabyte.
 const GRID_WIDTH: u64 = 1 << 20;
@@ -21,17 +19,17 @@ impl<F: NttField> TransposeBackend<F> for Cuda {
             return stream.copy(input, output);
         }
         let (count, bytes) = (input.len() / (rows * columns), size_of::<F>() as u32);
-        let (grid, job) = plan(bytes, rows as u64, columns as u64, count as u64);
+        let (grid, planned) = plan(bytes, rows as u64, columns as u64, count as u64);
         call.submit([Use::read(input), Use::write(output)], |launcher, [source, target]| {
-            let (name, job) = (KERNELS.numbered("transpose", bytes), Job { source, target, ..job });
-            // SAFETY: the job describes exactly the two operands, and writes all of the target.
-            unsafe { launcher.launch(name, grid, &job) }
+            let argument = Transpose { source, target, ..planned };
+            // SAFETY: the argument describes exactly the two operands, and writes all of the target.
+            unsafe { launcher.launch(TRANSPOSE.numbered(bytes), grid, &argument) }
         })
     }
 }
 
 /// The launch for `count` row-major matrices. The addresses are left for the caller.
-fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) {
+fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Transpose) {
     let tile_bits = (TILE_BYTES / element_bytes).ilog2();
     let bits_of = |side: u64| side.next_power_of_two().ilog2();
     // A square, unless a short side leaves room to the other, or both to further matrices.
@@ -73,7 +71,7 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) 
             column,
         }
     };
-    let job = Job {
+    let argument = Transpose {
         reads: std::array::from_fn(|i| step(i, MatrixLayout::RowMajor)),
         writes: std::array::from_fn(|i| step(i, MatrixLayout::ColumnMajor)),
         rows,
@@ -86,9 +84,9 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Job) 
         column_bits,
         padding_period_bits,
         padding,
-        ..Job::default()
+        ..Transpose::default()
     };
-    (grid, job)
+    (grid, argument)
 }
 
 #[cfg(test)]
@@ -110,9 +108,9 @@ mod tests {
     #[test]
     fn huge_shapes_fit_the_grid() {
         for (rows, columns, count) in [(1 << 40, 2, 1), (3, 1 << 40, 1), (2, 2, 1 << 40)] {
-            let (Grid { blocks: (x, y), .. }, job) = plan(4, rows, columns, count);
-            assert!(x < 1 << 31 && y < 1 << 16 && u64::from(x) * u64::from(y) >= job.tiles);
-            assert!(job.tiles * u64::from(TILE_BYTES) >= 4 * rows * columns * count);
+            let (Grid { blocks: (x, y), .. }, argument) = plan(4, rows, columns, count);
+            assert!(x < 1 << 31 && y < 1 << 16 && u64::from(x) * u64::from(y) >= argument.tiles);
+            assert!(argument.tiles * u64::from(TILE_BYTES) >= 4 * rows * columns * count);
         }
     }
 }

@@ -1,26 +1,19 @@
-//! Streams: the public handle, the queues behind it, and the ways in which memory is copied.
+//! The public handle to a stream.
 
-mod copy;
-mod queue;
-mod queues;
-mod rows;
-mod staging;
+mod peer_copy;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use provium_core::hal::{ClearJob, CopyJob, Region, Signal};
+use provium_core::hal::{ClearJob, CopyJob, Signal};
 use provium_core::{Event, Result, Stream};
 
-pub(crate) use copy::copy;
-pub(crate) use queue::Queue;
-pub(crate) use queues::{Lease, Queues};
-pub(crate) use rows::Rows;
-pub(crate) use staging::Staging;
-
-use crate::Cuda;
-use crate::context::{Context, Gpu};
-use crate::driver::{RawEvent, call};
+use crate::context::Context;
+use crate::driver::RawEvent;
+use crate::gpu::Gpu;
+use crate::handle::Cuda;
+use crate::l2::{self, L2Window, Persistence};
+use crate::queues::{Lease, Queue, clear, copy, is_on_device};
 
 /// A stream of the [`Cuda`] backend. Clones are the same stream.
 #[derive(Clone, Debug)]
@@ -44,6 +37,19 @@ impl CudaStream {
     pub(crate) fn live(&self) -> Option<(&Gpu, &Arc<Queue>)> {
         self.context().gpu.as_ref().zip(self.queue.as_ref())
     }
+
+    /// The stream's L2 window as the driver reports it. With
+    /// [`Config::l2_persistence`](provium_core::Config::l2_persistence), a stream gets one with its
+    /// first transform.
+    ///
+    /// # Errors
+    ///
+    /// The device failed.
+    #[doc(hidden)]
+    pub fn l2_window(&self) -> Result<Option<L2Window>> {
+        let queue = self.queue.as_ref().filter(|_| Persistence::is_possible(self.cuda.info()));
+        queue.map_or(Ok(None), |queue| l2::window_of(&queue.stream))
+    }
 }
 
 impl Stream for CudaStream {
@@ -61,7 +67,7 @@ impl Stream for CudaStream {
     fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
         let target = job.into_parts(&self.context().lineage)?;
         let Some((_, queue)) = self.live() else { return Ok(()) };
-        if copy::is_on_device(target.region()) {
+        if is_on_device(target.region()) {
             // SAFETY: the region is this device's, and exclusively borrowed.
             return unsafe { clear(queue, target.region()) };
         }
@@ -94,18 +100,6 @@ impl Stream for CudaStream {
         let _span = tracing::debug_span!("synchronize").entered();
         self.live().map_or(Ok(()), |(_, queue)| queue.synchronize())
     }
-}
-
-/// Queues the zeroing of `region`.
-///
-/// # Safety
-///
-/// The region must be on the queue's device, and the caller must have the right to write it.
-pub(crate) unsafe fn clear(queue: &Arc<Queue>, region: Region<'_>) -> Result<()> {
-    let (address, bytes) = (region.address(), region.bytes());
-    // SAFETY: the caller's promise, and `submit` orders this after other work on the region.
-    let start = || unsafe { call!(cuMemsetD8Async(address, 0, bytes, queue.stream.handle)) };
-    queue.submit("clear", &[region], |bound| bound.check(start())).map(drop)
 }
 
 struct CudaSignal {

@@ -9,7 +9,7 @@ use provium_kernels::air::{self as kernel, Entry, SLOT_BYTES, VECTOR_BYTES};
 
 use super::call::Call;
 use super::fields;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 use link::Linker;
 
@@ -71,7 +71,7 @@ impl Cuda {
             spill_bytes: spill_bytes as u64,
         };
         let grid = Grid::new(blocks, 32 * warps as u32, shared_bytes as u32);
-        let name = Family::new("air", "fields", fields::name::<F>()).kernel("run_program");
+        let name = kernel::RUN_PROGRAM.of(fields::name::<F>());
         regions.extend([spills, code]);
         // SAFETY: the job holds every cell that the program names, and the buffers above hold its
         // entries and spills.

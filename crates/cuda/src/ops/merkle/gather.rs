@@ -4,9 +4,9 @@ use provium_core::hal::Gather;
 use provium_core::{Poseidon2Field, Result, Slice, Stream};
 use provium_kernels::merkle::{self as kernel, THREADS};
 
-use super::name;
 use crate::kernels::Grid;
 use crate::ops::call::{Call, is_on_host};
+use crate::ops::fields;
 
 pub(super) fn gather<F: Poseidon2Field>(call: Call<'_>, step: Gather<'_, F>) -> Result<()> {
     let Gather { sources, runs, output, capacity, .. } = step;
@@ -37,7 +37,7 @@ pub(super) fn gather<F: Poseidon2Field>(call: Call<'_>, step: Gather<'_, F>) -> 
     let table = table.slice(..runs.len())?.region();
     operands.extend([table, target]);
     let argument = kernel::Gather { runs: table.address(), count: runs.len() as u64 };
-    let name = name::<F>("gather", F::POSEIDON2_WIDTHS[0]);
+    let name = kernel::GATHER.of(fields::name::<F>()).numbered(F::POSEIDON2_WIDTHS[0] as u32);
     let grid = Grid::covering(32 * runs.len(), THREADS);
     // SAFETY: each run lies within its source, together they fill the target, and nobody else can
     // write the table.

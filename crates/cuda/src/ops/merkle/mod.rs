@@ -14,7 +14,7 @@ use provium_kernels::merkle::{self as kernel, Cells, MAX_WIDTH, Rounds, THREADS}
 
 use super::call::{Call, Use};
 use super::fields;
-use crate::kernels::{Grid, KernelName};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 
 /// A level with no more blocks than this for each SM is limited by the latency of one
@@ -42,10 +42,6 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     }
 }
 
-fn name<F: Poseidon2Field>(stem: &'static str, width: usize) -> KernelName {
-    fields::family::<F>("merkle").numbered(stem, width as u32)
-}
-
 /// The words of `elements`, then zeros.
 fn words<F: Poseidon2Field, const N: usize>(elements: &[F], factor: F) -> [u64; N] {
     std::array::from_fn(|i| elements.get(i).map_or(0, |&x| (x * factor).canonical_word()))
@@ -54,7 +50,7 @@ fn words<F: Poseidon2Field, const N: usize>(elements: &[F], factor: F) -> [u64; 
 fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
     let (width, partial) = (permutation.width(), permutation.partial_constants());
     let half = permutation.full_constants().len() / 2;
-    let radix = if size_of::<F>() == 4 { F::from(1 << 32) } else { F::one() };
+    let radix = fields::montgomery_radix::<F>();
     let folded = |start: usize| {
         let mut later = permutation.unmixed_constants()[start..start + half].chunks(width).skip(1);
         std::array::from_fn(|_| words(later.next().unwrap_or_default(), radix))
@@ -93,7 +89,10 @@ fn permute<F: Poseidon2Field>(
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
         };
-        let (name, grid) = (name::<F>("absorb", width), Grid::covering(rows, THREADS));
+        let (name, grid) = (
+            kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32),
+            Grid::covering(rows, THREADS),
+        );
         // SAFETY: without columns or digests, the kernel touches only the states.
         unsafe { launcher.launch(name, grid, &argument) }
     })
@@ -117,7 +116,7 @@ fn grind<F: Poseidon2Field>(
         sample: work.sample as u32,
         unused: 0,
     };
-    let name = name::<F>("grind", permutation.width());
+    let name = kernel::GRIND.of(fields::name::<F>()).numbered(permutation.width() as u32);
     let grid = Grid::covering(count as usize, THREADS);
     // SAFETY: the kernel touches only the result.
     call.queue(&[region], &|launcher| unsafe { launcher.launch(name, grid, &argument) })?;
@@ -153,7 +152,10 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
         };
-        let (name, grid) = (name::<F>("absorb", width), Grid::covering(rows, THREADS));
+        let (name, grid) = (
+            kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32),
+            Grid::covering(rows, THREADS),
+        );
         // SAFETY: the step has states whenever the kernel resumes or saves them, and a digest for each
         // row whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
         unsafe { launcher.launch(name, grid, &argument) }
@@ -163,7 +165,10 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Compress { hash, nodes, leaves, depth, top, injected, .. } = step;
     let busy = call.busy_blocks(FUSED_BLOCKS);
-    let (name, rounds) = (name::<F>("compress", hash.nodes().width()), rounds(hash.nodes()));
+    let (name, rounds) = (
+        kernel::COMPRESS.of(fields::name::<F>()).numbered(hash.nodes().width() as u32),
+        rounds(hash.nodes()),
+    );
     call.submit([Use::update(nodes)], |launcher, [nodes]| {
         let mut level = 1;
         while level <= top {

@@ -1,13 +1,14 @@
 //! The launches of one chunk. `kernels/cuda/msm` describes each stage.
 
 use provium_core::Result;
+use provium_kernels::KernelName;
 use provium_kernels::msm::{
-    ENTRIES_PER_THREAD, POINT_THREADS, SORT_THREADS, Sum, TILE, Table, count_shared_bytes,
-    scatter_shared_bytes,
+    self as kernel, ENTRIES_PER_THREAD, POINT_THREADS, SORT_THREADS, Sum, TILE, Table,
+    count_shared_bytes, scatter_shared_bytes,
 };
 
 use super::plan::Group;
-use crate::kernels::{Family, Grid, KernelName};
+use crate::kernels::Grid;
 use crate::ops::launcher::Launcher;
 
 /// The blocks of `count_bins` for each SM.
@@ -26,25 +27,23 @@ pub(super) unsafe fn prepare(
     table: &Table,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { launcher.launch(group.kernels.kernel("prepare"), point_grid(table.len), table) }
+    unsafe { launcher.launch(kernel::PREPARE.of(group.name), point_grid(table.len), table) }
 }
 
 /// Counting, laying out and scattering, for bins and then for buckets.
-pub(super) fn sort(group: Group, sum: &Sum, sm_count: u32) -> [(KernelName, Grid); 6] {
-    let of_scalars = Family::new("msm", "sort", group.scalar_field);
-    let of_entries = Family::new("msm", "sort", "msm").early();
+pub(super) fn sort(group: Group, sum: &Sum, sm_count: u32) -> [(KernelName<Sum>, Grid); 6] {
+    let field = group.scalar_field;
     let (bins, buckets) = (sum.bins, 1 << sum.log_bin_buckets);
     let scalars = (sum.len.div_ceil(SORT_THREADS), sum.windows.div_ceil(ENTRIES_PER_THREAD));
     let counters = (scalars.0.min(COUNTING_BLOCKS * sm_count), scalars.1);
     let tiles = (sum.len * sum.windows / TILE + bins, 1);
     [
-        // It reads the flags through the read-only cache, so it must not overlap `prepare`.
-        (of_scalars.kernel("count_bins"), counters, count_shared_bytes(bins)),
-        (of_entries.kernel("lay_out_bins"), (1, 1), count_shared_bytes(0)),
-        (of_scalars.early().kernel("scatter_bins"), scalars, scatter_shared_bytes(bins)),
-        (of_entries.kernel("count_buckets"), tiles, count_shared_bytes(buckets)),
-        (of_entries.kernel("lay_out_buckets"), (bins, 1), count_shared_bytes(0)),
-        (of_entries.kernel("scatter_buckets"), tiles, scatter_shared_bytes(buckets)),
+        (kernel::COUNT_BINS.of(field), counters, count_shared_bytes(bins)),
+        (kernel::LAY_OUT_BINS, (1, 1), count_shared_bytes(0)),
+        (kernel::SCATTER_BINS.of(field), scalars, scatter_shared_bytes(bins)),
+        (kernel::COUNT_BUCKETS, tiles, count_shared_bytes(buckets)),
+        (kernel::LAY_OUT_BUCKETS, (bins, 1), count_shared_bytes(0)),
+        (kernel::SCATTER_BUCKETS, tiles, scatter_shared_bytes(buckets)),
     ]
     .map(|(name, blocks, shared_bytes)| {
         (name, Grid { blocks, threads: SORT_THREADS, shared_bytes })
@@ -61,15 +60,14 @@ pub(super) unsafe fn sum(
     sum: Sum,
     sm_count: u32,
 ) -> Result<()> {
-    let [accumulate, fold, merge, collect] =
-        ["accumulate", "fold", "merge", "collect"].map(|stem| group.kernels.kernel(stem));
-    let (fold, merge) = (launcher.load(fold)?, launcher.load(merge)?);
+    let fold = launcher.load(kernel::FOLD.of(group.name))?;
+    let merge = launcher.load(kernel::MERGE.of(group.name))?;
     // SAFETY: the caller's promise.
     unsafe {
         for (name, grid) in sort(group, &sum, sm_count) {
             launcher.launch(name, grid, &sum)?;
         }
-        launcher.launch(accumulate, point_grid(sum.runs), &sum)?;
+        launcher.launch(kernel::ACCUMULATE.of(group.name), point_grid(sum.runs), &sum)?;
         for step in (0..u32::BITS).map(|log| 1 << log).take_while(|&step| step < sum.runs) {
             launcher.launch_loaded(
                 fold,
@@ -81,6 +79,6 @@ pub(super) unsafe fn sum(
             let pairs = sum.sets << (sum.width - 2 - step);
             launcher.launch_loaded(merge, point_grid(pairs * (step + 1)), &Sum { step, ..sum })?;
         }
-        launcher.launch(collect, point_grid(sum.sets * sum.width), &sum)
+        launcher.launch(kernel::COLLECT.of(group.name), point_grid(sum.sets * sum.width), &sum)
     }
 }

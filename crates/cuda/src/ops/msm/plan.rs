@@ -8,7 +8,6 @@ use provium_kernels::msm::{
     ENTRY_BYTES, MAX_LOG_SLOTS, MAX_POINTS, MIN_RUN, POINT_THREADS, Sum, TILE,
 };
 
-use crate::kernels::Family;
 use crate::limits::Limits;
 use crate::ops::fields;
 
@@ -24,9 +23,9 @@ const RUN: usize = 100;
 /// What the planner and the launches need to know of a group.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Group {
-    /// The kernels that add its points.
-    pub kernels: Family,
-    /// The start of the names of those that read its scalars.
+    /// The prefix of the kernels that add its points.
+    pub name: &'static str,
+    /// The prefix of those that read its scalars.
     pub scalar_field: &'static str,
     pub scalar_bits: u32,
     pub affine_bytes: usize,
@@ -47,7 +46,7 @@ impl Group {
         let (scalar_bits, affine_bytes) =
             (C::ScalarField::MODULUS_BIT_SIZE, size_of::<Affine<C>>());
         Self {
-            kernels: Family::new("msm", name, name).early(),
+            name,
             scalar_field: fields::name::<C::ScalarField>(),
             scalar_bits,
             affine_bytes,

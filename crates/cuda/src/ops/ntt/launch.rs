@@ -4,57 +4,60 @@ use std::sync::Arc;
 
 use provium_core::hal::{Access, Region};
 use provium_core::{ErrorKind, Result, SliceMut};
+use provium_kernels::KernelName;
 use provium_kernels::bit_reverse::BitReverse;
-use provium_kernels::ntt::{Extension, Pass, Powers};
+use provium_kernels::ntt::{EXTEND, EXTEND_ANY, Lde, PASS, PASS_ANY, Pass, Powers};
 
 use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
-use super::recent::Key;
-use super::twiddles::Twiddles;
-use crate::kernels::{Grid, Kernel, KernelName};
+use super::twiddles::{Numbers, Twiddles};
+use crate::kernels::{Grid, Kernel};
+use crate::limits::Limits;
 use crate::ops::bit_reverse;
 use crate::ops::call::Call;
 use crate::ops::launcher::Launcher;
 
+/// A kernel, which a dry run lacks, and its argument.
 #[derive(Clone, Copy)]
 #[allow(clippy::large_enum_variant)]
-enum Argument {
-    Pass(Pass),
-    Extension(Extension),
-    BitReverse(BitReverse),
+enum Invocation {
+    Pass(Option<Kernel<Pass>>, Pass),
+    Lde(Option<Kernel<Lde>>, Lde),
+    BitReverse(Option<Kernel<BitReverse>>, BitReverse),
 }
 
 /// A step with its kernel and tables, lacking only the addresses of a group.
-struct Launch {
-    /// `None` on a dry run.
-    kernel: Option<Kernel>,
+struct BoundStep {
+    invocation: Invocation,
     grid: Grid,
-    argument: Argument,
     source: Operand,
     target: Operand,
 }
 
-impl Launch {
+impl BoundStep {
     /// # Safety
     ///
     /// The addresses must be those of matrices of the plan's shape, among the operands.
-    unsafe fn start(&self, launcher: &mut Launcher<'_>, source: u64, target: u64) -> Result<()> {
-        let Some(kernel) = self.kernel else { return Ok(()) };
+    unsafe fn launch(&self, launcher: &mut Launcher<'_>, source: u64, target: u64) -> Result<()> {
         let placed = |mut pass: Pass| {
-            (pass.source.address, pass.target.address) = (source, target);
+            pass.source.address = source;
+            pass.target.address = target;
             pass
         };
         // SAFETY: the planner made the argument for this kernel and grid, within that shape.
         unsafe {
-            match self.argument {
-                Argument::Pass(pass) => launcher.launch_loaded(kernel, self.grid, &placed(pass)),
-                Argument::Extension(job) => launcher.launch_loaded(
-                    kernel,
-                    self.grid,
-                    &Extension { inverse: placed(job.inverse), ..job },
-                ),
-                Argument::BitReverse(job) => {
-                    launcher.launch_loaded(kernel, self.grid, &BitReverse { source, target, ..job })
+            match self.invocation {
+                Invocation::Pass(Some(kernel), pass) => {
+                    launcher.launch_loaded(kernel, self.grid, &placed(pass))
                 }
+                Invocation::Lde(Some(kernel), lde) => {
+                    let lde = Lde { inverse: placed(lde.inverse), ..lde };
+                    launcher.launch_loaded(kernel, self.grid, &lde)
+                }
+                Invocation::BitReverse(Some(kernel), reversal) => {
+                    let reversal = BitReverse { source, target, ..reversal };
+                    launcher.launch_loaded(kernel, self.grid, &reversal)
+                }
+                _ => unreachable!("a dry run launches nothing"),
             }
         }
     }
@@ -69,9 +72,20 @@ pub(super) struct Schedule<'a> {
 }
 
 /// The launches for a group of columns.
-pub(super) struct Group {
+struct Group {
     columns: u64,
-    launches: Vec<Launch>,
+    steps: Vec<BoundStep>,
+}
+
+/// Everything that a [`Group`] depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct GroupKey {
+    request: Request,
+    columns: u64,
+    /// The low bits of the addresses, which decide how wide an access can be.
+    alignment: u64,
+    limits: Limits,
+    numbers: Numbers,
 }
 
 impl Schedule<'_> {
@@ -97,7 +111,7 @@ impl Schedule<'_> {
         let mut request = self.request;
         let mut full = self.group(request, self.columns, alignment, twiddles)?;
         let mut scratch = None;
-        if full.launches.iter().any(|launch| launch.target == Operand::Scratch) {
+        if full.steps.iter().any(|step| step.target == Operand::Scratch) {
             let (bytes, operands) = (full.columns * input_bytes, [input.unwrap_or(output), output]);
             // SAFETY: a pass reads the scratch only after another has filled it.
             match unsafe { self.call.scratch::<u8>(bytes as usize, "ntt scratch", &operands) } {
@@ -128,11 +142,10 @@ impl Schedule<'_> {
                     Operand::Output => output.address() + (offset << request.log_blowup),
                     Operand::Scratch => scratch.map_or(0, |scratch| scratch.address()),
                 };
-                for launch in &group.launches {
-                    let (source, target) = (address(launch.source), address(launch.target));
+                for step in &group.steps {
                     // SAFETY: the group lies within the operands, whose sizes core has checked. No
                     // group is larger than the scratch.
-                    unsafe { launch.start(launcher, source, target) }?;
+                    unsafe { step.launch(launcher, address(step.source), address(step.target)) }?;
                 }
                 offset += group.columns * input_bytes;
             }
@@ -149,7 +162,7 @@ impl Schedule<'_> {
         twiddles: &mut dyn Twiddles,
     ) -> Result<Arc<Group>> {
         let recent = &self.call.cuda.context().plans;
-        let key = Key {
+        let key = GroupKey {
             request,
             columns,
             alignment: alignment % 16,
@@ -165,8 +178,8 @@ impl Schedule<'_> {
         Ok(group)
     }
 
-    fn plan_group(&self, key: &Key, twiddles: &mut dyn Twiddles) -> Result<Group> {
-        let &Key { request, columns, alignment, .. } = key;
+    fn plan_group(&self, key: &GroupKey, twiddles: &mut dyn Twiddles) -> Result<Group> {
+        let &GroupKey { request, columns, alignment, .. } = key;
         // A line has at least two points, unless the columns have only one.
         let lines =
             u64::from(request.width) << (request.log_rows + request.log_blowup).saturating_sub(1);
@@ -177,54 +190,51 @@ impl Schedule<'_> {
             columns = columns.div_ceil(columns.div_ceil(by_scratch));
             steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
         }
-        let launch = |Step { source, target, work }| {
-            let (name, grid, argument) = match work {
-                Work::Pass(step) => self.bind(&step, twiddles)?,
+        let bind = |Step { source, target, work }| {
+            let (invocation, grid) = match work {
+                Work::Pass(step) => (self.bind_pass(&step, twiddles)?, step.grid),
                 Work::BitReverse { log_rows } => {
                     let row_bytes = self.input_bytes() >> request.log_rows;
-                    let (name, grid, job) =
+                    let (name, grid, reversal) =
                         bit_reverse::plan(log_rows, row_bytes, columns, alignment);
-                    (name, grid, Argument::BitReverse(job))
+                    (Invocation::BitReverse(self.load(name)?, reversal), grid)
                 }
             };
-            let gpu = self.call.cuda.context().gpu.as_ref();
-            let kernel = gpu.map(|gpu| gpu.kernels.get(name)).transpose()?;
-            Ok(Launch { kernel, grid, argument, source, target })
+            Ok(BoundStep { invocation, grid, source, target })
         };
-        Ok(Group { columns, launches: steps.into_iter().map(launch).collect::<Result<_>>()? })
+        Ok(Group { columns, steps: steps.into_iter().map(bind).collect::<Result<_>>()? })
+    }
+
+    fn load<A>(&self, name: KernelName<A>) -> Result<Option<Kernel<A>>> {
+        let gpu = self.call.cuda.context().gpu.as_ref();
+        gpu.map(|gpu| gpu.kernels.get(name)).transpose()
     }
 
     /// Gives a pass its kernel and tables.
-    fn bind(
-        &self,
-        step: &PassStep,
-        twiddles: &mut dyn Twiddles,
-    ) -> Result<(KernelName, Grid, Argument)> {
+    fn bind_pass(&self, step: &PassStep, twiddles: &mut dyn Twiddles) -> Result<Invocation> {
         let tuning = &self.planner.machine.tuning;
         let log_points = step.pass.log_points;
-        let name = |twiddles: &dyn Twiddles, numbered, any| {
-            if tuning.wide && log_points >= tuning.log_radix {
-                twiddles.kernels().kernel(any)
-            } else {
-                twiddles.kernels().numbered(numbered, log_points)
-            }
+        let field = twiddles.field_name();
+        let (pass_kernel, lde_kernel) = if tuning.wide && log_points >= tuning.log_radix {
+            (PASS_ANY, EXTEND_ANY)
+        } else {
+            (PASS.numbered(log_points), EXTEND.numbered(log_points))
         };
         let mut powers = |factor: Option<Factor>, inverse| {
             factor.map_or(Ok(Powers::default()), |factor| twiddles.powers(factor, inverse))
         };
-        // An extension's shift belongs to its forward half.
+        // The shift of an LDE belongs to its forward half.
         let after = powers(step.after, step.coset_stride.is_none())?;
         let before = powers(step.before, step.inverse)?;
         let pass = Pass { before, after, roots: twiddles.roots(step.inverse)?, ..step.pass };
         let Some(coset_stride) = step.coset_stride else {
-            return Ok((name(twiddles, "pass", "pass_any"), step.grid, Argument::Pass(pass)));
+            return Ok(Invocation::Pass(self.load(pass_kernel.of(field))?, pass));
         };
         let log_blowup = self.request.log_blowup;
         let cosets = twiddles
             .powers(Factor::Twiddles { bits: log_blowup + log_points, scaled: false }, false)?;
         let roots = twiddles.roots(false)?;
-        let extension =
-            Extension { inverse: pass, roots, cosets, coset_stride, log_blowup, unused: 0 };
-        Ok((name(twiddles, "extend", "extend_any"), step.grid, Argument::Extension(extension)))
+        let lde = Lde { inverse: pass, roots, cosets, coset_stride, log_blowup, unused: 0 };
+        Ok(Invocation::Lde(self.load(lde_kernel.of(field))?, lde))
     }
 }

@@ -1,9 +1,8 @@
 //! Transforms on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
-//! its tables, `launch` queues it all, and `recent` remembers the launches.
+//! its tables, and `launch` queues it all.
 
 mod launch;
 mod plan;
-mod recent;
 mod tile;
 mod twiddles;
 
@@ -15,7 +14,6 @@ use provium_kernels::ntt::Tuning;
 
 use launch::Schedule;
 use plan::{Planner, Request};
-pub(crate) use recent::RecentPlans;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use provium_core::hal::{Access, Block, FieldKind, Transform};
 use provium_core::{NttField, Result};
-use provium_kernels::ntt::{Element, PowerTable, Powers, Roots, Scaling, StepTable, Tuning};
+use provium_kernels::KernelName;
+use provium_kernels::ntt::{
+    Element, POWER_TABLE, PowerTable, Powers, Roots, STEP_TABLE, Scaling, StepTable, Tuning,
+};
 
 use super::plan::Factor;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::ops::call::Call;
 use crate::ops::fields;
-use crate::ops::tables::Key;
+use crate::tables::Key;
 
 /// A wide field looks each power up, so its tables are flat up to 2^this entries, to save a product.
 const FLAT_BITS: u32 = 20;
@@ -28,8 +31,8 @@ pub(super) struct Numbers {
 
 /// Gives a plan its tables, without the planner being generic.
 pub(super) trait Twiddles {
-    /// The field's passes, which all follow the kernel before them.
-    fn kernels(&self) -> Family;
+    /// The prefix of the field's kernels.
+    fn field_name(&self) -> &'static str;
 
     fn roots(&mut self, inverse: bool) -> Result<Roots>;
 
@@ -51,7 +54,6 @@ pub(super) struct FieldTwiddles<'a, F: NttField> {
 
 impl<'a, F: NttField> FieldTwiddles<'a, F> {
     const TUNING: Tuning = Tuning::of(size_of::<F>());
-    const KERNELS: Family = fields::family::<F>("ntt");
 
     pub fn new(call: Call<'a>, transform: &'a Transform<F>) -> Self {
         Self { call, transform, roots: [None; 2], blocks: Vec::new() }
@@ -62,17 +64,18 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         if inverse { root.power((1 << log_order) - 1) } else { root }
     }
 
-    /// Finds or makes a table, which `stem`'s kernel fills with a thread for each of `entries`.
+    /// Finds or makes a table, which `kernel` fills with a thread for each of `entries`.
     fn table<A>(
         &mut self,
         (key, bytes, hot): (Key, usize, bool),
-        stem: &'static str,
+        kernel: KernelName<A>,
         entries: usize,
         argument: impl Fn(u64) -> A,
     ) -> Result<u64> {
         let call = Call { name: "making twiddles", ..self.call };
+        let name = kernel.of(fields::name::<F>());
+        let grid = Grid::covering(entries, 128);
         let fill = |block: &Block| {
-            let (name, grid) = (Self::KERNELS.kernel(stem), Grid::covering(entries, 128));
             call.queue(&[block.region(Access::Write)], &|launcher| {
                 // SAFETY: the argument describes a table of exactly the new block's `bytes`.
                 unsafe { launcher.launch(name, grid, &argument(block.address())) }
@@ -114,13 +117,13 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         let bytes = (fine + scaled + coarse) * size_of::<F>();
         let argument =
             |address| PowerTable { base, scale, one, table: at(address), bits, unused: [0; 3] };
-        self.table((key, bytes, is_root), "power_table", fine + coarse, argument).map(at)
+        self.table((key, bytes, is_root), POWER_TABLE, fine + coarse, argument).map(at)
     }
 }
 
 impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
-    fn kernels(&self) -> Family {
-        Self::KERNELS.early()
+    fn field_name(&self) -> &'static str {
+        fields::name::<F>()
     }
 
     fn roots(&mut self, inverse: bool) -> Result<Roots> {
@@ -132,8 +135,7 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         let (root, one) = (canonical(line_root), canonical(F::one()));
         let table = (Key::Steps { field: F::NAME, root }, tuning.step_table_bytes(), true);
         let argument = |address| StepTable { root, one, address, unused: 0 };
-        let steps =
-            self.table(table, "step_table", 1 << (tuning.max_log_points() - 1), argument)?;
+        let steps = self.table(table, STEP_TABLE, 1 << (tuning.max_log_points() - 1), argument)?;
         let roots = Roots {
             steps,
             ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)

@@ -3,23 +3,19 @@
 use provium_core::NttField;
 use provium_kernels::vector::{BATCH_BYTES, Scalar, THREADS};
 
-use crate::kernels::{Family, Grid, KernelName};
+use crate::kernels::Grid;
 use crate::ops::fields;
 
-/// The kernels of one field, and the size of its elements.
+/// The name of a field in those of its kernels, and the size of its elements.
 #[derive(Clone, Copy)]
 pub(super) struct Field {
-    kernels: Family,
+    pub name: &'static str,
     pub bytes: usize,
 }
 
 impl Field {
     pub fn of<F: NttField>() -> Self {
-        Self { kernels: fields::family::<F>("vector").early(), bytes: size_of::<F>() }
-    }
-
-    pub fn kernel(self, stem: &'static str) -> KernelName {
-        self.kernels.kernel(stem)
+        Self { name: fields::name::<F>(), bytes: size_of::<F>() }
     }
 
     /// The elements in a batch for each thread of a block.

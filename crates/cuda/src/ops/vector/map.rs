@@ -2,7 +2,8 @@
 
 use provium_core::hal::{self, Formula};
 use provium_core::{NttField, Result, Slice, SliceMut};
-use provium_kernels::vector::{Join, Map, Move, Scalar, Term};
+use provium_kernels::KernelName;
+use provium_kernels::vector::{Join, MAP, Map, Move, Scalar, Term};
 
 use super::field::{Field, scalar};
 use crate::ops::call::{Call, Use};
@@ -69,24 +70,24 @@ fn map(
             Source::Scalar(scalar) => Term { vector: 0, scalar },
             Source::Absent | Source::Vector(_) => Term { vector: vectors[i], ..Term::default() },
         });
-        let job = Map { first, factor, last, target, len: len as u64, has_factor, join };
+        let argument = Map { first, factor, last, target, len: len as u64, has_factor, join };
         // SAFETY: the job's vectors are as long as its output.
-        unsafe { launcher.launch(field.kernel("map"), field.tiles(len), &job) }
+        unsafe { launcher.launch(MAP.of(field.name), field.tiles(len), &argument) }
     })
 }
 
-/// Runs the kernel `stem` on a checked job's source, indices and target. [`Move`] says what the
+/// Runs `kernel` on a checked job's source, indices and target. [`Move`] says what the
 /// length and the extent are.
 pub(super) fn move_values(
     call: Call<'_>,
     field: Field,
-    stem: &'static str,
+    kernel: KernelName<Move>,
     (len, extent): (usize, usize),
     uses: [Use<'_>; 3],
 ) -> Result<()> {
     call.submit(uses, |launcher, [source, indices, target]| {
-        let job = Move { source, indices, target, len: len as u64, extent: extent as u64 };
+        let argument = Move { source, indices, target, len: len as u64, extent: extent as u64 };
         // SAFETY: the job's lengths were checked, and a gather checks its indices.
-        unsafe { launcher.launch(field.kernel(stem), field.tiles(len), &job) }
+        unsafe { launcher.launch(kernel.of(field.name), field.tiles(len), &argument) }
     })
 }

@@ -8,12 +8,13 @@ mod sort;
 mod sweep;
 
 use field::{Field, scalar};
-use provium_core::hal::{FieldKind, Reduction, VectorJob, VectorTask};
+use provium_core::hal::{Reduction, VectorJob, VectorTask};
 use provium_core::{NttField, Result, VectorBackend};
-use provium_kernels::vector::Scalar;
+use provium_kernels::vector::{self as kernel, Scalar};
 use sweep::Sweeper;
 
 use super::call::{Call, Use};
+use super::fields;
 use crate::{Cuda, CudaStream};
 
 impl<F: NttField> VectorBackend<F> for Cuda {
@@ -35,14 +36,16 @@ impl<F: NttField> VectorBackend<F> for Cuda {
             }
             VectorTask::Reduce { reduction, input, output } => {
                 let sweeper = sweeper(input.len());
-                let (stem, sweeper, other) = match reduction {
-                    Reduction::Sum => ("sum", sweeper, Use::Nothing),
-                    Reduction::InnerProduct(other) => ("inner_product", sweeper, Use::read(other)),
+                let (name, sweeper, other) = match reduction {
+                    Reduction::Sum => (kernel::SUM, sweeper, Use::Nothing),
+                    Reduction::InnerProduct(other) => {
+                        (kernel::INNER_PRODUCT, sweeper, Use::read(other))
+                    }
                     Reduction::Evaluate(point) => {
-                        ("evaluate", sweeper.with_powers(F::one(), point), Use::Nothing)
+                        (kernel::EVALUATE, sweeper.with_powers(F::one(), point), Use::Nothing)
                     }
                 };
-                sweeper.reduce(call, stem, [Use::read(input), other, Use::write(output)])
+                sweeper.reduce(call, name, [Use::read(input), other, Use::write(output)])
             }
             VectorTask::Divide { point, input, output } => {
                 let power = |exponent| scalar(point.power(exponent));
@@ -51,21 +54,20 @@ impl<F: NttField> VectorBackend<F> for Cuda {
             VectorTask::Gather { input, indices, output } => {
                 let sizes = (output.len(), input.len());
                 let uses = [Use::read(input), Use::read(indices), Use::write(output)];
-                map::move_values(call, field, "gather", sizes, uses)
+                map::move_values(call, field, kernel::GATHER, sizes, uses)
             }
             VectorTask::Scatter { input, stride, output } => {
                 let uses = [Use::read(input), Use::Nothing, Use::update(output)];
-                map::move_values(call, field, "scatter", (input.len(), stride), uses)
+                map::move_values(call, field, kernel::SCATTER, (input.len(), stride), uses)
             }
             VectorTask::UnpackBits { bits, output } => {
                 let sizes = (output.len(), 0);
                 let uses = [Use::read(bits), Use::Nothing, Use::write(output)];
-                map::move_values(call, field, "unpack_bits", sizes, uses)
+                map::move_values(call, field, kernel::UNPACK_BITS, sizes, uses)
             }
             // Products divide by Montgomery's radix R, so the stored words R² and 1 convert.
             VectorTask::FromIntegers { input, output } => {
-                let bits = if F::KIND == FieldKind::Goldilocks { 0 } else { 8 * field.bytes };
-                let radix = scalar(F::from(2).power(bits as u64));
+                let radix = scalar(fields::montgomery_radix::<F>());
                 map::scale(call, field, input.into_bytes(), radix, output.into_bytes())
             }
             VectorTask::ToIntegers { input, output } => {

@@ -2,16 +2,14 @@
 
 use provium_core::hal::PermutationJob;
 use provium_core::{MatrixLayout, NttField, PermutationBackend, Result};
-use provium_kernels::vector::{Cells, THREADS};
+use provium_kernels::vector::{Cells, LABELS, PERMUTATION_LINK, PERMUTATION_LIST, POWERS, THREADS};
 
 use super::field::Field;
 use super::sort::Sorter;
 use super::sweep::Sweeper;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::ops::call::{Call, Use};
 use crate::{Cuda, CudaStream};
-
-const KERNELS: Family = Family::new("vector", "permutation", "permutation").early();
 
 impl<F: NttField> PermutationBackend<F> for Cuda {
     fn run_permutation(&self, stream: &CudaStream, job: PermutationJob<'_, F>) -> Result<()> {
@@ -39,7 +37,7 @@ fn launch(
     call.submit(uses, |launcher, [variables, cosets, target, powers, ids, positions, spare]| {
         // The sort is done with its scratch memory by the time that the successors go there.
         let next = spare;
-        let job = Cells {
+        let cells = Cells {
             variables,
             ids,
             positions,
@@ -56,11 +54,11 @@ fn launch(
         // SAFETY: every array has the size that `Cells` says, and each step writes all that the next
         // ones read. The positions are a permutation, so every cell gets a successor.
         unsafe {
-            launcher.launch(KERNELS.kernel("list"), each_cell, &job)?;
+            launcher.launch(PERMUTATION_LIST, each_cell, &cells)?;
             sorter.launch(launcher, [ids, positions, spare])?;
-            launcher.launch(KERNELS.kernel("link"), each_cell, &job)?;
-            sweeper.launch(launcher, "powers", [0, 0, powers])?;
-            launcher.launch(field.kernel("labels"), field.tiles(len as usize), &job)
+            launcher.launch(PERMUTATION_LINK, each_cell, &cells)?;
+            sweeper.launch(launcher, POWERS, [0, 0, powers])?;
+            launcher.launch(LABELS.of(field.name), field.tiles(len as usize), &cells)
         }
     })
 }

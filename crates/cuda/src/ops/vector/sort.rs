@@ -2,14 +2,15 @@
 
 use provium_core::hal::SortJob;
 use provium_core::{Result, SortBackend};
-use provium_kernels::vector::{DIGITS, SORT_TILE, SortPass, THREADS, sort_shared_bytes};
+use provium_kernels::sort::{
+    COUNT, DIGITS, KEYS, OFFSETS, PAIRS, SORT_TILE, SortPass, shared_bytes,
+};
+use provium_kernels::vector::THREADS;
 
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::ops::call::{Call, Use};
 use crate::ops::launcher::Launcher;
 use crate::{Cuda, CudaStream};
-
-const KERNELS: Family = Family::new("vector", "sort", "sort").early();
 
 impl SortBackend for Cuda {
     fn run_sort(&self, stream: &CudaStream, job: SortJob<'_>) -> Result<()> {
@@ -52,9 +53,9 @@ impl Sorter {
         let (len, tiles, bytes) = (self.len, self.len.div_ceil(SORT_TILE), 4 * u64::from(self.len));
         let counts = scratch + self.arrays as u64 * bytes;
         let totals = counts + 4 * u64::from(tiles * DIGITS);
-        let stem = if self.arrays == 1 { "keys" } else { "pairs" };
-        let distribute = (stem, tiles, sort_shared_bytes(self.arrays as u32));
-        let stages = [("count", tiles, 4 * DIGITS), ("offsets", DIGITS, THREADS / 8), distribute];
+        let kernel = if self.arrays == 1 { KEYS } else { PAIRS };
+        let distribute = (kernel, tiles, shared_bytes(self.arrays as u32));
+        let stages = [(COUNT, tiles, 4 * DIGITS), (OFFSETS, DIGITS, THREADS / 8), distribute];
         // An even number of passes ends where it began.
         let mut sides = [[keys, values], [scratch, scratch + bytes]];
         for shift in (0..u32::BITS).step_by(DIGITS.ilog2() as usize) {
@@ -70,10 +71,10 @@ impl Sorter {
                 tiles,
                 shift,
             };
-            for (stem, blocks, shared) in stages {
+            for (kernel, blocks, shared) in stages {
                 let grid = Grid::new(blocks as usize, THREADS, shared);
                 // SAFETY: the caller's promise. The places that keys go to are counts of the same keys.
-                unsafe { launcher.launch(KERNELS.kernel(stem), grid, &pass) }?;
+                unsafe { launcher.launch(kernel, grid, &pass) }?;
             }
             sides.reverse();
         }

@@ -1,7 +1,8 @@
 //! Powers and reductions.
 
 use provium_core::{NttField, Result};
-use provium_kernels::vector::{SWEEP_BITS, SWEEP_BLOCKS, Sweep, THREADS};
+use provium_kernels::KernelName;
+use provium_kernels::vector::{POWERS, SUM, SWEEP_BITS, SWEEP_BLOCKS, Sweep, THREADS};
 
 use super::field::{Field, scalar};
 use crate::kernels::Grid;
@@ -16,7 +17,7 @@ pub(super) struct Sweeper {
     field: Field,
     blocks: usize,
     /// The addresses are left for the launch.
-    job: Sweep,
+    argument: Sweep,
 }
 
 impl Sweeper {
@@ -28,33 +29,42 @@ impl Sweeper {
 
     fn with_blocks(field: Field, len: usize, blocks: usize) -> Self {
         let steps = len.div_ceil(blocks * field.tile()) as u64;
-        Self { field, blocks, job: Sweep { len: len as u64, steps, ..Sweep::default() } }
+        Self { field, blocks, argument: Sweep { len: len as u64, steps, ..Sweep::default() } }
     }
 
     pub fn with_powers<F: NttField>(mut self, first: F, ratio: F) -> Self {
-        self.job.first = scalar(first);
-        self.job.leap = scalar(ratio.power(self.blocks as u64 * u64::from(THREADS)));
+        self.argument.first = scalar(first);
+        self.argument.leap = scalar(ratio.power(self.blocks as u64 * u64::from(THREADS)));
         let squares = std::iter::successors(Some(ratio), |&square| Some(square * square));
-        self.job.squares.iter_mut().zip(squares).for_each(|(slot, square)| *slot = scalar(square));
+        self.argument
+            .squares
+            .iter_mut()
+            .zip(squares)
+            .for_each(|(slot, square)| *slot = scalar(square));
         self
     }
 
     pub fn powers(&self, call: Call<'_>, output: Use<'_>) -> Result<()> {
         call.submit([output], |launcher, [target]| {
             // SAFETY: the output has the plan's length.
-            unsafe { self.launch(launcher, "powers", [0, 0, target]) }
+            unsafe { self.launch(launcher, POWERS, [0, 0, target]) }
         })
     }
 
     pub fn mul_powers(&self, call: Call<'_>, pair: [Use<'_>; 2]) -> Result<()> {
         call.submit(pair, |launcher, [input, target]| {
             // SAFETY: both operands have the plan's length.
-            unsafe { self.launch(launcher, "powers", [source_of(input, target), 0, target]) }
+            unsafe { self.launch(launcher, POWERS, [source_of(input, target), 0, target]) }
         })
     }
 
-    /// Has the kernel `stem` reduce each block's share, and one block add those results.
-    pub fn reduce(&self, call: Call<'_>, stem: &'static str, uses: [Use<'_>; 3]) -> Result<()> {
+    /// Has `kernel` reduce each block's share, and one block add those results.
+    pub fn reduce(
+        &self,
+        call: Call<'_>,
+        kernel: KernelName<Sweep>,
+        uses: [Use<'_>; 3],
+    ) -> Result<()> {
         let [input, other, output] = uses;
         let sums = if self.blocks > 1 {
             Use::Scratch(self.blocks * self.field.bytes)
@@ -65,12 +75,12 @@ impl Sweeper {
             // SAFETY: the inputs have the plan's length, and each target has a value for each block.
             unsafe {
                 if sums == 0 {
-                    return self.launch(launcher, stem, [source, other, target]);
+                    return self.launch(launcher, kernel, [source, other, target]);
                 }
-                self.launch(launcher, stem, [source, other, sums])?;
+                self.launch(launcher, kernel, [source, other, sums])?;
                 Self::with_blocks(self.field, self.blocks, 1).launch(
                     launcher,
-                    "sum",
+                    SUM,
                     [sums, 0, target],
                 )
             }
@@ -83,12 +93,12 @@ impl Sweeper {
     pub unsafe fn launch(
         &self,
         launcher: &mut Launcher<'_>,
-        stem: &'static str,
+        kernel: KernelName<Sweep>,
         [source, other, target]: [u64; 3],
     ) -> Result<()> {
         let grid = Grid::new(self.blocks, THREADS, THREADS / 32 * self.field.bytes as u32);
-        let job = Sweep { source, other, target, ..self.job };
+        let argument = Sweep { source, other, target, ..self.argument };
         // SAFETY: the caller's promise.
-        unsafe { launcher.launch(self.field.kernel(stem), grid, &job) }
+        unsafe { launcher.launch(kernel.of(self.field.name), grid, &argument) }
     }
 }

@@ -1,16 +1,16 @@
-//! Picks the way for a copy from where its two ends lie.
+//! Copies and clears. The way of a copy depends on where its two ends lie.
 
 use std::sync::Arc;
 
 use provium_core::hal::{Region, Space, Timeline};
 use provium_core::{Result, Slice, SliceMut};
 
-use super::Queue;
+use super::queue::Queue;
 use super::staging::Staging;
 use crate::driver::call;
-use crate::memory::is_pinned;
+use crate::pinned::is_pinned;
 
-pub(super) fn is_on_device(region: Region<'_>) -> bool {
+pub(crate) fn is_on_device(region: Region<'_>) -> bool {
     matches!(region.space(), Space::Device(_))
 }
 
@@ -86,4 +86,16 @@ fn direct(
         Err(_) if host.is_borrowed() => submitted.inspect_err(|_| queue.stream.drain()),
         _ => submitted,
     }
+}
+
+/// Queues the zeroing of `region`.
+///
+/// # Safety
+///
+/// The region must be on the queue's device, and the caller must have the right to write it.
+pub(crate) unsafe fn clear(queue: &Arc<Queue>, region: Region<'_>) -> Result<()> {
+    let (address, bytes) = (region.address(), region.bytes());
+    // SAFETY: the caller's promise, and `submit` orders this after other work on the region.
+    let start = || unsafe { call!(cuMemsetD8Async(address, 0, bytes, queue.stream.handle)) };
+    queue.submit("clear", &[region], |bound| bound.check(start())).map(drop)
 }

@@ -12,7 +12,7 @@ use provium_core::hal::{SLAB_ALIGN, SlabSource};
 use provium_core::{Error, Result};
 
 use crate::driver::{Bound, Link, RawEvent, RawStream, call};
-use crate::memory::PinnedSlabs;
+use crate::pinned::PinnedSlabs;
 
 /// More threads than this do not make the bus faster.
 const MAX_LANES: usize = 8;

@@ -21,7 +21,7 @@ const ARENA_BYTES: usize = 4 << 20;
 
 /// Everything that a table's contents depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Key {
+pub(crate) enum Key {
     Steps {
         field: &'static str,
         root: Element,
@@ -69,7 +69,7 @@ impl Tables {
 
     /// The table for `key`. If it is new, `fill` queues the work that writes its `bytes`. A table
     /// that is `hot` depends only on the root, and is worth a place under the L2 window.
-    pub(super) fn get(
+    pub fn get(
         &self,
         memory: &Memory,
         key: Key,

@@ -1,3 +1,5 @@
+//! Pinned host memory.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,10 +1,12 @@
+//! The queues of a context.
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 use provium_core::{Result, StreamRole};
 
-use super::Queue;
+use super::queue::Queue;
 use crate::driver::Link;
 
 /// Shows that a stream from [`Queues::lease`] is taken.

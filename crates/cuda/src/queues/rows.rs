@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use provium_core::Result;
 use provium_core::hal::Region;
 
-use super::Queue;
+use super::queue::Queue;
 use super::staging::{BYTES_PER_THREAD, Slot, Staging};
 use crate::driver::{Bound, call};
 
