@@ -56,12 +56,12 @@ impl Nvcc {
         let list =
             |name| env::split_paths(&env::var_os(name).unwrap_or_default()).collect::<Vec<_>>();
         let bin = |root: PathBuf| root.join("bin");
-        let last = ["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from).into_iter();
-        let found = (TOOLKIT_VARIABLES.into_iter().flat_map(list).map(bin))
-            .chain(list("PATH"))
-            .chain(last.chain(list(LAST_RESORT_VARIABLE)).map(bin))
-            .map(|folder| folder.join("nvcc"))
-            .find(|path| path.is_absolute() && path.is_file());
+        let mut folders: Vec<_> = TOOLKIT_VARIABLES.into_iter().flat_map(list).map(bin).collect();
+        folders.extend(list("PATH"));
+        folders.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from).map(bin));
+        folders.extend(list(LAST_RESORT_VARIABLE).into_iter().map(bin));
+        let mut paths = folders.iter().map(|folder| folder.join("nvcc"));
+        let found = paths.find(|path| path.is_absolute() && path.is_file());
         Self::at(found.ok_or(
             "nvcc was not found. The feature `cuda` needs the CUDA toolkit, 12.0 or newer, to build. \
              Install it, and put nvcc on PATH or set CUDA_LIBRARY_PATH to the toolkit's folder",

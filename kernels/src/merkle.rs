@@ -33,8 +33,8 @@ family! {
 pub struct Rounds {
     /// Those of the first full round of each half.
     pub entry: [[u64; MAX_WIDTH]; 2],
-    /// What each full round adds before its linear layer in place of the next round's constants. In
-    /// the 31-bit fields it is multiplied by 2^32.
+    /// What each full round adds before its external (MDS) layer, in place of the next round's
+    /// constants. In Montgomery form it is multiplied by the radix once more.
     pub folded: [[[u64; MAX_WIDTH]; 4]; 2],
     /// Those of the partial rounds.
     pub partial: [u64; 64],

@@ -46,7 +46,7 @@ impl Backend for Cuda {
 
     fn dry_run(&self) -> Result<Self> {
         let _span = tracing::debug_span!("dry_run").entered();
-        let opened = Opened::unlisted(self.context().imagine()?, self.caches.snapshot());
+        let opened = Opened::unlisted(self.context().dry_run()?, self.caches.snapshot());
         Ok(Self::from_opened(opened, self.limits))
     }
 }

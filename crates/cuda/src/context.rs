@@ -73,10 +73,10 @@ impl Context {
     }
 
     /// A dry run that starts from this context's present state.
-    pub fn imagine(&self) -> Result<Self> {
+    pub fn dry_run(&self) -> Result<Self> {
         self.healthy()?;
         let Memory::Bitmap(pool) = &self.memory else { return Err(no_dry_run()) };
-        let (pool, tables) = self.tables.imagine(pool);
+        let (pool, tables) = self.tables.dry_run(pool);
         Ok(Self {
             lineage: [&[pool.backend()][..], &self.lineage].concat(),
             settings: self.settings.clone(),

@@ -62,7 +62,8 @@ impl Persistence {
     }
 
     pub fn new(link: &Arc<Link>, info: &DeviceInfo) -> Self {
-        let (max_limit, max_window) = (info.max_persisting_l2, info.max_l2_window);
+        let max_limit = info.max_persisting_l2;
+        let max_window = info.max_l2_window;
         Self { link: link.clone(), max_limit, max_window, added: AtomicUsize::new(0) }
     }
 

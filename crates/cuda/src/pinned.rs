@@ -38,7 +38,8 @@ pub(crate) fn is_pinned(region: Region<'_>) -> bool {
 /// Pins what `settings` ask for in the default pool, which the result keeps alive.
 pub(crate) fn reserve_pinned(settings: &Settings) -> Result<Option<HostPool>> {
     RECENT_DEVICE.store(settings.device, Ordering::Relaxed);
-    let (large, small) = (settings.pinned_memory, settings.small_pinned_memory);
+    let large = settings.pinned_memory;
+    let small = settings.small_pinned_memory;
     if large == 0 && small == 0 {
         return Ok(None);
     }

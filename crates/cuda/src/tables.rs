@@ -36,6 +36,13 @@ pub(crate) enum Key {
     },
 }
 
+impl Key {
+    /// Whether the table depends only on the root, and so is worth a place under the L2 window.
+    fn is_hot(&self) -> bool {
+        matches!(self, Self::Steps { .. } | Self::Powers { is_root: true, .. })
+    }
+}
+
 #[derive(Debug)]
 struct Entry {
     block: Arc<Block>,
@@ -67,14 +74,12 @@ impl Tables {
         Self { persists, cache: Mutex::default() }
     }
 
-    /// The table for `key`. If it is new, `fill` queues the work that writes its `bytes`. A table
-    /// that is `hot` depends only on the root, and is worth a place under the L2 window.
+    /// The table for `key`. If it is new, `fill` queues the work that writes its `bytes`.
     pub fn get(
         &self,
         memory: &Memory,
         key: Key,
         bytes: usize,
-        hot: bool,
         fill: &dyn Fn(&Block) -> Result<()>,
     ) -> Result<Arc<Block>> {
         let cache = &mut *self.cache.lock();
@@ -83,7 +88,8 @@ impl Tables {
         }
         let _span = tracing::debug_span!("make_table", bytes).entered();
         cache.make_room(bytes);
-        let placed = if hot && self.persists { cache.place_in_arena(memory, bytes)? } else { None };
+        let placed =
+            if key.is_hot() && self.persists { cache.place_in_arena(memory, bytes)? } else { None };
         let in_arena = placed.is_some();
         let block = Arc::new(placed.map_or_else(|| memory.bytes(bytes, "twiddles"), Ok)?);
         fill(&block)?;
@@ -94,7 +100,10 @@ impl Tables {
 
     /// The part of the arena that has been used.
     pub fn window(&self) -> Option<L2Window> {
-        self.persists.then(|| Some(self.cache.lock().arena.as_ref()?.window))?
+        if !self.persists {
+            return None;
+        }
+        self.cache.lock().arena.as_ref().map(|arena| arena.window)
     }
 
     /// Drops every table outside the arena, which stays where the streams' windows point.
@@ -103,28 +112,32 @@ impl Tables {
     }
 
     /// A dry run's copies of `pool` and of these tables.
-    pub fn imagine(&self, pool: &Pool) -> (Pool, Self) {
+    pub fn dry_run(&self, pool: &Pool) -> (Pool, Self) {
         let cache = self.cache.lock();
         let mut entries = HashMap::new();
-        let mut copy = |pool: &Pool, in_arena: bool| {
-            let own: Vec<_> =
-                cache.entries.iter().filter(|(_, entry)| entry.in_arena == in_arena).collect();
-            let (pool, blocks) =
-                pool.imagine(&own.iter().map(|(_, entry)| &*entry.block).collect::<Vec<_>>());
-            for ((key, entry), block) in own.into_iter().zip(blocks) {
-                entries.insert(*key, Entry { block: Arc::new(block), ..*entry });
-            }
-            pool
-        };
-        let pool = copy(pool, false);
-        let arena =
-            cache.arena.as_ref().map(|arena| Arena { pool: copy(&arena.pool, true), ..*arena });
+        let pool = cache.copy_pool(pool, false, &mut entries);
+        let arena = cache.arena.as_ref().map(|arena| Arena {
+            pool: cache.copy_pool(&arena.pool, true, &mut entries),
+            window: arena.window,
+        });
         let cache = Mutex::new(Cache { entries, made: cache.made, arena });
         (pool, Self { persists: self.persists, cache })
     }
 }
 
 impl Cache {
+    /// A dry run's copy of `pool`, which is the arena's or the context's. Adds its tables to `copies`.
+    fn copy_pool(&self, pool: &Pool, is_arena: bool, copies: &mut HashMap<Key, Entry>) -> Pool {
+        let own: Vec<_> =
+            self.entries.iter().filter(|(_, entry)| entry.in_arena == is_arena).collect();
+        let blocks: Vec<_> = own.iter().map(|(_, entry)| &*entry.block).collect();
+        let (pool, blocks) = pool.imagine(&blocks);
+        for ((key, entry), block) in own.into_iter().zip(blocks) {
+            copies.insert(*key, Entry { block: Arc::new(block), ..*entry });
+        }
+        pool
+    }
+
     fn make_room(&mut self, bytes: usize) {
         let mut total =
             bytes + self.entries.values().map(|entry| entry.block.bytes()).sum::<usize>();
@@ -144,7 +157,8 @@ impl Cache {
                 block.region(Access::Write).wait()?;
                 let window = L2Window { address: block.address(), bytes: 0 };
                 let mut config = PoolConfig::default();
-                (config.block_size, config.maximum) = (SLAB_ALIGN, ARENA_BYTES);
+                config.block_size = SLAB_ALIGN;
+                config.maximum = ARENA_BYTES;
                 let pool = Pool::new(Arc::new(OneSlab(block)), config)?;
                 pool.reserve(ARENA_BYTES, 0)?;
                 empty.insert(Arena { pool, window })

@@ -48,7 +48,8 @@ fn location(link: &Link) -> sys::CUmemLocation {
 impl DriverPool {
     pub fn new(id: BackendId, gpu: &Gpu, minimum: usize, config: PoolConfig) -> Result<Arc<Self>> {
         let link = gpu.link.clone();
-        let (allocating, freeing) = (gpu.queues.lease()?, gpu.queues.lease()?);
+        let allocating = gpu.queues.lease()?;
+        let freeing = gpu.queues.lease()?;
         let bound = gpu.link.bind("creating the driver's pool")?;
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -87,7 +88,8 @@ impl DriverPool {
     }
 
     pub fn allocate(self: &Arc<Self>, layout: Layout, label: &'static str) -> Result<Block> {
-        let (bytes, space) = (layout.size(), Space::Device(self.id));
+        let bytes = layout.size();
+        let space = Space::Device(self.id);
         if bytes == 0 {
             // SAFETY: no memory is claimed.
             return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
@@ -95,7 +97,8 @@ impl DriverPool {
         let padded = bytes + layout.align().saturating_sub(SLAB_ALIGN);
         let mut ledger = self.ledger.lock();
         let room = self.config.maximum - ledger.live;
-        let (queue, mut base) = (&self.allocating.0, 0);
+        let queue = &self.allocating.0;
+        let mut base = 0;
         let bound = self.link.bind("allocating device memory")?;
         // SAFETY: the pool and the stream are alive, and the pointer is to a local.
         let mut start = || unsafe {
@@ -130,7 +133,8 @@ impl DriverPool {
     pub fn stats(&self) -> MemoryStats {
         let ledger = self.ledger.lock();
         let mut stats = MemoryStats::default();
-        (stats.live, stats.peak) = (ledger.live, ledger.peak);
+        stats.live = ledger.live;
+        stats.peak = ledger.peak;
         stats.reserved = self.attribute(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
         stats.peak_reserved = self.attribute(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH);
         // The driver remaps its pages, so all unused memory counts as one run.
@@ -161,7 +165,9 @@ impl DriverPool {
 
 impl Release for DriverPool {
     unsafe fn release(&self, block: &mut Block, token: usize) {
-        let (queue, region, base) = (&self.freeing.0, block.region(Access::Write), token as u64);
+        let queue = &self.freeing.0;
+        let region = block.region(Access::Write);
+        let base = token as u64;
         // SAFETY: the block is on this device, and is being dropped.
         if block.wipes_on_drop() && unsafe { queues::clear(queue, region) }.is_err() {
             // It still holds its secrets, so it stays allocated.

@@ -142,7 +142,8 @@ impl<'a> Call<'a> {
         mut uses: [Use<'_>; N],
         work: impl FnOnce([Region<'_>; N]) -> Result<()>,
     ) -> Result<()> {
-        let (operands, mut buffers) = (uses.each_ref().map(Use::region), [const { None }; N]);
+        let operands = uses.each_ref().map(Use::region);
+        let mut buffers = [const { None }; N];
         self.stand_in(&uses, &operands, &mut buffers)?;
         let mut regions = operands;
         for (region, buffer) in regions.iter_mut().zip(&mut buffers) {

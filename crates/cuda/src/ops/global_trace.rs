@@ -9,7 +9,7 @@ use super::scan::Scanner;
 use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 
-/// The blocks of `global_lift` that fill an SM. Each runs until no event is left.
+/// The blocks of [`sp1::LIFT`] that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
 
 impl Cuda {
@@ -29,13 +29,14 @@ impl Cuda {
         [events.region(), trace.region(), points.region(), summary.region()]
             .iter()
             .try_for_each(|operand| operand.check_owner(call.name, call.owners()))?;
-        let (scanner, count) =
-            (Scanner::new::<SepticPoint, Sum>(call, points.len())?, points.len() - 1);
+        let scanner = Scanner::new::<SepticPoint, Sum>(call, points.len())?;
+        let count = points.len() - 1;
         let lift_blocks =
             count.div_ceil(LIFT_THREADS as usize).clamp(1, call.busy_blocks(LIFT_BLOCKS));
         let lift_grid = Grid::new(lift_blocks, LIFT_THREADS, LIFT_SHARED_BYTES);
         let row_grid = Grid::covering(height, ROW_THREADS);
-        let (count, height) = (count as u32, height as u32);
+        let count = count as u32;
+        let height = height as u32;
         let uses = [
             Use::read(events),
             Use::write(trace),
@@ -44,13 +45,13 @@ impl Cuda {
             scanner.scratch(),
         ];
         call.submit(uses, |launcher, [events, trace, points, summary, scratch]| {
-            let job =
+            let argument =
                 sp1::GlobalTrace { events, trace, points, summary, count, height, chip: *chip };
             // SAFETY: the caller's promise gives the operands their sizes. `lift` writes every point.
             unsafe {
-                launcher.launch(sp1::LIFT, lift_grid, &job)?;
+                launcher.launch(sp1::LIFT, lift_grid, &argument)?;
                 scanner.launch(launcher, Prefix::Inclusive, [points, points, scratch])?;
-                launcher.launch(sp1::ROWS, row_grid, &job)
+                launcher.launch(sp1::ROWS, row_grid, &argument)
             }
         })?;
         // The summary is fetched next.

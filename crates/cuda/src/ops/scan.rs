@@ -49,7 +49,8 @@ fn kernels<T: Element, M: Monoid<T>>() -> Result<[KernelName<Level>; 2]> {
     let element = elements.into_iter().find(|&(id, _)| id == TypeId::of::<T>());
     let operation = operations.into_iter().find(|&(id, _)| id == TypeId::of::<M>());
     let Some(((_, element), (_, operation))) = element.zip(operation) else {
-        let (operation, element) = (type_name::<M>(), type_name::<T>());
+        let operation = type_name::<M>();
+        let element = type_name::<T>();
         let message =
             format!("scan: CUDA has no kernel for {operation} over {element}; use the CPU");
         return Err(Error::new(ErrorKind::Unsupported, message));
@@ -78,8 +79,11 @@ impl Scanner {
         bytes: usize,
         mut len: usize,
     ) -> Self {
-        let (is_wide, busy_tiles) = (is_wide(bytes), call.busy_blocks(TILES_PER_SM));
-        let (mut levels, mut used, mut data) = (Vec::new(), 0, 0);
+        let is_wide = is_wide(bytes);
+        let busy_tiles = call.busy_blocks(TILES_PER_SM);
+        let mut levels = Vec::new();
+        let mut used = 0;
+        let mut data = 0;
         loop {
             let run = match is_wide {
                 // A second step for each lane is cheaper than a further level.
@@ -126,7 +130,9 @@ impl Scanner {
         prefix: Prefix,
         [source, target, scratch]: [u64; 3],
     ) -> Result<()> {
-        let [totals, prefixes] = [launcher.load(self.kernels[0])?, launcher.load(self.kernels[1])?];
+        let [totals, prefixes] = self.kernels;
+        let totals = launcher.load(totals)?;
+        let prefixes = launcher.load(prefixes)?;
         let indices = 0..self.levels.len();
         let upward = indices.clone().map(|index| (totals, index));
         for (kernel, index) in upward.chain(indices.rev().map(|index| (prefixes, index))) {

@@ -27,7 +27,8 @@ impl<F: NttField> SparseBackend<F> for Cuda {
             Use::write(output),
         ];
         call.submit(uses, |launcher, [runs, terms, coefficients, input, sums, output]| {
-            let (kernel, mut done) = (launcher.load(name)?, 0);
+            let kernel = launcher.load(name)?;
+            let mut done = 0;
             let [term_count, coefficient_count, input_count] = counts;
             for (index, &count) in levels.iter().chain([&rows]).enumerate() {
                 let next_sum = sums + (done * size_of::<F>()) as u64;

@@ -18,7 +18,8 @@ impl<F: NttField> TransposeBackend<F> for Cuda {
         if rows == 1 || columns == 1 {
             return stream.copy(input, output);
         }
-        let (count, bytes) = (input.len() / (rows * columns), size_of::<F>() as u32);
+        let count = input.len() / (rows * columns);
+        let bytes = size_of::<F>() as u32;
         let (grid, planned) = plan(bytes, rows as u64, columns as u64, count as u64);
         call.submit([Use::read(input), Use::write(output)], |launcher, [source, target]| {
             let argument = Transpose { source, target, ..planned };
@@ -36,8 +37,8 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Trans
     let column_bits =
         bits_of(columns).min((tile_bits / 2).max(tile_bits.saturating_sub(bits_of(rows))));
     let row_bits = bits_of(rows).min(tile_bits - column_bits);
-    let (row_tiles, column_tiles) =
-        (rows.div_ceil(1 << row_bits), columns.div_ceil(1 << column_bits));
+    let row_tiles = rows.div_ceil(1 << row_bits);
+    let column_tiles = columns.div_ceil(1 << column_bits);
     let tiles =
         count.div_ceil(1 << (tile_bits - row_bits - column_bits)) * row_tiles * column_tiles;
 
@@ -51,7 +52,8 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Trans
         shared_bytes: TILE_BYTES + (TILE_BYTES >> padding_period_bits) * padding,
     };
     let step = |i: usize, layout: MatrixLayout| {
-        let (index, bits) = (i as u32 * THREADS, row_bits + column_bits);
+        let index = i as u32 * THREADS;
+        let bits = row_bits + column_bits;
         let (matrix, within) = (index >> bits, index % (1 << bits));
         let (row, column) = match layout {
             MatrixLayout::RowMajor => (within >> column_bits, within % (1 << column_bits)),

@@ -21,7 +21,9 @@ pub(crate) fn copy(
     source: Slice<'_, u8>,
     target: SliceMut<'_, u8>,
 ) -> Result<()> {
-    let (from, to, bytes) = (source.region(), target.region(), source.len());
+    let from = source.region();
+    let to = target.region();
+    let bytes = source.len();
     let stream = &queue.stream;
     let host_pointer =
         |region: Region<'_>| std::ptr::with_exposed_provenance_mut(region.address() as usize);
@@ -94,7 +96,8 @@ fn direct(
 ///
 /// The region must be on the queue's device, and the caller must have the right to write it.
 pub(crate) unsafe fn clear(queue: &Arc<Queue>, region: Region<'_>) -> Result<()> {
-    let (address, bytes) = (region.address(), region.bytes());
+    let address = region.address();
+    let bytes = region.bytes();
     // SAFETY: the caller's promise, and `submit` orders this after other work on the region.
     let start = || unsafe { call!(cuMemsetD8Async(address, 0, bytes, queue.stream.handle)) };
     queue.submit("clear", &[region], |bound| bound.check(start())).map(drop)

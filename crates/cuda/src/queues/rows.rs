@@ -51,7 +51,9 @@ impl Rows<'_> {
         while !target.is_empty() {
             let (part, rest) = target.split_at_mut(target.len().min(self.width - within));
             self.copy(&self.bytes[row * self.stride + self.start + within..][..part.len()], part);
-            (row, within, target) = (row + 1, 0, rest);
+            row += 1;
+            within = 0;
+            target = rest;
         }
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE. This completes the stores of `copy`.
@@ -118,7 +120,8 @@ impl Ring<'_> {
         else {
             return false;
         };
-        let (chunk, slot) = (&self.chunks[piece / PIECES], self.slot(piece / PIECES));
+        let chunk = &self.chunks[piece / PIECES];
+        let slot = self.slot(piece / PIECES);
         let share = chunk.len.div_ceil(PIECES).next_multiple_of(LINE);
         let start = chunk.len.min(piece % PIECES * share);
         let len = share.min(chunk.len - start);
@@ -160,7 +163,8 @@ impl Ring<'_> {
         index: usize,
         target: u64,
     ) -> Result<()> {
-        let (chunk, slot) = (&self.chunks[index], self.slot(index));
+        let chunk = &self.chunks[index];
+        let slot = self.slot(index);
         let releasable = self.chunks.len().min(index + self.slots.len());
         while chunk.filled_pieces.load(Ordering::Acquire) < PIECES {
             let next = self.released.load(Ordering::Relaxed);
@@ -173,7 +177,8 @@ impl Ring<'_> {
                 std::hint::spin_loop();
             }
         }
-        let (to, from) = (target + chunk.offset as u64, slot.pointer().cast());
+        let to = target + chunk.offset as u64;
+        let from = slot.pointer().cast();
         // SAFETY: the slot holds the chunk until its event completes. The caller vouches for the target.
         bound.check(unsafe {
             call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len, queue.stream.handle))

@@ -112,7 +112,8 @@ impl Staging {
                 // The caller vouches for the target.
                 bound.check(unsafe {
                     slot.pointer().copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                    let (to, from) = (target + offset as u64, slot.pointer().cast());
+                    let to = target + offset as u64;
+                    let from = slot.pointer().cast();
                     call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len(), stream.handle))
                 })?;
                 slot.queued(bound, stream)?;
@@ -142,8 +143,8 @@ impl Staging {
                 let next = chunks.lock().next();
                 if let Some((index, chunk)) = &next {
                     slot.event.wait()?;
-                    let (to, from) =
-                        (slot.pointer().cast(), source + (index * self.slot_bytes) as u64);
+                    let to = slot.pointer().cast();
+                    let from = source + (index * self.slot_bytes) as u64;
                     // SAFETY: this thread has the slot, its last copy has finished, and the chunk
                     // fits. The caller vouches for the source.
                     bound.check(unsafe {

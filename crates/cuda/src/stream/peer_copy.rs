@@ -39,7 +39,9 @@ impl CudaStream {
     }
 
     fn run_peer_copy(&self, source: Slice<'_, u8>, mut target: SliceMut<'_, u8>) -> Result<()> {
-        let (from, to, bytes) = (source.region(), target.region(), source.len());
+        let from = source.region();
+        let to = target.region();
+        let bytes = source.len();
         let _span = tracing::debug_span!("copy_from_peer", bytes).entered();
         to.check_owner("copy_from_peer", &self.context().lineage)?;
         let other = from.owner().and_then(|owner| owner.downcast_ref::<Context>());
@@ -53,13 +55,15 @@ impl CudaStream {
         };
         other_gpu.link.healthy()?;
 
-        let (here, there) = (gpu.link.raw(), other_gpu.link.raw());
+        let here = gpu.link.raw();
+        let there = other_gpu.link.raw();
         let has_peer =
             |peers: &[Arc<Link>], context| peers.iter().any(|peer| peer.raw() == context);
         let is_direct =
             here == there || has_peer(&gpu.peers, there) || has_peer(&other_gpu.peers, here);
         if is_direct && matches!(to.space(), Space::Device(_)) {
-            let (to_address, stream) = (to.address(), queue.stream.handle);
+            let to_address = to.address();
+            let stream = queue.stream.handle;
             // SAFETY: the borrows give the right to both regions, each in the context that is named
             // for it, and `submit` orders the copy after other work on them.
             let start = || unsafe {

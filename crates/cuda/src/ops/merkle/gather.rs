@@ -28,7 +28,8 @@ pub(super) fn gather<F: Poseidon2Field>(call: Call<'_>, step: Gather<'_, F>) -> 
     let bytes = |elements: usize| (elements * size_of::<F>()) as u64;
     let mut next = target.address();
     let entries = runs.iter().map(|run| {
-        let (from, to) = (operands[run.source].address() + bytes(run.start), next);
+        let from = operands[run.source].address() + bytes(run.start);
+        let to = next;
         next += bytes(run.len);
         [from, run.stride as u64, to, run.len as u64]
     });

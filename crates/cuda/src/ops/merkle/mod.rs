@@ -10,6 +10,7 @@ use provium_core::{
     Matrix, MatrixLayout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
     Poseidon2Field, Poseidon2Hash, Result, SliceMut, Stream,
 };
+use provium_kernels::KernelName;
 use provium_kernels::merkle::{self as kernel, Cells, MAX_WIDTH, Rounds, THREADS};
 
 use super::call::{Call, Use};
@@ -42,13 +43,18 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     }
 }
 
+fn absorb_kernel<F: Poseidon2Field>(width: usize) -> KernelName<kernel::Absorb> {
+    kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32)
+}
+
 /// The words of `elements`, then zeros.
 fn words<F: Poseidon2Field, const N: usize>(elements: &[F], factor: F) -> [u64; N] {
     std::array::from_fn(|i| elements.get(i).map_or(0, |&x| (x * factor).canonical_word()))
 }
 
 fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
-    let (width, partial) = (permutation.width(), permutation.partial_constants());
+    let width = permutation.width();
+    let partial = permutation.partial_constants();
     let half = permutation.full_constants().len() / 2;
     let radix = fields::montgomery_radix::<F>();
     let folded = |start: usize| {
@@ -77,7 +83,9 @@ fn permute<F: Poseidon2Field>(
     permutation: &Poseidon2<F>,
     states: MatrixMut<'_, F>,
 ) -> Result<()> {
-    let (rows, width, cells) = (states.rows(), states.columns(), strides(states.as_matrix()));
+    let rows = states.rows();
+    let width = states.columns();
+    let cells = strides(states.as_matrix());
     call.submit([Use::update(states.into_slice())], |launcher, [address]| {
         let argument = kernel::Absorb {
             rounds: rounds(permutation),
@@ -89,10 +97,8 @@ fn permute<F: Poseidon2Field>(
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
         };
-        let (name, grid) = (
-            kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32),
-            Grid::covering(rows, THREADS),
-        );
+        let name = absorb_kernel::<F>(width);
+        let grid = Grid::covering(rows, THREADS);
         // SAFETY: without columns or digests, the kernel touches only the states.
         unsafe { launcher.launch(name, grid, &argument) }
     })
@@ -129,7 +135,8 @@ fn grind<F: Poseidon2Field>(
 
 fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Absorb { hash, input, absorbed, states, digests, .. } = step;
-    let (rows, width) = (input.rows(), hash.state_len());
+    let rows = input.rows();
+    let width = hash.state_len();
     let saved = strides(Matrix::new(
         states.as_slice(),
         rows,
@@ -152,10 +159,8 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
         };
-        let (name, grid) = (
-            kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32),
-            Grid::covering(rows, THREADS),
-        );
+        let name = absorb_kernel::<F>(width);
+        let grid = Grid::covering(rows, THREADS);
         // SAFETY: the step has states whenever the kernel resumes or saves them, and a digest for each
         // row whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
         unsafe { launcher.launch(name, grid, &argument) }
@@ -165,10 +170,8 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Compress { hash, nodes, leaves, depth, top, injected, .. } = step;
     let busy = call.busy_blocks(FUSED_BLOCKS);
-    let (name, rounds) = (
-        kernel::COMPRESS.of(fields::name::<F>()).numbered(hash.nodes().width() as u32),
-        rounds(hash.nodes()),
-    );
+    let name = kernel::COMPRESS.of(fields::name::<F>()).numbered(hash.nodes().width() as u32);
+    let rounds = rounds(hash.nodes());
     call.submit([Use::update(nodes)], |launcher, [nodes]| {
         let mut level = 1;
         while level <= top {

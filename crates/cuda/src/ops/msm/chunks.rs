@@ -25,14 +25,14 @@ pub(super) struct Terms<'a> {
     pub infinity_flags: Option<Slice<'a, u8>>,
 }
 
-/// An operand, and if it is on the host, the two buffers that its chunks take turns in.
-struct Operand<'a> {
+/// The scalars or the points, and if they are on the host, the two buffers that their chunks take turns in.
+struct ChunkedInput<'a> {
     whole: Slice<'a, u8>,
     term_bytes: usize,
     staging: Vec<Buffer<u8>>,
 }
 
-impl<'a> Operand<'a> {
+impl<'a> ChunkedInput<'a> {
     fn new(
         call: Call<'_>,
         whole: Slice<'a, u8>,
@@ -86,7 +86,17 @@ impl Series {
     }
 }
 
-impl Terms<'_> {
+/// The chunks of an MSM, and all the memory that they need.
+struct Workspace<'a> {
+    series: Vec<Series>,
+    /// The result: a sum for each power of two.
+    bits: Buffer<u8>,
+    scratch: Buffer<u8>,
+    scalars: ChunkedInput<'a>,
+    points: ChunkedInput<'a>,
+}
+
+impl<'a> Terms<'a> {
     /// Chunks of up to `max_len` terms. An upload is three times as fast as the sum, so host operands
     /// start with a sixteenth and a quarter, behind which the rest arrives.
     fn cut(&self, call: Call<'_>, max_len: usize) -> Vec<Series> {
@@ -95,38 +105,46 @@ impl Terms<'_> {
         let leading = [len / 16, len / 4]
             .into_iter()
             .filter(|&end| is_uploaded && end >= call.cuda.limits.leading_terms);
-        let (mut series, mut first_term, mut number) = (Vec::new(), 0, 0);
+        let mut series = Vec::new();
+        let mut first_term = 0;
+        let mut number = 0;
         for end in leading.chain([len]) {
             while first_term < end {
                 let len = max_len.min(end - first_term);
                 let count = (end - first_term) / len;
                 let plan = Plan::new(self.group, len, self.multiples, call.cuda.busy_blocks(1));
                 series.push(Series { numbers: number..number + count, first_term, plan });
-                (first_term, number) = (first_term + count * len, number + count);
+                first_term += count * len;
+                number += count;
             }
         }
         series
     }
 
+    fn allocate(&self, call: Call<'_>, max_len: usize) -> Result<Workspace<'a>> {
+        let series = self.cut(call, max_len);
+        let most = |size: fn(&Plan) -> usize| {
+            series.iter().map(|series| size(&series.plan)).fold(0, usize::max)
+        };
+        let inputs = [self.scalars.region(), self.points.region()];
+        // SAFETY: the kernels read only what `queue` zeroes, or what an earlier one wrote.
+        let allocate = |bytes, label| unsafe { call.scratch::<u8>(bytes, label, &inputs) };
+        Ok(Workspace {
+            bits: allocate(most(Plan::bits) * self.group.sum_bytes(), "msm sums")?,
+            scratch: allocate(most(|plan| plan.scratch_bytes), "msm scratch")?,
+            scalars: ChunkedInput::new(call, self.scalars, SCALAR_BYTES, &series)?,
+            points: ChunkedInput::new(call, self.points, self.group.affine_bytes, &series)?,
+            series,
+        })
+    }
+
     /// Queues the MSM. Its value is the sum of 2^i times point i of the result, in four coordinates.
     pub fn queue(&self, call: Call<'_>) -> Result<Buffer<u8>> {
-        let (stream, group) = (call.stream, self.group);
-        let inputs = [self.scalars.region(), self.points.region()];
-        // SAFETY: the kernels read only what was zeroed below, or what an earlier one wrote.
-        let allocate = |bytes, label| unsafe { call.scratch::<u8>(bytes, label, &inputs) };
+        let stream = call.stream;
+        let group = self.group;
         let max_len = (self.scalars.len() / SCALAR_BYTES).min(MAX_CHUNK);
-        let (series, mut bits, mut scratch, mut scalars, mut points) =
-            fit_chunk(max_len, |max_len| {
-                let series = self.cut(call, max_len);
-                let most = |size: fn(&Plan) -> usize| {
-                    series.iter().map(|series| size(&series.plan)).fold(0, usize::max)
-                };
-                let bits = allocate(most(Plan::bits) * group.sum_bytes(), "msm sums")?;
-                let scratch = allocate(most(|plan| plan.scratch_bytes), "msm scratch")?;
-                let scalars = Operand::new(call, self.scalars, SCALAR_BYTES, &series)?;
-                let points = Operand::new(call, self.points, group.affine_bytes, &series)?;
-                Ok((series, bits, scratch, scalars, points))
-            })?;
+        let Workspace { series, mut bits, mut scratch, mut scalars, mut points } =
+            fit_chunk(max_len, |max_len| self.allocate(call, max_len))?;
         if call.is_dry_run() {
             return Ok(bits);
         }
@@ -137,8 +155,8 @@ impl Terms<'_> {
             stream.clear(scratch.slice_mut(..plan.zeroed_bytes)?)?;
             let scalars = scalars.part(call, number, &terms)?.region();
             let points = points.part(call, number, &terms)?.region();
-            let (scratch, bits) =
-                (SliceMut::from(&mut scratch).region(), SliceMut::from(&mut bits).region());
+            let scratch = SliceMut::from(&mut scratch).region();
+            let bits = SliceMut::from(&mut bits).region();
             let mut sum = Sum {
                 scalars: scalars.address(),
                 table: points.address(),
@@ -152,7 +170,9 @@ impl Terms<'_> {
                 sum.infinity_flags = flags.region().address() + terms.start as u64;
             }
             call.queue(&operands, &|launcher| {
-                let (points, infinity_flags, len) = (sum.table, sum.infinity_flags, sum.len);
+                let points = sum.table;
+                let infinity_flags = sum.infinity_flags;
+                let len = sum.len;
                 let table = Table { points, infinity_flags, len, copies: 1, shift: 0 };
                 // SAFETY: the operands are on the device and have the plan's sizes, with each copy of
                 // the points within the table.

@@ -33,7 +33,8 @@ pub(super) unsafe fn prepare(
 /// Counting, laying out and scattering, for bins and then for buckets.
 pub(super) fn sort(group: Group, sum: &Sum, sm_count: u32) -> [(KernelName<Sum>, Grid); 6] {
     let field = group.scalar_field;
-    let (bins, buckets) = (sum.bins, 1 << sum.log_bin_buckets);
+    let bins = sum.bins;
+    let buckets = 1 << sum.log_bin_buckets;
     let scalars = (sum.len.div_ceil(SORT_THREADS), sum.windows.div_ceil(ENTRIES_PER_THREAD));
     let counters = (scalars.0.min(COUNTING_BLOCKS * sm_count), scalars.1);
     let tiles = (sum.len * sum.windows / TILE + bins, 1);

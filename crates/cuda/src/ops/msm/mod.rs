@@ -38,7 +38,8 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
             multiples: bases.multiples(),
             infinity_flags: bases.infinity_flags(),
         };
-        let (bits, cuda) = (terms.queue(call)?, self.clone());
+        let bits = terms.queue(call)?;
+        let cuda = self.clone();
         Ok(PendingMsm::after(stream.record()?, move || {
             let mut sums = vec![[Affine::identity(); 2]; bits.len() / size_of::<[Affine<C>; 2]>()];
             // On the caller's stream the copy would queue behind later work.
@@ -56,7 +57,8 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         let call = Call::new("upload_bases", self, stream)?;
         points.region().check_owner(call.name, call.owners())?;
         check_table(call.name, points.len())?;
-        let (group, len) = (Group::of::<C>(self.limits), points.len());
+        let group = Group::of::<C>(self.limits);
+        let len = points.len();
         // SAFETY: the copy and the kernel below write every element, or the buffers are dropped.
         let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
         let (multiples, mut table) = fit_table(self, group, len, options, |points| {
@@ -66,7 +68,8 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         stream.copy(points, table.slice_mut(..len)?)?;
         let uses = [Use::update((&mut table).into()), Use::write((&mut flags).into())];
         call.submit(uses, |launcher, [points, infinity_flags]| {
-            let (copies, shift) = (multiples.copies(), multiples.shift());
+            let copies = multiples.copies();
+            let shift = multiples.shift();
             let table = Table { points, infinity_flags, len: len as u32, copies, shift };
             // SAFETY: the buffers have room for the copies and the flags.
             unsafe { launch::prepare(launcher, group, &table) }

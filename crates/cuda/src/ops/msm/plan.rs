@@ -43,8 +43,8 @@ impl Group {
             "bls12-381-g2" => ("bls12_381_g2", 2),
             name => unreachable!("the trait is sealed, and {name} has no kernels"),
         };
-        let (scalar_bits, affine_bytes) =
-            (C::ScalarField::MODULUS_BIT_SIZE, size_of::<Affine<C>>());
+        let scalar_bits = C::ScalarField::MODULUS_BIT_SIZE;
+        let affine_bytes = size_of::<Affine<C>>();
         Self {
             name,
             scalar_field: fields::name::<C::ScalarField>(),
@@ -109,7 +109,8 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(group: Group, len: usize, multiples: Multiples, sm_count: u32) -> Self {
         let windows = group.best_windows(len, multiples);
-        let (entries, buckets) = (windows.count() as usize * len, bucket_count(windows));
+        let entries = windows.count() as usize * len;
+        let buckets = bucket_count(windows);
         // The levels share the bits evenly, unless bins would not fill a tile.
         let bits = buckets.next_power_of_two().ilog2();
         let log_bins = (bits / 2).min((entries / TILE as usize).max(1).ilog2());
@@ -125,8 +126,10 @@ impl Plan {
             used += bytes.next_multiple_of(256);
             start as u64
         };
-        let (bin_ends, bucket_ends) = (take(4 * bins), take(4 * (bins << log_bin_buckets)));
-        let (buckets, bin_tiles) = (take(buckets * group.sum_bytes()), take(4 * bins));
+        let bin_ends = take(4 * bins);
+        let bucket_ends = take(4 * (bins << log_bin_buckets));
+        let buckets = take(buckets * group.sum_bytes());
+        let bin_tiles = take(4 * bins);
         let sum = Sum {
             bias: windows.bias(),
             bin_ends,

@@ -8,7 +8,7 @@ use provium_kernels::KernelName;
 use provium_kernels::bit_reverse::BitReverse;
 use provium_kernels::ntt::{EXTEND, EXTEND_ANY, Lde, PASS, PASS_ANY, Pass, Powers};
 
-use super::plan::{Factor, Operand, PassStep, Planner, Request, Step, Work};
+use super::plan::{Factor, PassStep, Planner, Request, Step, Storage, Work};
 use super::twiddles::{Numbers, Twiddles};
 use crate::kernels::{Grid, Kernel};
 use crate::limits::Limits;
@@ -29,8 +29,8 @@ enum Invocation {
 struct BoundStep {
     invocation: Invocation,
     grid: Grid,
-    source: Operand,
-    target: Operand,
+    source: Storage,
+    target: Storage,
 }
 
 impl BoundStep {
@@ -106,13 +106,15 @@ impl Schedule<'_> {
         input: Option<Region<'_>>,
         output: Region<'_>,
     ) -> Result<()> {
-        let (input_bytes, input_address) = (self.input_bytes(), input.unwrap_or(output).address());
+        let input_bytes = self.input_bytes();
+        let input_address = input.unwrap_or(output).address();
         let alignment = input_address | output.address();
         let mut request = self.request;
         let mut full = self.group(request, self.columns, alignment, twiddles)?;
         let mut scratch = None;
-        if full.steps.iter().any(|step| step.target == Operand::Scratch) {
-            let (bytes, operands) = (full.columns * input_bytes, [input.unwrap_or(output), output]);
+        if full.steps.iter().any(|step| step.target == Storage::Scratch) {
+            let bytes = full.columns * input_bytes;
+            let operands = [input.unwrap_or(output), output];
             // SAFETY: a pass reads the scratch only after another has filled it.
             match unsafe { self.call.scratch::<u8>(bytes as usize, "ntt scratch", &operands) } {
                 // Without scratch it takes one more pass.
@@ -137,10 +139,10 @@ impl Schedule<'_> {
             for group in
                 std::iter::repeat_n(&full, (self.columns / full.columns) as usize).chain(&tail)
             {
-                let address = |operand| match operand {
-                    Operand::Input => input_address + offset,
-                    Operand::Output => output.address() + (offset << request.log_blowup),
-                    Operand::Scratch => scratch.map_or(0, |scratch| scratch.address()),
+                let address = |storage| match storage {
+                    Storage::Input => input_address + offset,
+                    Storage::Output => output.address() + (offset << request.log_blowup),
+                    Storage::Scratch => scratch.map_or(0, |scratch| scratch.address()),
                 };
                 for step in &group.steps {
                     // SAFETY: the group lies within the operands, whose sizes core has checked. No
@@ -186,7 +188,7 @@ impl Schedule<'_> {
         let mut columns = columns.min((1 << 30) / lines).max(1);
         let mut steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
         let by_scratch = (self.call.cuda.limits.group_bytes as u64 / self.input_bytes()).max(1);
-        if columns > by_scratch && steps.iter().any(|step| step.target == Operand::Scratch) {
+        if columns > by_scratch && steps.iter().any(|step| step.target == Storage::Scratch) {
             columns = columns.div_ceil(columns.div_ceil(by_scratch));
             steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
         }

@@ -1,4 +1,4 @@
-//! Transforms on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
+//! NTTs and LDEs on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
 //! its tables, and `launch` queues it all.
 
 mod launch;
@@ -76,7 +76,8 @@ fn schedule<'a, F: NttField>(
         );
         Error::new(ErrorKind::Unsupported, message)
     })?;
-    let (info, limits) = (call.cuda.info(), call.cuda.limits);
+    let info = call.cuda.info();
+    let limits = call.cuda.limits;
     let machine = Machine {
         tuning: Tuning::of(size_of::<F>()),
         shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),

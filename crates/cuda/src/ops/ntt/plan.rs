@@ -27,7 +27,7 @@ pub(super) struct Request {
 
 /// The matrices that a plan moves data between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operand {
+pub(super) enum Storage {
     Input,
     Output,
     Scratch,
@@ -51,7 +51,7 @@ pub(super) struct PassStep {
     pub inverse: bool,
     pub before: Option<Factor>,
     pub after: Option<Factor>,
-    /// For the middle of an extension, the bytes between cosets.
+    /// For the middle of an LDE, the bytes between cosets.
     pub coset_stride: Option<u64>,
 }
 
@@ -63,12 +63,13 @@ pub(super) enum Work {
 
 #[derive(Clone, Debug)]
 pub(super) struct Step {
-    pub source: Operand,
-    pub target: Operand,
+    pub source: Storage,
+    pub target: Storage,
     pub work: Work,
 }
 
-/// Which way a sequence of passes walks through the bits of a row's index.
+/// Which way a sequence of passes walks through the bits of a row's index. Every walk decimates in
+/// time (DIT, not DIF): twiddles multiply a pass's inputs, and their order grows from pass to pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Walk {
     /// Natural to bit-reversed: the high bits first, in place.
@@ -90,16 +91,16 @@ struct Builder<'a> {
     planner: &'a Planner,
     request: &'a Request,
     steps: Vec<Step>,
-    at: Operand,
+    at: Storage,
 }
 
 impl Planner {
     pub fn plan(&self, request: &Request) -> Result<Vec<Step>> {
-        let at = if request.in_place { Operand::Output } else { Operand::Input };
+        let at = if request.in_place { Storage::Output } else { Storage::Input };
         let mut builder = Builder { planner: self, request, steps: Vec::with_capacity(4), at };
         match request.operation {
             Operation::BitReverse => builder.bit_reverse(request.log_rows),
-            Operation::Extend => builder.extension()?,
+            Operation::Extend => builder.lde()?,
             Operation::Forward | Operation::Inverse => builder.transform()?,
         }
         Ok(builder.steps)
@@ -133,8 +134,8 @@ impl Planner {
         };
 
         // With narrow rows the lowest pass is contiguous. It needs a few threads on a line to coalesce,
-        // and then it is the cheapest. With long, unaligned rows it is the dearest, and a short line
-        // lets it take more of a row at once.
+        // and then it is the cheapest. With long, unaligned rows it is the most expensive, and a
+        // short line lets it take more of a row at once.
         let is_narrow = !tuning.wide && request.width <= self.machine.strided_lines();
         let discount = match (is_narrow, walk) {
             (true, Walk::Across) => 0,
@@ -166,31 +167,38 @@ impl Planner {
 
 impl Builder<'_> {
     fn transform(&mut self) -> Result<()> {
-        let &Request { log_rows, width, input_order, output_order, shifted, .. } = self.request;
+        use Order::{BitReversed, Natural};
+        let &Request { log_rows, width, input_order, output_order, in_place, .. } = self.request;
         let inverse = self.request.operation == Operation::Inverse;
-        let (from_reversed, to_reversed) =
-            (input_order == Order::BitReversed, output_order == Order::BitReversed);
-        let mut reverses_last = false;
-        if log_rows <= self.planner.contiguous_limit(width) {
-            let shape = self.shape(log_rows, 0, 0, (from_reversed, to_reversed), Operand::Output);
-            self.push(shape, Operand::Output, inverse, None)?;
-        } else if from_reversed && !to_reversed {
-            self.walk(Walk::Up, log_rows, 0, inverse, Operand::Output, Operand::Output)?;
-        } else if !from_reversed
-            && !to_reversed
-            && (!self.request.in_place || self.request.allow_scratch)
-        {
-            let between = if self.request.in_place { Operand::Scratch } else { Operand::Output };
-            self.walk(Walk::Across, log_rows, 0, inverse, between, Operand::Output)?;
-        } else {
-            if from_reversed {
-                self.bit_reverse(log_rows);
+        let output = Storage::Output;
+        match (input_order, output_order) {
+            _ if log_rows <= self.planner.contiguous_limit(width) => {
+                let shape = self.shape(log_rows, 0, 0, (input_order, output_order), output);
+                self.push(shape, output, inverse, None)?;
             }
-            self.walk(Walk::Down, log_rows, 0, inverse, Operand::Output, Operand::Output)?;
-            reverses_last = !to_reversed;
+            (BitReversed, Natural) => self.walk(Walk::Up, log_rows, 0, inverse, output)?,
+            (Natural, Natural) if !in_place || self.request.allow_scratch => {
+                let between = if in_place { Storage::Scratch } else { output };
+                self.walk(Walk::Across, log_rows, 0, inverse, between)?;
+            }
+            _ => {
+                if input_order == BitReversed {
+                    self.bit_reverse(log_rows);
+                }
+                self.walk(Walk::Down, log_rows, 0, inverse, output)?;
+                if output_order == Natural {
+                    self.bit_reverse(log_rows);
+                }
+            }
         }
+        self.add_factors(inverse);
+        Ok(())
+    }
 
-        // 1/n rides on a product that is there anyway, if there is one.
+    /// Gives the passes of a transform the coset's shift and the inverse's 1/n. The latter joins a
+    /// product that is there anyway, if there is one.
+    fn add_factors(&mut self, inverse: bool) {
+        let shifted = self.request.shifted;
         let mut passes = self.pass_steps();
         let last = passes.len() - 1;
         match (inverse, shifted, &mut passes[last].before) {
@@ -200,35 +208,34 @@ impl Builder<'_> {
             (true, false, Some(Factor::Twiddles { scaled, .. })) => *scaled = true,
             (true, false, before) => *before = Some(Factor::Scale),
         }
-        if reverses_last {
-            self.bit_reverse(log_rows);
-        }
-        Ok(())
     }
 
-    fn extension(&mut self) -> Result<()> {
+    /// The inverse transform up to its last pass, one kernel for that pass and the first of the forward
+    /// transform on each coset, and then the rest of the forward transform.
+    fn lde(&mut self) -> Result<()> {
         let &Request { log_rows, log_blowup, width, input_order, output_order, .. } = self.request;
-        let from_reversed = input_order == Order::BitReversed;
         let cosets = 1u64 << log_blowup;
+        // The stages of the middle kernel.
         let mut top = log_rows;
         let mut shares_cosets = true;
         if log_rows > self.planner.contiguous_limit(width) {
-            let walk = if from_reversed { Walk::Up } else { Walk::Across };
+            let walk = if input_order == Order::BitReversed { Walk::Up } else { Walk::Across };
             let mut shares = self.planner.passes(walk, log_rows, self.request);
             top = shares.pop().unwrap_or(0);
             // The data can wait in the first coset's place only if one block writes all the cosets
             // of its tile. With many cosets, scratch is small beside the output.
             shares_cosets = log_blowup >= 3 && self.request.allow_scratch;
-            let between = if shares_cosets { Operand::Scratch } else { Operand::Output };
-            self.run(walk, &shares, log_rows, 0, true, (between, between))?;
+            let between = if shares_cosets { Storage::Scratch } else { Storage::Output };
+            self.add_passes(walk, &shares, log_rows, 0, true, between)?;
         }
 
         let done = log_rows - top;
-        let shape = self.shape(top, done, 0, (from_reversed || done > 0, true), Operand::Output);
+        let order = if done > 0 { Order::BitReversed } else { input_order };
+        let shape = self.shape(top, done, 0, (order, Order::BitReversed), Storage::Output);
         let before = (done > 0).then_some(Factor::Twiddles { bits: log_rows, scaled: false });
         let coset_stride = self.row_bytes() << log_rows;
         let busy_blocks = 4 * self.planner.machine.min_blocks;
-        let middle = self.push(shape, Operand::Output, true, before)?;
+        let middle = self.push(shape, Storage::Output, true, before)?;
         middle.after = Some(Factor::Shift { scaled: true });
         middle.coset_stride = Some(coset_stride);
         if shares_cosets {
@@ -237,8 +244,8 @@ impl Builder<'_> {
         }
 
         if done > 0 {
-            let output = Operand::Output;
-            self.walk(Walk::Down, log_rows + log_blowup, log_blowup + top, false, output, output)?;
+            let output = Storage::Output;
+            self.walk(Walk::Down, log_rows + log_blowup, log_blowup + top, false, output)?;
         }
         if output_order == Order::Natural && log_rows > 0 {
             self.bit_reverse(log_rows + log_blowup);
@@ -253,32 +260,36 @@ impl Builder<'_> {
         bits: u32,
         done: u32,
         inverse: bool,
-        between: Operand,
-        end: Operand,
+        between: Storage,
     ) -> Result<()> {
         let shares = self.planner.passes(walk, bits - done, self.request);
-        self.run(walk, &shares, bits, done, inverse, (between, end))
+        self.add_passes(walk, &shares, bits, done, inverse, between)
     }
 
-    fn run(
+    /// Adds a pass for each of `shares`, which are numbers of stages. The one that completes the
+    /// transform writes to the output, and the others to `between`.
+    fn add_passes(
         &mut self,
         walk: Walk,
         shares: &[u32],
         bits: u32,
         mut done: u32,
         inverse: bool,
-        (between, end): (Operand, Operand),
+        between: Storage,
     ) -> Result<()> {
+        use Order::{BitReversed, Natural};
         for &share in shares {
             let rest = bits - done - share;
-            let target = if rest == 0 { end } else { between };
+            let target = if rest == 0 { Storage::Output } else { between };
             let shape = match walk {
-                Walk::Down => self.shape(share, rest, done, (false, true), target),
+                Walk::Down => self.shape(share, rest, done, (Natural, BitReversed), target),
                 Walk::Across if done == 0 => PassShape {
                     transposes: true,
-                    ..self.shape(share, rest, 0, (false, false), target)
+                    ..self.shape(share, rest, 0, (Natural, Natural), target)
                 },
-                Walk::Up | Walk::Across => self.shape(share, done, rest, (true, false), target),
+                Walk::Up | Walk::Across => {
+                    self.shape(share, done, rest, (BitReversed, Natural), target)
+                }
             };
             let before =
                 (done > 0).then_some(Factor::Twiddles { bits: done + share, scaled: false });
@@ -292,21 +303,26 @@ impl Builder<'_> {
         u64::from(self.request.width) * self.planner.machine.tuning.element_bytes as u64
     }
 
+    /// A pass from where the data is to `target`. The orders are those along its lines.
     fn shape(
         &self,
         log_points: u32,
         low_bits: u32,
         high_bits: u32,
-        reversed: (bool, bool),
-        target: Operand,
+        (point_order, result_order): (Order, Order),
+        target: Storage,
     ) -> PassShape {
         let &Request { width, columns, log_rows, log_blowup, .. } = self.request;
-        let place = |operand, reversed| {
+        let place = |storage, order| {
             let log_rows =
-                if operand == Operand::Output { log_rows + log_blowup } else { log_rows };
-            Place { column_stride: self.row_bytes() << log_rows, reversed }
+                if storage == Storage::Output { log_rows + log_blowup } else { log_rows };
+            Place {
+                column_stride: self.row_bytes() << log_rows,
+                reversed: order == Order::BitReversed,
+            }
         };
-        let (source, target) = (place(self.at, reversed.0), place(target, reversed.1));
+        let source = place(self.at, point_order);
+        let target = place(target, result_order);
         PassShape {
             width,
             columns,
@@ -322,7 +338,7 @@ impl Builder<'_> {
     fn push(
         &mut self,
         shape: PassShape,
-        target: Operand,
+        target: Storage,
         inverse: bool,
         before: Option<Factor>,
     ) -> Result<&mut PassStep> {
@@ -340,10 +356,10 @@ impl Builder<'_> {
     }
 
     fn bit_reverse(&mut self, log_rows: u32) {
-        self.add(Operand::Output, Work::BitReverse { log_rows });
+        self.add(Storage::Output, Work::BitReverse { log_rows });
     }
 
-    fn add(&mut self, target: Operand, work: Work) {
+    fn add(&mut self, target: Storage, work: Work) {
         self.steps.push(Step { source: self.at, target, work });
         self.at = target;
     }

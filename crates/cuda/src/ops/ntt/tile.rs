@@ -35,6 +35,11 @@ impl Machine {
         (u64::from(width) * self.element_bytes()).is_multiple_of(SECTOR)
     }
 
+    /// Whether a single row of `width` elements is read at full speed.
+    fn is_efficient(&self, width: u32) -> bool {
+        self.is_aligned(width) && u64::from(width) * self.element_bytes() >= BURST
+    }
+
     /// The most lines of 2^`log_points` points that fit one block.
     pub fn max_lines(&self, log_points: u32) -> u32 {
         let by_threads =
@@ -81,6 +86,26 @@ pub(super) struct PassShape {
     pub transposes: bool,
 }
 
+/// The lines of one block.
+struct Tile {
+    lines: u32,
+    line_threads: u32,
+    /// A thread holds 2^this points.
+    log_values: u32,
+    /// Whether lines are so short that both sides take [`Route::ByLines`].
+    by_lines: bool,
+    /// Whether the tile is made of whole runs of rows in the source.
+    source_contiguous: bool,
+    /// The same in the target.
+    target_contiguous: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    Source,
+    Target,
+}
+
 impl PassShape {
     pub fn lines(&self) -> u64 {
         (u64::from(self.width) * u64::from(self.columns)) << (self.low_bits + self.high_bits)
@@ -90,21 +115,53 @@ impl PassShape {
     pub fn lay_out(&self, machine: &Machine) -> (Pass, Grid) {
         let tuning = &machine.tuning;
         let &Self { width, log_points, low_bits, high_bits, .. } = self;
-        let log_values = log_points.min(tuning.log_radix);
-        let line_threads = 1u32 << (log_points - log_values);
-        let row_bytes = u64::from(width) * machine.element_bytes();
-        let rows_are_efficient = row_bytes >= BURST && machine.is_aligned(width);
+        let tile = self.tile(machine);
+        let source = self.side(machine, &tile, End::Source);
+        let target = self.side(machine, &tile, End::Target);
+        let line_slots = line_slots(tuning, log_points, tile.line_threads, source.interleave);
+        let lines = self.lines() as u32;
+        // Contiguous tiles stream well by themselves, and a wide field does not wait for memory.
+        let prefetches = !tuning.wide && !tile.source_contiguous;
+        let tile_bytes = (u64::from(tile.lines) * machine.element_bytes()) << log_points;
+        let pass = Pass {
+            source,
+            target,
+            width: Divisor::new(width),
+            lines,
+            tile_lines: tile.lines,
+            line_slots,
+            log_points,
+            low_bits,
+            high_bits,
+            low_is_frequency: self.source.reversed.into(),
+            reverse_low: self.transposes.into(),
+            prefetch: if prefetches { (PREFETCH_BYTES / tile_bytes) as u32 } else { 0 },
+            ..Pass::default()
+        };
+        let exchanges = tile.by_lines || tile.line_threads > 1;
+        let shared_slots = if exchanges { tile.lines * line_slots } else { 0 };
+        let grid = Grid {
+            blocks: (lines.div_ceil(tile.lines), 1),
+            threads: tile.lines * tile.line_threads,
+            shared_bytes: shared_slots * tuning.element_bytes as u32,
+        };
+        (pass, grid)
+    }
 
-        // A side is contiguous if a tile is made of whole runs of rows there.
+    /// Chooses the lines of a block.
+    fn tile(&self, machine: &Machine) -> Tile {
+        let &Self { width, log_points, low_bits, high_bits, .. } = self;
+        let log_values = log_points.min(machine.tuning.log_radix);
+        let line_threads = 1u32 << (log_points - log_values);
         let fits_rows =
-            width <= machine.max_lines(log_points) && !(rows_are_efficient && width > 32);
+            width <= machine.max_lines(log_points) && !(machine.is_efficient(width) && width > 32);
         let source_contiguous = low_bits == 0 && fits_rows;
-        let by_lines = !tuning.wide
+        let by_lines = !machine.tuning.wide
             && width == 1
             && low_bits + high_bits == 0
             && log_points > 0
-            && u64::from(line_threads) * row_bytes < SECTOR;
-        let mut tile_lines = if by_lines {
+            && u64::from(line_threads) * machine.element_bytes() < SECTOR;
+        let mut lines = if by_lines {
             // A block of 128 threads with two values each would finish faster than blocks can start.
             ((512 >> log_values).max(SMALL_BLOCK) / line_threads).max(1 << log_values)
         } else if source_contiguous {
@@ -112,81 +169,56 @@ impl PassShape {
         } else {
             self.strided_tile_lines(machine, line_threads)
         };
-        let target_contiguous =
-            if self.transposes { width <= tile_lines } else { source_contiguous };
+        let target_contiguous = if self.transposes { width <= lines } else { source_contiguous };
         if target_contiguous {
-            tile_lines -= tile_lines % width;
+            lines -= lines % width;
         }
+        Tile { lines, line_threads, log_values, by_lines, source_contiguous, target_contiguous }
+    }
 
-        let side = |place: Place, contiguous: bool, is_source: bool| {
-            // In the tile, points start in natural order and results end in reversed order.
-            let flip = place.reversed == is_source;
-            let is_coalesced = match (is_source, flip) {
-                (true, flip) => !flip,
-                (false, flip) => flip && width.saturating_mul(line_threads) <= 32,
-            };
-            let can_stage = contiguous && !tuning.wide && log_points > tuning.log_radix;
-            let route = match () {
-                () if by_lines => Route::ByLines,
-                () if can_stage && !is_coalesced && !rows_are_efficient => Route::ByPoints,
-                () => Route::Direct,
-            };
-            let is_run = self.transposes && !is_source;
-            let point_stride = if is_run { row_bytes } else { row_bytes << low_bits };
-            let step = match route {
-                Route::ByLines => u64::from(tile_lines >> log_values) * place.column_stride,
-                Route::Direct if place.reversed => point_stride,
-                _ => point_stride * u64::from(line_threads),
-            };
-            let interleave = if contiguous { width } else { tile_lines };
-            Side {
-                address: 0,
-                column_stride: place.column_stride,
-                high_stride: row_bytes << (low_bits + log_points),
-                low_stride: if is_run { row_bytes << log_points } else { row_bytes },
-                point_stride,
-                step,
-                interleave,
-                interleave_magic: (1u32 << 20).div_ceil(interleave),
-                route,
-                flip: flip.into(),
-            }
+    /// The route and the strides by which `tile` is read or written.
+    fn side(&self, machine: &Machine, tile: &Tile, end: End) -> Side {
+        let tuning = &machine.tuning;
+        let &Self { width, log_points, low_bits, .. } = self;
+        // In the tile, points start in natural order and results end in reversed order.
+        let (place, contiguous, flip) = match end {
+            End::Source => (self.source, tile.source_contiguous, self.source.reversed),
+            End::Target => (self.target, tile.target_contiguous, !self.target.reversed),
         };
-        let source = side(self.source, source_contiguous, true);
-        let target = side(self.target, target_contiguous, false);
+        let is_coalesced = match end {
+            End::Source => !flip,
+            End::Target => flip && width.saturating_mul(tile.line_threads) <= 32,
+        };
+        let can_stage = contiguous && !tuning.wide && log_points > tuning.log_radix;
+        let route = if tile.by_lines {
+            Route::ByLines
+        } else if can_stage && !is_coalesced && !machine.is_efficient(width) {
+            Route::ByPoints
+        } else {
+            Route::Direct
+        };
 
-        let line_slots = line_slots(tuning, log_points, line_threads, source.interleave);
-        let exchanges = by_lines || line_threads > 1;
-        let lines = self.lines() as u32;
-        // Contiguous tiles stream well by themselves, and a wide field does not wait for memory.
-        let tile_bytes = (u64::from(tile_lines) * machine.element_bytes()) << log_points;
-        let prefetch =
-            if tuning.wide || source_contiguous { 0 } else { (PREFETCH_BYTES / tile_bytes) as u32 };
-        let pass = Pass {
-            source,
-            target,
-            width: Divisor::new(width),
-            lines,
-            tile_lines,
-            line_slots,
-            log_points,
-            low_bits,
-            high_bits,
-            low_is_frequency: self.source.reversed.into(),
-            reverse_low: self.transposes.into(),
-            prefetch,
-            ..Pass::default()
+        let row_bytes = u64::from(width) * machine.element_bytes();
+        let is_run = self.transposes && end == End::Target;
+        let point_stride = if is_run { row_bytes } else { row_bytes << low_bits };
+        let step = match route {
+            Route::ByLines => u64::from(tile.lines >> tile.log_values) * place.column_stride,
+            Route::Direct if place.reversed => point_stride,
+            _ => point_stride * u64::from(tile.line_threads),
         };
-        let grid = Grid {
-            blocks: (lines.div_ceil(tile_lines), 1),
-            threads: tile_lines * line_threads,
-            shared_bytes: if exchanges {
-                tile_lines * line_slots * tuning.element_bytes as u32
-            } else {
-                0
-            },
-        };
-        (pass, grid)
+        let interleave = if contiguous { width } else { tile.lines };
+        Side {
+            address: 0,
+            column_stride: place.column_stride,
+            high_stride: row_bytes << (low_bits + log_points),
+            low_stride: if is_run { row_bytes << log_points } else { row_bytes },
+            point_stride,
+            step,
+            interleave,
+            interleave_magic: (1u32 << 20).div_ceil(interleave),
+            route,
+            flip: flip.into(),
+        }
     }
 
     /// As many neighbouring lines as make the best block, or fewer for a small matrix.
@@ -209,7 +241,8 @@ impl PassShape {
 /// The distance between lines in shared memory. A warp covers a few neighbouring threads in each of
 /// several lines, so each line should start that many banks after the last.
 fn line_slots(tuning: &Tuning, log_points: u32, line_threads: u32, interleave: u32) -> u32 {
-    let (banks, len) = (tuning.banks(), tuning.padded_len(log_points));
+    let banks = tuning.banks();
+    let len = tuning.padded_len(log_points);
     let shift = banks.div_ceil(interleave).min(line_threads);
     // Any odd multiple of a power of two reaches the same banks.
     let period = if shift.is_power_of_two() { 2 * shift } else { banks };

@@ -67,7 +67,8 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
     /// Finds or makes a table, which `kernel` fills with a thread for each of `entries`.
     fn table<A>(
         &mut self,
-        (key, bytes, hot): (Key, usize, bool),
+        key: Key,
+        bytes: usize,
         kernel: KernelName<A>,
         entries: usize,
         argument: impl Fn(u64) -> A,
@@ -83,7 +84,7 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
             call.mark()
         };
         let context = self.call.cuda.context();
-        let block = context.tables.get(&context.memory, key, bytes, hot, &fill)?;
+        let block = context.tables.get(&context.memory, key, bytes, &fill)?;
         let address = block.address();
         self.blocks.push(block);
         Ok(address)
@@ -112,12 +113,14 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
                 ..Powers::default()
             }
         };
-        let (base, scale, one) = (canonical(base), canonical(scale), canonical(F::one()));
+        let base = canonical(base);
+        let scale = canonical(scale);
+        let one = canonical(F::one());
         let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits, is_root };
         let bytes = (fine + scaled + coarse) * size_of::<F>();
         let argument =
             |address| PowerTable { base, scale, one, table: at(address), bits, unused: [0; 3] };
-        self.table((key, bytes, is_root), POWER_TABLE, fine + coarse, argument).map(at)
+        self.table(key, bytes, POWER_TABLE, fine + coarse, argument).map(at)
     }
 }
 
@@ -132,10 +135,12 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         }
         let tuning = Self::TUNING;
         let line_root = self.root(tuning.max_log_points(), inverse);
-        let (root, one) = (canonical(line_root), canonical(F::one()));
-        let table = (Key::Steps { field: F::NAME, root }, tuning.step_table_bytes(), true);
+        let root = canonical(line_root);
+        let one = canonical(F::one());
+        let key = Key::Steps { field: F::NAME, root };
+        let entries = 1 << (tuning.max_log_points() - 1);
         let argument = |address| StepTable { root, one, address, unused: 0 };
-        let steps = self.table(table, STEP_TABLE, 1 << (tuning.max_log_points() - 1), argument)?;
+        let steps = self.table(key, tuning.step_table_bytes(), STEP_TABLE, entries, argument)?;
         let roots = Roots {
             steps,
             ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)
@@ -179,6 +184,7 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
 fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
     let mut roots = Roots::default();
     if F::KIND == FieldKind::Goldilocks {
+        // Its butterflies shift by powers of the default root, so they need `root` as such a power.
         let default = F::TOP_ROOT.power(1 << (F::ADICITY - log_radix));
         let is_root = |twist: &u32| {
             let power = default.power(5u64.pow(twist / 2) % 64);
@@ -186,6 +192,7 @@ fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
         };
         roots.twist = (0..16).find(is_root).expect("-1 and 5 generate the odd residues");
     } else if size_of::<F>() == 4 {
+        // Each constant is a twiddle in its low half, and the quotient for Shoup's product above it.
         let modulus = (-F::one()).to_limbs()[0] + 1;
         let mut power = F::one();
         for exponent in 0..1usize << (log_radix - 1) {

@@ -1,5 +1,5 @@
-//! Inversion and division. Both work out the totals of short runs, solve the same problem for those,
-//! and go through the runs again.
+//! Batch inversion (Montgomery's trick) and division by X − z. Both work out the totals of short
+//! runs, solve the same problem for those, and go through the runs again.
 
 use provium_core::Result;
 use provium_kernels::KernelName;
@@ -13,8 +13,21 @@ use crate::ops::call::{Call, Use, source_of};
 
 const THREADS: usize = LEVEL_THREADS as usize;
 
-/// A kernel, and its values of shared memory for each thread.
-type Stage = (KernelName<Level>, usize);
+/// A kernel of the way up or down.
+#[derive(Clone, Copy)]
+struct Stage {
+    kernel: KernelName<Level>,
+    /// The values of shared memory for each thread.
+    shared_values: usize,
+}
+
+/// The operands, or the totals of the level below.
+#[derive(Clone, Copy)]
+struct LevelShape {
+    len: usize,
+    /// For a division, the power of z that this level divides at.
+    point: Scalar,
+}
 
 pub(super) fn invert(call: Call<'_>, field: Field, len: usize, pair: [Use<'_>; 2]) -> Result<()> {
     let run = run(field.bytes) as usize;
@@ -23,8 +36,11 @@ pub(super) fn invert(call: Call<'_>, field: Field, len: usize, pair: [Use<'_>; 2
         let blocks = len.div_ceil(THREADS * run);
         (is_wide(field.bytes) && blocks > call.busy_blocks(1)).then_some(blocks * THREADS)
     };
-    let levels = std::iter::successors(Some(len), next).map(|len| (len, Scalar::default()));
-    launch(call, field, [(INVERT_TOTALS, 0), (INVERT, run)], levels.collect(), pair)
+    let lengths = std::iter::successors(Some(len), next);
+    let levels = lengths.map(|len| LevelShape { len, point: Scalar::default() }).collect();
+    let upward = Stage { kernel: INVERT_TOTALS, shared_values: 0 };
+    let downward = Stage { kernel: INVERT, shared_values: run };
+    launch(call, field, [upward, downward], levels, pair)
 }
 
 /// `power` gives the powers of the point.
@@ -37,37 +53,41 @@ pub(super) fn divide(
 ) -> Result<()> {
     let run = run(field.bytes) as usize;
     let lengths = std::iter::successors(Some(len), |&len| (len > run).then(|| len.div_ceil(run)));
-    let levels = lengths.zip(0..).map(|(len, level)| (len, power((run as u64).pow(level))));
-    launch(call, field, [(DIVIDE_TOTALS, run + 1), (DIVIDE, run + 1)], levels.collect(), pair)
+    let shape = |(len, level)| LevelShape { len, point: power((run as u64).pow(level)) };
+    let stages = [DIVIDE_TOTALS, DIVIDE].map(|kernel| Stage { kernel, shared_values: run + 1 });
+    launch(call, field, stages, lengths.zip(0..).map(shape).collect(), pair)
 }
 
-/// `levels` has each level's length and point. The first is that of the operands.
+/// The first of `levels` is that of the operands. The others follow each other in scratch memory.
 fn launch(
     call: Call<'_>,
     field: Field,
     [upward, downward]: [Stage; 2],
-    levels: Vec<(usize, Scalar)>,
+    levels: Vec<LevelShape>,
     [input, output]: [Use<'_>; 2],
 ) -> Result<()> {
-    let bytes = |levels: &[(usize, Scalar)]| -> usize {
-        levels.iter().skip(1).map(|(len, _)| len * field.bytes).sum()
+    let scratch_before = |level: usize| -> usize {
+        levels[1..level].iter().map(|shape| shape.len * field.bytes).sum()
     };
-    let (last, tile) = (levels.len() - 1, THREADS * run(field.bytes) as usize);
-    call.submit([input, output, Use::Scratch(bytes(&levels))], |launcher, [input, output, base]| {
-        let data =
-            |level: usize| if level == 0 { output } else { base + bytes(&levels[..level]) as u64 };
-        let up = (0..last).map(|level| (upward, level));
-        for ((kernel, shared), level) in up.chain((0..=last).rev().map(|level| (downward, level))) {
-            let ((len, point), target) = (levels[level], data(level));
+    let last = levels.len() - 1;
+    let tile = THREADS * run(field.bytes) as usize;
+    let uses = [input, output, Use::Scratch(scratch_before(levels.len()))];
+    call.submit(uses, |launcher, [input, output, scratch]| {
+        let address =
+            |level| if level == 0 { output } else { scratch + scratch_before(level) as u64 };
+        let mut launch = |stage: Stage, level: usize| {
+            let LevelShape { len, point } = levels[level];
+            let target = address(level);
             let source = if level == 0 { source_of(input, output) } else { target };
-            let totals = if level < last { data(level + 1) } else { 0 };
+            let totals = if level < last { address(level + 1) } else { 0 };
             let argument = Level { source, target, totals, len: len as u64, point };
-            let shared_bytes = (THREADS * shared * field.bytes) as u32;
+            let shared_bytes = (THREADS * stage.shared_values * field.bytes) as u32;
             let grid = Grid::new(len.div_ceil(tile), LEVEL_THREADS, shared_bytes);
             // SAFETY: each level is as long as the kernels' totals of the one before, and the way up
             // writes it before it is read.
-            unsafe { launcher.launch(kernel.of(field.name), grid, &argument) }?;
-        }
-        Ok(())
+            unsafe { launcher.launch(stage.kernel.of(field.name), grid, &argument) }
+        };
+        (0..last).try_for_each(|level| launch(upward, level))?;
+        (0..=last).rev().try_for_each(|level| launch(downward, level))
     })
 }

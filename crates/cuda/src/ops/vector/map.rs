@@ -10,7 +10,7 @@ use crate::ops::call::{Call, Use};
 
 /// A term of a formula, without its type.
 #[derive(Clone, Copy)]
-enum Source<'a> {
+enum ErasedTerm<'a> {
     Absent,
     Output,
     Vector(Slice<'a, u8>),
@@ -23,18 +23,18 @@ pub(super) fn formula<F: NttField>(
     formula: Formula<'_, F>,
     output: SliceMut<'_, F>,
 ) -> Result<()> {
-    let sources = formula.terms().map(|term| match term {
-        None => Source::Absent,
-        Some(hal::Term::Output) => Source::Output,
-        Some(hal::Term::Vector(vector)) => Source::Vector(vector.into_bytes()),
-        Some(hal::Term::Scalar(value)) => Source::Scalar(scalar(value)),
+    let terms = formula.terms().map(|term| match term {
+        None => ErasedTerm::Absent,
+        Some(hal::Term::Output) => ErasedTerm::Output,
+        Some(hal::Term::Vector(vector)) => ErasedTerm::Vector(vector.into_bytes()),
+        Some(hal::Term::Scalar(value)) => ErasedTerm::Scalar(scalar(value)),
     });
     let join = formula.last.map_or(Join::None, |(join, _)| match join {
         hal::Join::Add => Join::Add,
         hal::Join::Subtract => Join::Subtract,
         hal::Join::SubtractFrom => Join::SubtractFrom,
     });
-    map(call, field, sources, join, output.into_bytes())
+    map(call, field, terms, join, output.into_bytes())
 }
 
 /// Multiplies any words by `factor`. Both operands must be as long.
@@ -45,30 +45,32 @@ pub(super) fn scale(
     factor: Scalar,
     output: SliceMut<'_, u8>,
 ) -> Result<()> {
-    let sources = [Source::Vector(input), Source::Scalar(factor), Source::Absent];
-    map(call, field, sources, Join::None, output)
+    let terms = [ErasedTerm::Vector(input), ErasedTerm::Scalar(factor), ErasedTerm::Absent];
+    map(call, field, terms, Join::None, output)
 }
 
 fn map(
     call: Call<'_>,
     field: Field,
-    sources: [Source<'_>; 3],
+    terms: [ErasedTerm<'_>; 3],
     join: Join,
     output: SliceMut<'_, u8>,
 ) -> Result<()> {
     let len = output.len() / field.bytes;
-    let has_factor = (!matches!(sources[1], Source::Absent)).into();
-    let is_in_place = sources.iter().any(|source| matches!(source, Source::Output));
+    let has_factor = (!matches!(terms[1], ErasedTerm::Absent)).into();
+    let is_in_place = terms.iter().any(|term| matches!(term, ErasedTerm::Output));
     let output = if is_in_place { Use::Update(output) } else { Use::Write(output) };
-    let [first, factor, last] = sources.map(|source| match source {
-        Source::Vector(vector) => Use::Read(vector),
+    let [first, factor, last] = terms.map(|term| match term {
+        ErasedTerm::Vector(vector) => Use::Read(vector),
         _ => Use::Nothing,
     });
     call.submit([first, factor, last, output], |launcher, [vectors @ .., target]| {
-        let [first, factor, last] = std::array::from_fn(|i| match sources[i] {
-            Source::Output => Term { vector: target, ..Term::default() },
-            Source::Scalar(scalar) => Term { vector: 0, scalar },
-            Source::Absent | Source::Vector(_) => Term { vector: vectors[i], ..Term::default() },
+        let [first, factor, last] = std::array::from_fn(|i| match terms[i] {
+            ErasedTerm::Output => Term { vector: target, ..Term::default() },
+            ErasedTerm::Scalar(scalar) => Term { vector: 0, scalar },
+            ErasedTerm::Absent | ErasedTerm::Vector(_) => {
+                Term { vector: vectors[i], ..Term::default() }
+            }
         });
         let argument = Map { first, factor, last, target, len: len as u64, has_factor, join };
         // SAFETY: the job's vectors are as long as its output.

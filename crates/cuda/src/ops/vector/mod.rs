@@ -19,7 +19,8 @@ use crate::{Cuda, CudaStream};
 
 impl<F: NttField> VectorBackend<F> for Cuda {
     fn run_vector(&self, stream: &CudaStream, job: VectorJob<'_, F>) -> Result<()> {
-        let (call, field) = (Call::new(job.name(), self, stream)?, Field::of::<F>());
+        let call = Call::new(job.name(), self, stream)?;
+        let field = Field::of::<F>();
         let sweeper = |len| Sweeper::new(call, field, len);
         match job.into_parts(call.owners())? {
             VectorTask::Map { formula, output } => map::formula(call, field, formula, output),

@@ -13,7 +13,8 @@ use crate::{Cuda, CudaStream};
 
 impl<F: NttField> PermutationBackend<F> for Cuda {
     fn run_permutation(&self, stream: &CudaStream, job: PermutationJob<'_, F>) -> Result<()> {
-        let (call, field) = (Call::new("permutation_polynomials", self, stream)?, Field::of::<F>());
+        let call = Call::new("permutation_polynomials", self, stream)?;
+        let field = Field::of::<F>();
         let (shape, variables, cosets, output) = job.into_parts(call.owners())?;
         let sweeper =
             Sweeper::new(call, field, 1 << shape.log_rows).with_powers(F::one(), shape.root);
@@ -30,8 +31,10 @@ fn launch(
     sweeper: &Sweeper,
     [variables, cosets, output]: [Use<'_>; 3],
 ) -> Result<()> {
-    let (len, is_row_major) = (columns << log_rows, (layout == MatrixLayout::RowMajor).into());
-    let (sorter, list) = (Sorter { len, arrays: 2 }, || Use::Scratch(4 * len as usize));
+    let len = columns << log_rows;
+    let is_row_major = (layout == MatrixLayout::RowMajor).into();
+    let sorter = Sorter { len, arrays: 2 };
+    let list = || Use::Scratch(4 * len as usize);
     let powers = Use::Scratch(field.bytes << log_rows);
     let uses = [variables, cosets, output, powers, list(), list(), sorter.scratch()];
     call.submit(uses, |launcher, [variables, cosets, target, powers, ids, positions, spare]| {

@@ -1,4 +1,4 @@
-//! Sorting.
+//! A stable radix sort, from the lowest digit up.
 
 use provium_core::hal::SortJob;
 use provium_core::{Result, SortBackend};
@@ -50,7 +50,9 @@ impl Sorter {
         launcher: &mut Launcher<'_>,
         [keys, values, scratch]: [u64; 3],
     ) -> Result<()> {
-        let (len, tiles, bytes) = (self.len, self.len.div_ceil(SORT_TILE), 4 * u64::from(self.len));
+        let len = self.len;
+        let tiles = self.len.div_ceil(SORT_TILE);
+        let bytes = 4 * u64::from(self.len);
         let counts = scratch + self.arrays as u64 * bytes;
         let totals = counts + 4 * u64::from(tiles * DIGITS);
         let kernel = if self.arrays == 1 { KEYS } else { PAIRS };
