@@ -2,21 +2,19 @@
 
 use provium_core::__private::{SparseJob, SparseParts, SparseRun};
 use provium_core::{NttField, Result, SparseBackend};
-use provium_kernels::sparse::{Level, MAX_RUN, THREADS};
+use provium_kernels::sparse::{Level, MULTIPLY_SPARSE, THREADS};
 
 use super::call::{Call, Use};
 use super::fields;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
-
-const _: () = assert!(MAX_RUN == SparseRun::MAX_LEN);
 
 impl<F: NttField> SparseBackend<F> for Cuda {
     fn run_sparse(&self, stream: &CudaStream, job: SparseJob<'_, F>) -> Result<()> {
         let call = Call::new("multiply_sparse", self, stream)?;
         let (matrix, input, output) = job.into_parts(call.owners())?;
         let SparseParts { runs, terms, coefficients, levels, .. } = matrix;
-        let name = Family::new("sparse", "product", fields::name::<F>()).kernel(call.name);
+        let name = MULTIPLY_SPARSE.of(fields::name::<F>());
         let rows = output.len();
         // A matrix has at most 2^31 terms and 2^30 columns.
         let counts = [terms.len(), coefficients.len(), input.len()].map(|count| count as u32);
@@ -29,7 +27,8 @@ impl<F: NttField> SparseBackend<F> for Cuda {
             Use::write(output),
         ];
         call.submit(uses, |launcher, [runs, terms, coefficients, input, sums, output]| {
-            let (kernel, mut done) = (launcher.load(name)?, 0);
+            let kernel = launcher.load(name)?;
+            let mut done = 0;
             let [term_count, coefficient_count, input_count] = counts;
             for (index, &count) in levels.iter().chain([&rows]).enumerate() {
                 let next_sum = sums + (done * size_of::<F>()) as u64;

@@ -10,11 +10,12 @@ use provium_core::{
     Matrix, MatrixLayout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
     Poseidon2Field, Poseidon2Hash, Result, SliceMut, Stream,
 };
+use provium_kernels::KernelName;
 use provium_kernels::merkle::{self as kernel, Cells, MAX_WIDTH, Rounds, THREADS};
 
 use super::call::{Call, Use};
 use super::fields;
-use crate::kernels::{Grid, KernelName};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 
 /// A level with no more blocks than this for each SM is limited by the latency of one
@@ -42,8 +43,8 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     }
 }
 
-fn name<F: Poseidon2Field>(stem: &'static str, width: usize) -> KernelName {
-    fields::family::<F>("merkle").numbered(stem, width as u32)
+fn absorb_kernel<F: Poseidon2Field>(width: usize) -> KernelName<kernel::Absorb> {
+    kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32)
 }
 
 /// The words of `elements`, then zeros.
@@ -52,9 +53,10 @@ fn words<F: Poseidon2Field, const N: usize>(elements: &[F], factor: F) -> [u64; 
 }
 
 fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
-    let (width, partial) = (permutation.width(), permutation.partial_constants());
+    let width = permutation.width();
+    let partial = permutation.partial_constants();
     let half = permutation.full_constants().len() / 2;
-    let radix = if size_of::<F>() == 4 { F::from(1 << 32) } else { F::one() };
+    let radix = fields::montgomery_radix::<F>();
     let folded = |start: usize| {
         let mut later = permutation.unmixed_constants()[start..start + half].chunks(width).skip(1);
         std::array::from_fn(|_| words(later.next().unwrap_or_default(), radix))
@@ -81,7 +83,9 @@ fn permute<F: Poseidon2Field>(
     permutation: &Poseidon2<F>,
     states: MatrixMut<'_, F>,
 ) -> Result<()> {
-    let (rows, width, cells) = (states.rows(), states.columns(), strides(states.as_matrix()));
+    let rows = states.rows();
+    let width = states.columns();
+    let cells = strides(states.as_matrix());
     call.submit([Use::update(states.into_slice())], |launcher, [address]| {
         let argument = kernel::Absorb {
             rounds: rounds(permutation),
@@ -93,7 +97,8 @@ fn permute<F: Poseidon2Field>(
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
         };
-        let (name, grid) = (name::<F>("absorb", width), Grid::covering(rows, THREADS));
+        let name = absorb_kernel::<F>(width);
+        let grid = Grid::covering(rows, THREADS);
         // SAFETY: without columns or digests, the kernel touches only the states.
         unsafe { launcher.launch(name, grid, &argument) }
     })
@@ -117,7 +122,7 @@ fn grind<F: Poseidon2Field>(
         sample: work.sample as u32,
         unused: 0,
     };
-    let name = name::<F>("grind", permutation.width());
+    let name = kernel::GRIND.of(fields::name::<F>()).numbered(permutation.width() as u32);
     let grid = Grid::covering(count as usize, THREADS);
     // SAFETY: the kernel touches only the result.
     call.queue(&[region], &|launcher| unsafe { launcher.launch(name, grid, &argument) })?;
@@ -130,7 +135,8 @@ fn grind<F: Poseidon2Field>(
 
 fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Absorb { hash, input, absorbed, states, digests, .. } = step;
-    let (rows, width) = (input.rows(), hash.state_len());
+    let rows = input.rows();
+    let width = hash.state_len();
     let saved = strides(Matrix::new(
         states.as_slice(),
         rows,
@@ -153,7 +159,8 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
         };
-        let (name, grid) = (name::<F>("absorb", width), Grid::covering(rows, THREADS));
+        let name = absorb_kernel::<F>(width);
+        let grid = Grid::covering(rows, THREADS);
         // SAFETY: the step has states whenever the kernel resumes or saves them, and a digest for each
         // row whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
         unsafe { launcher.launch(name, grid, &argument) }
@@ -163,7 +170,8 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Compress { hash, nodes, leaves, depth, top, injected, .. } = step;
     let busy = call.busy_blocks(FUSED_BLOCKS);
-    let (name, rounds) = (name::<F>("compress", hash.nodes().width()), rounds(hash.nodes()));
+    let name = kernel::COMPRESS.of(fields::name::<F>()).numbered(hash.nodes().width() as u32);
+    let rounds = rounds(hash.nodes());
     call.submit([Use::update(nodes)], |launcher, [nodes]| {
         let mut level = 1;
         while level <= top {
