@@ -1,4 +1,4 @@
-//! The argument and the instructions of the kernels in `cuda/air`.
+//! The argument and the bytecode of the kernels in `cuda/air`.
 
 use crate::declare::{family, mirror};
 
@@ -6,8 +6,8 @@ family! {
     sources: "air/",
     namespace: "provium::air",
     kernels {
-        /// Interprets a program on every row. For each field.
-        RUN_PROGRAM(Job) = "run_program", Serial;
+        /// Interprets a program on every row. For each extension field.
+        RUN_PROGRAM(ProgramRun) = "run_program", Serial;
     }
     constants {
         /// The most warps of a block. Each runs one part of the program.
@@ -16,10 +16,23 @@ family! {
         MAX_BATCH: usize = 8;
         /// The entries that a warp fetches at once. That many must follow the last instruction.
         WINDOW: usize = 64;
-        /// In place of a slot: the value in the entry's last two words.
+        /// In place of a slot: the instruction's immediate value.
         IMMEDIATE: u8 = 0xff;
+        /// Among an instruction's arguments, the position of the one that replaces the accumulator.
+        GET_AT: usize = 0;
+        /// That of the first to be added.
+        BEFORE_AT: usize = 1;
+        /// That of the factor.
+        FACTOR_AT: usize = 2;
+        /// That of the last to be added.
+        AFTER_AT: usize = 3;
+        /// Where a load keeps the base-2 logarithm of the repeats of its source's rows.
+        LOG_REPEATS_AT: usize = 1;
+        /// Where the first load of a batch keeps the low flags of all of them.
+        BATCH_FLAGS_AT: usize = 2;
     }
     types {
+        "Instruction" => Instruction;
         "Entry" => Entry;
     }
 }
@@ -31,51 +44,75 @@ pub const VECTOR_BYTES: usize = 16;
 pub const SLOT_BYTES: usize = 32 * VECTOR_BYTES;
 
 /// The shared memory of a warp with this many slots, which must be one at least for each
-/// coordinate of the sum.
+/// coefficient of the sum.
 pub const fn shared_bytes(slots: usize) -> usize {
     slots * SLOT_BYTES + WINDOW * size_of::<Entry>()
 }
 
-/// An instruction as four words, or the weight that follows one.
-pub type Entry = [u32; 4];
+/// One instruction of the bytecode.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Instruction {
+    /// What it does: a sum of [`flag`]s.
+    pub flags: u16,
+    /// The slot that it fills or spills.
+    pub slot: u8,
+    /// Slots, or [`IMMEDIATE`].
+    pub arguments: [u8; 4],
+    /// The entries from this one to the next that is decoded, past a power of alpha or a batch of loads.
+    pub len: u8,
+    /// A uniform value's word, or an address.
+    pub immediate: u64,
+}
 
-/// The bits of an entry's first word. `interpreter.cuh` says what each does.
+impl Instruction {
+    /// As it lies in memory.
+    pub fn to_entry(self) -> Entry {
+        // SAFETY: the fields are integers that fill the 16 bytes, since `transmute` checks the size.
+        unsafe { std::mem::transmute(self) }
+    }
+}
+
+/// The bytes of an instruction, or of part of the power of alpha that follows one.
+pub type Entry = [u8; 16];
+
+/// The bits of an instruction's flags. `bytecode.cuh` says what each does.
 #[allow(missing_docs)]
 pub mod flag {
     crate::declare::family! {
         sources: "air/",
         namespace: "provium::air",
         constants {
-            GET: u32 = 1 << 0;
-            BEFORE: u32 = 1 << 1;
-            FACTOR: u32 = 1 << 4;
-            AFTER: u32 = 1 << 5;
-            KEEP: u32 = 1 << 8;
-            WEIGHT: u32 = 1 << 9;
-            LOAD: u32 = 1 << 10;
-            SPILL: u32 = 1 << 11;
-            STORE: u32 = 1 << 12;
-            INVERT: u32 = 1 << 13;
-            RAISE: u32 = 1 << 14;
-            END: u32 = 1 << 15;
+            GET: u16 = 1 << 0;
+            BEFORE: u16 = 1 << 1;
+            FACTOR: u16 = 1 << 4;
+            AFTER: u16 = 1 << 5;
+            KEEP: u16 = 1 << 8;
+            FOLD: u16 = 1 << 9;
+            LOAD: u16 = 1 << 10;
+            SPILL: u16 = 1 << 11;
+            STORE: u16 = 1 << 12;
+            INVERT: u16 = 1 << 13;
+            RAISE: u16 = 1 << 14;
+            END: u16 = 1 << 15;
 
             /// Multiples of `BEFORE` and `AFTER`.
-            PLUS: u32 = 1;
-            MINUS: u32 = 2;
-            FROM: u32 = 4;
+            PLUS: u16 = 1;
+            MINUS: u16 = 2;
+            FROM: u16 = 4;
 
             /// What a load reads.
-            NEXT_ROW: u32 = 1 << 0;
-            SPILLED: u32 = 1 << 1;
-            SCATTERED: u32 = 1 << 2;
+            NEXT_ROW: u16 = 1 << 0;
+            SPILLED: u16 = 1 << 1;
+            SCATTERED: u16 = 1 << 2;
         }
     }
 }
 
-/// The argument of `*_run_program`.
+/// The argument of [`RUN_PROGRAM`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Job {
+pub struct ProgramRun {
     /// The address of each part's entries.
     pub parts: [u64; MAX_PARTS],
     /// The address of the output.
@@ -84,8 +121,8 @@ pub struct Job {
     pub columns: u32,
     /// 1 if the first of them hold the sum.
     pub has_sum: u32,
-    /// The base-2 logarithm of the rows in a cycle.
-    pub log_cycle: u32,
+    /// The base-2 logarithm of the rows in a coset.
+    pub log_coset: u32,
     /// The base-2 logarithm of all the rows.
     pub log_rows: u32,
     /// 1 if the rows are bit-reversed.
@@ -97,7 +134,8 @@ pub struct Job {
 }
 
 mirror! {
-    struct Job {
-        parts, output, columns, has_sum, log_cycle, log_rows, is_reversed, slots, spill_bytes,
+    struct Instruction { flags, slot, arguments, len, immediate }
+    struct ProgramRun {
+        parts, output, columns, has_sum, log_coset, log_rows, is_reversed, slots, spill_bytes,
     }
 }

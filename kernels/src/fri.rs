@@ -1,5 +1,5 @@
-//! The arguments of the kernels in `cuda/fri`. A vector is the address of elements of the extension,
-//! and an element of the base field is its stored word in a `u64`.
+//! The arguments of the kernels in `cuda/fri`, which exist for each extension field. A vector is the
+//! address of elements of that field, and an element of the base field is its stored word in a `u64`.
 
 use crate::declare::{family, mirror};
 
@@ -8,13 +8,13 @@ family! {
     namespace: "provium::fri",
     kernels {
         /// Inverts the differences between a point and a coset's elements.
-        INVERT(Invert) = "fri_invert", Serial;
-        /// Barycentric evaluation of each chunk of each column.
-        EVALUATE(Evaluate) = "fri_evaluate", Serial;
+        INVERT_DIFFERENCES(InvertDifferences) = "fri_invert_differences", Serial;
+        /// Sums each chunk of each column under barycentric weights.
+        BARYCENTRIC(Barycentric) = "fri_barycentric", Serial;
         /// Adds up the chunks.
-        TOTAL(Evaluate) = "fri_total", Serial;
+        TOTAL(Barycentric) = "fri_total", Serial;
         /// Adds a matrix's DEEP quotients.
-        REDUCE(Reduce) = "fri_reduce", Serial;
+        DEEP_QUOTIENT(DeepQuotient) = "fri_deep_quotient", Serial;
         /// Folds a vector to half its length.
         FOLD(Fold) = "fri_fold", Serial;
     }
@@ -23,19 +23,29 @@ family! {
         THREADS: u32 = 128;
     }
     values {
-        "BYTES" => size_of::<Scalar>();
+        "columns_per_warp(4, 4)" => columns_per_warp(4, 4);
+        "columns_per_warp(5, 4)" => columns_per_warp(5, 4);
+        "columns_per_warp(8, 4)" => columns_per_warp(8, 4);
+        "columns_per_warp(2, 8)" => columns_per_warp(2, 8);
+        "columns_per_warp(3, 8)" => columns_per_warp(3, 8);
+        "columns_per_warp(5, 8)" => columns_per_warp(5, 8);
     }
 }
 
-/// The canonical coefficients of an element of the extension, as they lie in memory.
-pub type Scalar = [u64; 2];
+/// The columns that one warp of [`BARYCENTRIC`] sums.
+pub const fn columns_per_warp(degree: usize, word_bytes: usize) -> usize {
+    (64 / (word_bytes * word_bytes)).div_ceil(degree)
+}
 
-/// The argument of `*_fri_invert`.
+/// The canonical coefficients of an element of the extension field as they lie in memory, and then zeros.
+pub type Coefficients = [u64; 5];
+
+/// The argument of [`INVERT_DIFFERENCES`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Invert {
-    /// The opening point.
-    pub point: Scalar,
+pub struct InvertDifferences {
+    /// The out-of-domain point.
+    pub point: Coefficients,
     /// A vector for the inverses.
     pub output: u64,
     /// The coset's shift.
@@ -58,16 +68,16 @@ pub struct Columns {
     pub count: u64,
 }
 
-/// The argument of `*_fri_evaluate` and `*_fri_total`.
+/// The argument of [`BARYCENTRIC`] and [`TOTAL`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Evaluate {
+pub struct Barycentric {
     /// The matrix, whose first `chunks` times `chunk_rows` rows are read.
     pub matrix: Columns,
-    /// For each point, a vector. A row's weight is its element less the point's offset.
+    /// For each point, a vector. A row's barycentric weight is its element less the point's offset.
     pub inverses: [u64; 2],
     /// See `inverses`.
-    pub offsets: [Scalar; 2],
+    pub offsets: [Coefficients; 2],
     /// A vector with an element for each point, column and chunk.
     pub partials: u64,
     /// A vector with an element for each point and column.
@@ -78,34 +88,34 @@ pub struct Evaluate {
     pub chunks: u64,
 }
 
-/// The argument of `*_fri_reduce`, which adds (value − scale · combined row) · inverse for each point.
+/// The argument of [`DEEP_QUOTIENT`], which adds (value − scale · combined row) · inverse for each point.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Reduce {
+pub struct DeepQuotient {
     /// The matrix.
     pub matrix: Columns,
     /// For each point, a vector with an element for each row.
     pub inverses: [u64; 2],
     /// For each point.
-    pub scales: [Scalar; 2],
+    pub scales: [Coefficients; 2],
     /// For each point.
-    pub values: [Scalar; 2],
-    /// A vector with the weight of each column.
-    pub powers: u64,
+    pub values: [Coefficients; 2],
+    /// A vector with the power of alpha of each column.
+    pub alpha_powers: u64,
     /// A vector with an element for each row.
     pub output: u64,
     /// 1 or 2.
     pub points: u64,
 }
 
-/// The argument of `*_fri_fold`.
+/// The argument of [`FOLD`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Fold {
     /// The challenge.
-    pub beta: Scalar,
+    pub beta: Coefficients,
     /// The factor of `addend`.
-    pub weight: Scalar,
+    pub addend_factor: Coefficients,
     /// A vector twice as long as the output.
     pub input: u64,
     /// A vector as long as the output, or 0.
@@ -119,9 +129,9 @@ pub struct Fold {
 }
 
 mirror! {
-    struct Invert { point, output, shift, root, log_len }
+    struct InvertDifferences { point, output, shift, root, log_len }
     struct Columns { address, rows, count }
-    struct Evaluate { matrix, inverses, offsets, partials, output, chunk_rows, chunks }
-    struct Reduce { matrix, inverses, scales, values, powers, output, points }
-    struct Fold { beta, weight, input, addend, output, root, log_len }
+    struct Barycentric { matrix, inverses, offsets, partials, output, chunk_rows, chunks }
+    struct DeepQuotient { matrix, inverses, scales, values, alpha_powers, output, points }
+    struct Fold { beta, addend_factor, input, addend, output, root, log_len }
 }

@@ -113,7 +113,9 @@ impl<E: ExtensionField> Statement<'_, E> {
     fn check_count(&self, traces: usize) -> Result<()> {
         match self.tables.len() {
             airs if airs == traces => Ok(()),
-            airs => Err(Error::invalid(format!("prove: there are {airs} AIRs and {traces} traces"))),
+            airs => {
+                Err(Error::invalid(format!("prove: there are {airs} AIRs and {traces} traces")))
+            }
         }
     }
 }

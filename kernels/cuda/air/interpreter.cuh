@@ -1,85 +1,22 @@
-// Interprets a straight-line program on every row.
+// Interprets the bytecode of a straight-line program on every row.
 //
-// Layout: sources are column-major. The output is a column-major matrix for each cycle of rows.
+// Layout: sources are column-major. The output is a column-major matrix for each coset of rows.
 // Launch: a warp for each part of the program, and any number of blocks, which share the tiles. A
 //   tile is 32 vectors, and a vector is 16 bytes of consecutive rows, so a warp decodes each
 //   instruction once for 128 or 64 rows.
 // Shared memory: for each warp, `slots` values and then a window of the program. Warps meet only to
 //   add their sums.
-//
-// An entry has 16 bytes: two of flags, five of operands, the number of entries to the next
-// instruction, and a scalar or an address. The host writes them all, so the kernel checks none.
 #pragma once
 
+#include "air/bytecode.cuh"
 #include "base/memory.cuh"
 
 namespace provium::air {
 
-constexpr int MAX_PARTS = 4;
-constexpr int MAX_BATCH = 8;
-constexpr int WINDOW = 64;
-constexpr u32 IMMEDIATE = 0xff;
-
-enum Flag : u32 {
-    // Arithmetic on the accumulator. An entry has any of these, and they are done in this order.
-    GET = 1 << 0,     // Replaces it by operand 3.
-    BEFORE = 1 << 1,  // Times a `Sign`: adds or subtracts operand 4.
-    FACTOR = 1 << 4,  // Multiplies by operand 5.
-    AFTER = 1 << 5,   // Times a `Sign`: adds or subtracts operand 6.
-    KEEP = 1 << 8,    // Copies it to the slot in byte 2.
-    WEIGHT = 1 << 9,  // Adds its product with the next entry to the sum.
-
-    // An entry has one of these at most, and then no arithmetic.
-    LOAD = 1 << 10,    // Fills the slot in byte 2. A batch's first has all its flags in byte 5.
-    SPILL = 1 << 11,   // Copies the slot in byte 2 to the address.
-    STORE = 1 << 12,   // Copies the accumulator to the output's column at the address.
-    INVERT = 1 << 13,  // Inverts the accumulator.
-    RAISE = 1 << 14,   // Raises it to the row's index.
-    END = 1 << 15,     // Multiplies the sum by it.
-
-    // With LOAD.
-    NEXT_ROW = 1 << 0,
-    SPILLED = 1 << 1,
-    SCATTERED = 1 << 2,  // The rows, shifted right by byte 4, are no aligned vector.
-};
-
-enum Sign : u32 { PLUS = 1, MINUS = 2, FROM = 4 };
-
-// kernels/src/air.rs mirrors this and documents each field.
-struct Job {
-    u64 parts[MAX_PARTS];
-    u64 output;
-    u32 columns;
-    u32 has_sum;
-    u32 log_cycle;
-    u32 log_rows;
-    u32 is_reversed;
-    u32 slots;
-    u64 spill_bytes;
-
-    // Converts between a position among 2^bits rows and an index in natural order.
-    INLINE u32 reorder(u32 row, u32 bits) const {
-        return is_reversed ? reverse_bits(row, bits) : row;
-    }
-
-    INLINE u32 next(u32 row) const {
-        const u32 within = low_bits(row, log_cycle);
-        return row - within +
-               reorder(low_bits(reorder(within, log_cycle) + 1, log_cycle), log_cycle);
-    }
-};
-static_assert(sizeof(Job) == 72);
-
-struct alignas(16) Entry {
-    u32 head;
-    u32 tail;
-    u64 immediate;
-
-    template <int INDEX>
-    INLINE u32 byte() const {
-        return __byte_perm(INDEX < 4 ? head : tail, 0, 0x4440 + INDEX % 4);
-    }
-};
+// The blocks that an SM should hold, which bounds a thread's registers. Most of those keep the
+// sum, whose size goes with an element's.
+template <class E>
+constexpr int LEAST_BLOCKS = sizeof(E) <= 20 ? 4 : 3;
 
 // One warp on one tile.
 template <class E>
@@ -93,7 +30,7 @@ class Machine {
         Value at[ROWS];
     };
 
-    INLINE Machine(const Job& job, u32 tile)
+    INLINE Machine(const ProgramRun& job, u32 tile)
         : job(job), lane(threadIdx.x % 32), row((tile * 32 + lane) * ROWS) {
         // This tells the compiler that the whole warp reads the same entries.
         warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -105,7 +42,7 @@ class Machine {
             local[i] = low_bits(row + i, job.log_rows);
             next[i] = job.next(local[i]);
         });
-        // In bit-reversed order a vector is followed by a vector, but for the last of its cycle.
+        // In bit-reversed order a vector is followed by a vector, but for the last of its coset.
         const bool follows = next[0] % ROWS == 0 && next[1] == next[0] + 1;
         scattered = follows ? SCATTERED : SCATTERED | NEXT_ROW;
     }
@@ -122,20 +59,21 @@ class Machine {
             Entry upcoming = *at;
             u32 used = 0;
             do {
-                const Entry entry = upcoming, *const current = at;
-                at += entry.template byte<7>();
-                used += entry.template byte<7>();
+                const Entry entry = upcoming;
+                const Entry* const current = at;
+                at += entry.len();
+                used += entry.len();
                 upcoming = *at;
-                if ((entry.head & 0xffff) < LOAD) {
+                if (entry.is_arithmetic()) {
                     compute(entry, current + 1);
-                } else if (!(entry.head & LOAD)) {
-                    if (entry.head & END) return;
+                } else if (!entry.has(LOAD)) {
+                    if (entry.has(END)) return;
                     run_rare(entry);
-                } else if (__any_sync(~0u, entry.template byte<5>() & scattered)) {
-                    load_batch(current, entry.template byte<7>(),
+                } else if (__any_sync(~0u, entry.argument<BATCH_FLAGS_AT>() & scattered)) {
+                    load_batch(current, entry.len(),
                                [&](Entry e) { return gather(e); });
                 } else {
-                    load_batch(current, entry.template byte<7>(),
+                    load_batch(current, entry.len(),
                                [&](Entry e) { return fetch(e); });
                 }
             } while (used < WINDOW - MAX_BATCH);
@@ -152,12 +90,18 @@ class Machine {
         for (u32 d = warp; d < E::DEGREE; d += blockDim.x / 32) {
             held = {};
             for (u32 part = 0; part < blockDim.x / 32; ++part) add(PLUS, slots_of(part)[d * 32]);
-            store_held(job.output + (u64{d} << job.log_cycle) * sizeof(Value));
+            store_held(job.output + (u64{d} << job.log_coset) * sizeof(Value));
         }
         __syncthreads();
     }
 
   private:
+    // It fills whole entries, which fit in the window's margin as a batch of loads does.
+    struct alignas(Entry) AlphaPower {
+        E value;
+    };
+    static_assert(sizeof(AlphaPower) < MAX_BATCH * sizeof(Entry));
+
     template <class Body>
     static INLINE void each(Body body) {
         unrolled<ROWS>(body);
@@ -179,9 +123,9 @@ class Machine {
         return *reinterpret_cast<Vector*>(reinterpret_cast<char*>(slots) + index * 512);
     }
 
-    template <int BYTE>
-    INLINE Vector operand(const Entry& entry) const {
-        const u32 index = entry.template byte<BYTE>();
+    template <Position AT>
+    INLINE Vector argument(const Entry& entry) const {
+        const u32 index = entry.argument<AT>();
         if (index != IMMEDIATE) return slot(index);
         return from([&](int) { return static_cast<Value>(entry.immediate); });
     }
@@ -198,31 +142,31 @@ class Machine {
 
     INLINE void compute(const Entry& entry, const Entry* following) {
         constexpr u32 SIGNS = PLUS | MINUS | FROM;
-        if (entry.head & GET) held = operand<3>(entry);
-        if (entry.head & BEFORE * SIGNS) add(entry.head / BEFORE, operand<4>(entry));
-        if (entry.head & FACTOR) {
-            const Vector factor = operand<5>(entry);
+        if (entry.has(GET)) held = argument<GET_AT>(entry);
+        if (entry.has(BEFORE * SIGNS)) add(entry.flag_word() / BEFORE, argument<BEFORE_AT>(entry));
+        if (entry.has(FACTOR)) {
+            const Vector factor = argument<FACTOR_AT>(entry);
             held = from([&](int i) { return F::mul(held.at[i], factor.at[i]); });
         }
-        if (entry.head & AFTER * SIGNS) add(entry.head / AFTER, operand<6>(entry));
-        if (entry.head & KEEP) slot(entry.template byte<2>()) = held;
-        if (!(entry.head & WEIGHT)) return;
-        const Vector weight = *reinterpret_cast<const Vector*>(following);
+        if (entry.has(AFTER * SIGNS)) add(entry.flag_word() / AFTER, argument<AFTER_AT>(entry));
+        if (entry.has(KEEP)) slot(entry.slot()) = held;
+        if (!entry.has(FOLD)) return;
+        const E alpha_power = reinterpret_cast<const AlphaPower*>(following)->value;
         each([&](int i) {
-            unrolled<E::DEGREE>([&](auto d) { sums[i][d].add(held.at[i], weight.at[d]); });
+            unrolled<E::DEGREE>([&](auto d) { sums[i][d].add(held.at[i], alpha_power.at[d]); });
         });
     }
 
     INLINE Vector fetch(const Entry& entry) const {
-        const u64 offset = u64{entry.head & NEXT_ROW ? next[0] : local[0]} * sizeof(Value);
-        return load_data<Vector>(entry.immediate + (entry.head & SPILLED ? spills : offset));
+        const u64 offset = u64{entry.has(NEXT_ROW) ? next[0] : local[0]} * sizeof(Value);
+        return load_data<Vector>(entry.immediate + (entry.has(SPILLED) ? spills : offset));
     }
 
     INLINE Vector gather(const Entry& entry) const {
-        if (!(entry.head & scattered)) return fetch(entry);
+        if (!entry.has(scattered)) return fetch(entry);
         return from([&](int i) {
             const u64 index =
-                (entry.head & NEXT_ROW ? next[i] : local[i]) >> entry.template byte<4>();
+                (entry.has(NEXT_ROW) ? next[i] : local[i]) >> entry.argument<LOG_REPEATS_AT>();
             return load_data<Value>(entry.immediate + index * sizeof(Value));
         });
     }
@@ -235,24 +179,24 @@ class Machine {
         if constexpr (COUNT > 1) {
             if (count > MAX_BATCH - COUNT + 1) load_batch<COUNT - 1>(entries + 1, count, read);
         }
-        slot(entry.template byte<2>()) = value;
+        slot(entry.slot()) = value;
     }
 
     INLINE void store_held(u64 column) const {
         each([&](int i) {
-            const u64 cycle = local[i] >> job.log_cycle;
+            const u64 coset = local[i] >> job.log_coset;
             const u64 index =
-                (cycle * job.columns << job.log_cycle) + low_bits(local[i], job.log_cycle);
+                (coset * job.columns << job.log_coset) + low_bits(local[i], job.log_coset);
             if (local[i] == row + i) store_data(column + index * sizeof(Value), held.at[i]);
         });
     }
 
     INLINE void run_rare(const Entry& entry) {
-        if (entry.head & SPILL) {
-            store_data(entry.immediate + spills, slot(entry.template byte<2>()));
-        } else if (entry.head & STORE) {
+        if (entry.has(SPILL)) {
+            store_data(entry.immediate + spills, slot(entry.slot()));
+        } else if (entry.has(STORE)) {
             store_held(entry.immediate);
-        } else if (entry.head & INVERT) {
+        } else if (entry.has(INVERT)) {
             invert();
         } else {
             raise();
@@ -289,7 +233,7 @@ class Machine {
         }
     }
 
-    const Job& job;
+    const ProgramRun& job;
     const u32 lane, row;
     u32 warp;
     Vector* slots;
@@ -304,7 +248,7 @@ class Machine {
 };
 
 template <class E>
-INLINE void interpret(const Job& job) {
+INLINE void interpret(const ProgramRun& job) {
     const u32 tiles = ((1u << job.log_rows) - 1) / (32 * Machine<E>::ROWS) + 1;
     for (u32 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
         Machine<E> machine(job, tile);

@@ -1,7 +1,9 @@
 //! Fields as the kernels know them.
 
+use provium_core::__private::ExtensionField;
 use provium_core::NttField;
 use provium_core::hal::FieldKind;
+use provium_kernels::KernelName;
 
 /// The field's name in those of kernels.
 pub(super) const fn name<F: NttField>() -> &'static str {
@@ -9,6 +11,12 @@ pub(super) const fn name<F: NttField>() -> &'static str {
         FieldKind::Bls12_381 => "bls12_381",
         _ => F::NAME,
     }
+}
+
+/// `kernel` for the extension field `E`. Its base field and degree name it, as in `babybear_x4`.
+pub(super) fn of_extension<E: ExtensionField, A>(kernel: KernelName<A>) -> KernelName<A> {
+    const DEGREES: [&str; 9] = ["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8"];
+    kernel.of(name::<E::Base>()).of(const { DEGREES[E::DEGREE] })
 }
 
 /// The words of `value` as they lie in memory, reduced or not, followed by zeros.

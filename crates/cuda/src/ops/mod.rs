@@ -13,5 +13,6 @@ mod msm;
 mod ntt;
 mod scan;
 mod sparse;
+mod strips;
 mod transpose;
 mod vector;

@@ -108,9 +108,13 @@ impl<F: Plonky3Field, EF: ExtensionField<F>> Leaf for ExtLeaf<F, EF> {
     fn write(&self, to: &mut CacheKey) -> u64 {
         match self {
             Self::Base(expression) => walk(to, expression),
-            Self::ExtConstant(value) => to.constant::<F>(Record::ExtensionConstant, value.as_basis_coefficients_slice()),
+            Self::ExtConstant(value) => {
+                to.constant::<F>(Record::ExtensionConstant, value.as_basis_coefficients_slice())
+            }
             Self::ExtVariable(variable) => match variable.entry {
-                ExtEntry::Permutation { offset } => Reference::Permutation.at(variable.index, offset),
+                ExtEntry::Permutation { offset } => {
+                    Reference::Permutation.at(variable.index, offset)
+                }
                 ExtEntry::Challenge => Reference::Challenge.at(variable.index, 0),
                 ExtEntry::PermutationValue => Reference::Terminal.at(variable.index, 0),
             },

@@ -23,7 +23,11 @@ pub(crate) struct SymbolicConstraints<X: Fields> {
 impl<X: Fields> SymbolicConstraints<X> {
     /// The highest degree, as Plonky3 counts it for `rows` rows and periodic columns of `periods`.
     pub(super) fn degree(&self, rows: usize, periods: &[usize]) -> usize {
-        highest_degree(&self.base, rows, periods).max(highest_degree(&self.extension, rows, periods))
+        highest_degree(&self.base, rows, periods).max(highest_degree(
+            &self.extension,
+            rows,
+            periods,
+        ))
     }
 }
 

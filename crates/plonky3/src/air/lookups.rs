@@ -69,4 +69,3 @@ fn periodic(index: usize) -> Error {
     );
     Error::new(ErrorKind::Unsupported, message)
 }
-

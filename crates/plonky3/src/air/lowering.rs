@@ -84,7 +84,9 @@ impl<'a, X: Fields> Visitor<'a, ExtLeaf<X::Val, X::Challenge>> for Lowering<'a, 
             ExtLeaf::ExtVariable(variable) => match variable.entry {
                 ExtEntry::Challenge => builder.challenge(variable.index),
                 ExtEntry::PermutationValue => builder.terminal(variable.index),
-                ExtEntry::Permutation { offset } => builder.permutation(row(offset), variable.index),
+                ExtEntry::Permutation { offset } => {
+                    builder.permutation(row(offset), variable.index)
+                }
             },
         }
     }

@@ -74,4 +74,3 @@ pub(super) fn walk<'a, L, V: Visitor<'a, L>>(
     }
     values.pop().expect("an expression has a value")
 }
-

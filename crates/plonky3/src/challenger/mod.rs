@@ -93,7 +93,12 @@ impl<F: Plonky3Field> AnyChallenger<F> {
 
 impl<F: Plonky3Field> Clone for AnyChallenger<F> {
     fn clone(&self) -> Self {
-        Self { sponge: self.sponge.boxed(), grinder: self.grinder.clone(), faster: self.faster.clone(), error: self.error.clone() }
+        Self {
+            sponge: self.sponge.boxed(),
+            grinder: self.grinder.clone(),
+            faster: self.faster.clone(),
+            error: self.error.clone(),
+        }
     }
 }
 

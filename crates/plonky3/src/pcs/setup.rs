@@ -65,8 +65,12 @@ impl<F: Plonky3Field> Setup<F> {
     ) -> Result<Self> {
         let FriParameters { log_blowup, log_final_poly_len, max_log_arity, num_queries, .. } =
             parameters;
-        let fri =
-            provium_stark::FriParameters { log_blowup, log_final_poly_len, max_log_arity, num_queries };
+        let fri = provium_stark::FriParameters {
+            log_blowup,
+            log_final_poly_len,
+            max_log_arity,
+            num_queries,
+        };
         let scheme = Scheme::new(input_tree, fri_tree, fri)?;
         check_bits::<F>(parameters.batch_proof_of_work_bits)?;
         check_bits::<F>(parameters.commit_proof_of_work_bits)?;
@@ -143,7 +147,8 @@ impl<F: Plonky3Field> Setup<F> {
             if self.device.as_cpu().is_some() {
                 return Ok(from_native_slice(&lde.into_slice().into_host()?[..rows * width]).into());
             }
-            Ok(from_native_vec(commitment.download(&self.device.new_stream()?, index, rows)?).into())
+            Ok(from_native_vec(commitment.download(&self.device.new_stream()?, index, rows)?)
+                .into())
         };
         if domain.shift() == F::GENERATOR && domain.size() <= lde.rows() {
             return Ok(RowMajorMatrixCow::new(prefix(domain.size())?, width));
@@ -181,7 +186,8 @@ pub(super) fn split_quotient<F: Plonky3Field>(
     evaluations(&quotient)?;
     let (domain, values) = quotient;
     if !chunks.is_power_of_two() || chunks > domain.size() {
-        let message = format!("commit: {} rows cannot be split into {chunks} chunks", domain.size());
+        let message =
+            format!("commit: {} rows cannot be split into {chunks} chunks", domain.size());
         return Err(Error::invalid(message));
     }
     Ok(domain.split_domains(chunks).into_iter().zip(domain.split_evals(chunks, values)).collect())

@@ -260,7 +260,9 @@ impl<'a, SC: DeviceConfig> Batch<'a, SC> {
         let transcript = BatchTranscript::<FieldsOf<SC>> {
             parameters: &Translate::setup(self.config).parameters,
             lookups,
-            preprocessed_cap: preprocessed.as_ref().map(|all| Translate::<SC>::cap(&all.commitment)),
+            preprocessed_cap: preprocessed
+                .as_ref()
+                .map(|all| Translate::<SC>::cap(&all.commitment)),
             lookup_pow_bits: self.config.lookup_proof_of_work_bits(),
             ood_pow_bits: self.config.ood_proof_of_work_bits(),
         };

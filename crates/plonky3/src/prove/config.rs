@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use p3_batch_stark::config::{Commitment as StockCommitment, PcsProof as OpeningProof};
 use p3_uni_stark::{StarkConfig, StarkGenericConfig};
-use provium_stark::Commitment;
 use provium::DeviceStream;
+use provium_stark::Commitment;
 
 use crate::challenger::{AnyChallenger, Cap};
 use crate::field::Fields;

@@ -84,7 +84,8 @@ fn table<SC: DeviceConfig>(
     preprocessed: Option<&PreprocessedProverData<SC>>,
 ) -> Result<Table<Native<SC>>> {
     let _span = tracing::info_span!("evaluate_air").entered();
-    let given = preprocessed.map(|data| Preprocessed { width: data.width, log_rows: data.degree_bits });
+    let given =
+        preprocessed.map(|data| Preprocessed { width: data.width, log_rows: data.degree_bits });
     let shape = air::shape(air, log_rows, given)?;
     let mut builder = SymbolicAirBuilder::new(air::layout(&shape));
     air.eval(&mut builder);
@@ -206,11 +207,17 @@ impl<'a, SC: DeviceConfig> OneAir<'a, SC> {
             device: &setup.device,
             scheme: &setup.scheme,
             tables: slice::from_ref(self.table),
-            preprocessed: self.preprocessed.map(|data| Translate::<SC>::committed(&data.prover_data)),
+            preprocessed: self
+                .preprocessed
+                .map(|data| Translate::<SC>::committed(&data.prover_data)),
         }
     }
 
-    fn prove(&self, trace: Matrix<'_, Elements<SC>>, public_values: &[Val<SC>]) -> Result<Proof<SC>> {
+    fn prove(
+        &self,
+        trace: Matrix<'_, Elements<SC>>,
+        public_values: &[Val<SC>],
+    ) -> Result<Proof<SC>> {
         let witness = Witness { trace, public_values: Val::<SC>::as_native(public_values) };
         self.statement().prove(&[witness], &|stages| self.run(stages))
     }

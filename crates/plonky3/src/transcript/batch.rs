@@ -45,7 +45,11 @@ impl<X: Fields> BatchTranscript<'_, X> {
         let mut running = Running {
             stock: BatchProverTranscript::new(&mut challenger, shape),
             batch: self,
-            public_values: stages.public_values().iter().map(|one| from_native_slice(one)).collect(),
+            public_values: stages
+                .public_values()
+                .iter()
+                .map(|one| from_native_slice(one))
+                .collect(),
             witnesses: Witnesses::default(),
         };
         running.stock.instance_bindings(&each(|shape| shape.log_rows));

@@ -238,7 +238,8 @@ impl<E: ExtensionField> Automorphism<E> {
     /// the monomials span that subfield.
     fn coefficients_that_vanish(&self, degree: usize) -> impl Iterator<Item = usize> {
         let trace = |exponent| {
-            let orbit = std::iter::successors(Some(E::monomial(exponent)), |&x| Some(self.image(x)));
+            let orbit =
+                std::iter::successors(Some(E::monomial(exponent)), |&x| Some(self.image(x)));
             orbit.take(E::DEGREE / degree).fold(E::zero(), |sum, conjugate| sum + conjugate)
         };
         let traces: Vec<E> = (0..E::DEGREE).map(trace).collect();

@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 use provium::__private::air::{
-    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink, SourceMatrix,
+    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink,
+    SourceMatrix,
 };
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Result};

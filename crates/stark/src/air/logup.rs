@@ -146,7 +146,8 @@ impl<E: ExtensionField> LogUp<E> {
         let matrix = Matrix::column_major(&columns, rows, columns.len() / rows)?;
         let sources = [SourceMatrix { matrix, log_repeats: 0 }];
         let subgroup = self.rows(Order::Natural);
-        let mut trace = self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
+        let mut trace =
+            self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
 
         // The first columns hold each row's own sum, and become the running sum.
         let mut running_sum = terminal.running_sum.into_coefficients();
@@ -154,9 +155,13 @@ impl<E: ExtensionField> LogUp<E> {
         for index in 0..E::DEGREE {
             let mut sums = trace.slice_mut(index * rows..(index + 1) * rows)?;
             let last = rows - 1..;
-            stream.copy(sums.as_slice().slice(last.clone())?, last_row.reborrow().slice(index..=index)?)?;
+            stream.copy(
+                sums.as_slice().slice(last.clone())?,
+                last_row.reborrow().slice(index..=index)?,
+            )?;
             stream.backend().scan(stream, sums.reborrow(), Sum, Prefix::Exclusive)?;
-            stream.copy(sums.as_slice().slice(last)?, running_sum.reborrow().slice(index..=index)?)?;
+            stream
+                .copy(sums.as_slice().slice(last)?, running_sum.reborrow().slice(index..=index)?)?;
         }
         Ok(trace)
     }

@@ -59,7 +59,10 @@ impl<E: ExtensionField> Quotient<E> {
 }
 
 /// The selectors on the quotient's coset. They are not normalised.
-fn selectors<E: ExtensionField>(builder: &mut GraphBuilder<E>, domain: QuotientDomain) -> Selectors {
+fn selectors<E: ExtensionField>(
+    builder: &mut GraphBuilder<E>,
+    domain: QuotientDomain,
+) -> Selectors {
     let power = builder.powers(domain::generator(domain.log_rows()));
     let shift = builder.constant(E::Base::COSET_SHIFT);
     let point = builder.mul(power, shift);

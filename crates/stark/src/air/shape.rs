@@ -37,7 +37,8 @@ impl Shape {
             (self.periodic_columns, "periodic columns"),
             (self.public_values, "public values"),
         ];
-        let cause = if let Some((count, what)) = counts.iter().find(|(count, _)| *count > MAX_COUNT) {
+        let cause = if let Some((count, what)) = counts.iter().find(|(count, _)| *count > MAX_COUNT)
+        {
             format!("the AIR has {count} {what}, and the limit is {MAX_COUNT}")
         } else if self.width == 0 {
             "the AIR has no columns".into()

@@ -232,7 +232,8 @@ pub(super) mod tests {
             };
             let periodic_columns = &[vec![KoalaBear::new(1); period]];
             let constraints = Box::new(Equals(constant));
-            Table::new(&device, Air { name, shape, degree: 1, periodic_columns, constraints }).unwrap()
+            Table::new(&device, Air { name, shape, degree: 1, periodic_columns, constraints })
+                .unwrap()
         };
         let tables = [("a", 2, 5), ("a", 2, 5), ("b", 2, 5), ("a", 8, 5), ("a", 2, 6)]
             .map(|(name, period, constant)| table(name, period, constant));

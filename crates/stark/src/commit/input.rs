@@ -62,7 +62,8 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
     ///
     /// As for [`NttBackend::lde`](provium::NttBackend::lde).
     pub fn write_lde(&self, stream: &DeviceStream, output: MatrixMut<'_, F>) -> Result<()> {
-        let absent = || Error::invalid("commit: only a GPU's dry run takes a matrix without values");
+        let absent =
+            || Error::invalid("commit: only a GPU's dry run takes a matrix without values");
         let values = self.values.ok_or_else(absent)?;
         let transposed = OwnedMatrix::unless_in(output.layout(), stream, values)?;
         let values = transposed.as_ref().map_or(values, OwnedMatrix::view);

@@ -200,8 +200,9 @@ impl<F: StarkField> Commitment<F> {
         let input = Evaluations::of_lde(lde);
         let rows = 1 << input.log_lde_rows(log_blowup)?;
         // SAFETY: every cell is written below, or the matrix is dropped.
-        let mut larger =
-            unsafe { OwnedMatrix::uninit(stream, rows, lde.columns(), lde.layout(), "larger LDE") }?;
+        let mut larger = unsafe {
+            OwnedMatrix::uninit(stream, rows, lde.columns(), lde.layout(), "larger LDE")
+        }?;
         input.write_lde(stream, larger.view_mut())?;
         Ok(CosetValues::Extended(larger))
     }

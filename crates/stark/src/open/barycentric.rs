@@ -30,7 +30,8 @@ pub(super) fn evaluate<E: ExtensionField>(
             let factor = (point * (point.power(rows) - shift_power.into())).scale(divisor);
             sums.iter().map(|&sum| sum * factor).collect()
         };
-        values.push(claim.points.iter().zip(own.chunks(claim.lde.columns())).map(at_point).collect());
+        values
+            .push(claim.points.iter().zip(own.chunks(claim.lde.columns())).map(at_point).collect());
     }
     Ok(values)
 }
@@ -55,7 +56,8 @@ fn weighted_sums<E: ExtensionField>(claims: &Claims<'_, E>, log_blowup: usize) -
             });
             let output;
             (output, rest) = rest.split_at(2 * lde.columns())?;
-            let step = BarycentricSums { matrix: lde, rows: lde.rows() >> log_blowup, weights, output };
+            let step =
+                BarycentricSums { matrix: lde, rows: lde.rows() >> log_blowup, weights, output };
             stream.backend().fri_step(stream, FriStep::BarycentricSums(step))?;
         }
     }

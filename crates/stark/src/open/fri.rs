@@ -78,7 +78,10 @@ fn schedule<E: ExtensionField>(
 }
 
 /// A codeword as the matrix whose rows are its leaves.
-fn leaves<E: ExtensionField>(codeword: &Buffer<E>, log_arity: usize) -> Result<Matrix<'_, E::Base>> {
+fn leaves<E: ExtensionField>(
+    codeword: &Buffer<E>,
+    log_arity: usize,
+) -> Result<Matrix<'_, E::Base>> {
     let cells = Slice::from(codeword).into_coefficients();
     Matrix::row_major(cells, codeword.len() >> log_arity, E::DEGREE << log_arity)
 }

@@ -1,126 +1,152 @@
-//! Encodes a program for the kernel, with one job's scalars, weights and addresses in place.
+//! Encodes a program as the kernel's bytecode, with one job's uniform values, powers of alpha and
+//! addresses in place.
 
+use provium_core::__private::ExtensionField;
 use provium_core::__private::air::{
-    Cell, Compute, MAX_BATCH, MAX_PARTS, Operand, Operands, Place, Program, Row, Sign, Step,
+    AirOperands, Argument, Cell, Compute, Instruction, MAX_BATCH, MAX_PARTS, Place, Program, Row,
+    Sign,
 };
-use provium_core::{NttField, Order};
-use provium_kernels::air::{Entry, IMMEDIATE, SLOT_BYTES, VECTOR_BYTES, WINDOW, flag};
+use provium_core::{Order, Poseidon2Field};
+use provium_kernels::air::{
+    self as kernel, AFTER_AT, BATCH_FLAGS_AT, BEFORE_AT, Entry, FACTOR_AT, GET_AT, IMMEDIATE,
+    LOG_REPEATS_AT, SLOT_BYTES, VECTOR_BYTES, WINDOW, flag,
+};
 
-use crate::ops::fields;
-
-/// The number of entries: each part's instructions, weights and end, and what the last fetch reads.
-pub(super) fn len(program: &Program) -> usize {
-    program.parts().iter().map(|part| part.len() + 1).sum::<usize>() + program.folds() + WINDOW
+/// The entries that a power of alpha fills.
+const fn alpha_entries<E>() -> usize {
+    size_of::<E>().div_ceil(size_of::<Entry>())
 }
 
-pub(super) struct Linker<'a, F: NttField> {
-    program: &'a Program,
-    operands: &'a Operands<'a, F>,
-    spills: u64,
+/// The number of entries: each part's instructions, powers of alpha and end, and what the last fetch
+/// reads.
+pub(super) fn len<E>(program: &Program) -> usize {
+    let instructions: usize = program.parts().iter().map(|part| part.len() + 1).sum();
+    instructions + program.folds() * alpha_entries::<E>() + WINDOW
 }
 
-/// An instruction whose bytes 2 to 6 are `bytes`.
-fn entry(flags: u32, [b2, b3, b4, b5, b6]: [u8; 5], immediate: u64) -> Entry {
-    let head = flags | u32::from_le_bytes([0, 0, b2, b3]);
-    [head, u32::from_le_bytes([b4, b5, b6, 0]), immediate as u32, (immediate >> 32) as u32]
+pub(super) struct Linker<'a, E: ExtensionField> {
+    pub program: &'a Program,
+    pub operands: &'a AirOperands<'a, E>,
+    /// The address of the first warp's spilled values.
+    pub spills: u64,
 }
 
-/// The canonical word that stores an element of a small field.
-fn word<F: NttField>(element: F) -> u64 {
-    match size_of::<F>() {
-        4 => fields::stored(element)[0],
-        _ => element.to_limbs()[0],
-    }
+/// An instruction of one entry, with no arguments.
+fn plain(flags: u16, slot: u8, immediate: u64) -> kernel::Instruction {
+    kernel::Instruction { flags, slot, arguments: [0; 4], len: 1, immediate }
 }
 
-impl<'a, F: NttField> Linker<'a, F> {
-    /// `spills` is the address of the first warp's spilled values.
-    pub fn new(program: &'a Program, operands: &'a Operands<'a, F>, spills: u64) -> Self {
-        Self { program, operands, spills }
-    }
-
+impl<E: ExtensionField> Linker<'_, E> {
     /// The entries, and the position of each part's first.
     pub fn link(&self) -> (Vec<Entry>, [usize; MAX_PARTS]) {
-        let (mut entries, mut starts) = (Vec::with_capacity(len(self.program)), [0; MAX_PARTS]);
+        let mut entries = Vec::with_capacity(len::<E>(self.program));
+        let mut starts = [0; MAX_PARTS];
+        let is_load = |instruction: &Instruction| matches!(instruction, Instruction::Load(..));
         for (part, start) in self.program.parts().iter().zip(&mut starts) {
             *start = entries.len();
-            let are_loads = |a: &Step, b: &Step| matches!((a, b), (Step::Load(..), Step::Load(..)));
-            for batch in part.chunk_by(are_loads).flat_map(|run| run.chunks(MAX_BATCH)) {
-                let first = entries.len();
-                batch.iter().for_each(|step| self.encode(step, &mut entries));
-                entries[first][1] |= ((entries.len() - first) as u32) << 24;
-                if let Step::Load(..) = batch[0] {
-                    let flags =
-                        entries[first..].iter().fold(0, |flags, entry| flags | entry[0] & 0xff);
-                    entries[first][1] |= flags << 8;
+            for run in part.chunk_by(|a, b| is_load(a) && is_load(b)) {
+                if is_load(&run[0]) {
+                    run.chunks(MAX_BATCH).for_each(|batch| self.push_batch(batch, &mut entries));
+                } else {
+                    self.push_one(&run[0], &mut entries);
                 }
             }
-            entries.push(entry(flag::END, [0; 5], 0));
+            entries.push(plain(flag::END, 0, 0).to_entry());
         }
-        entries.extend([[0; 4]; WINDOW]);
+        entries.extend([Entry::default(); WINDOW]);
         (entries, starts)
     }
 
-    fn encode(&self, step: &Step, entries: &mut Vec<Entry>) {
-        let spilled = |index: u32| self.spills + u64::from(index) * SLOT_BYTES as u64;
-        entries.push(match *step {
-            Step::Compute(ref compute) => self.compute(compute),
-            Step::Load(slot, Place::Cell(cell)) => self.load(slot, cell),
-            Step::Load(slot, Place::Spill(index)) => {
-                entry(flag::LOAD | flag::SPILLED, [slot, 0, 0, 0, 0], spilled(index))
+    /// The kernel decodes only the first load of a batch, which tells it of the others.
+    fn push_batch(&self, loads: &[Instruction], entries: &mut Vec<Entry>) {
+        let mut batch = [kernel::Instruction::default(); MAX_BATCH];
+        let batch = &mut batch[..loads.len()];
+        batch.iter_mut().zip(loads).for_each(|(encoded, load)| *encoded = self.encode(load));
+        batch[0].len = loads.len() as u8;
+        batch[0].arguments[BATCH_FLAGS_AT] =
+            batch.iter().fold(0, |all, load| all | load.flags as u8);
+        entries.extend(batch.iter().map(|load| load.to_entry()));
+    }
+
+    fn push_one(&self, instruction: &Instruction, entries: &mut Vec<Entry>) {
+        let mut encoded = self.encode(instruction);
+        let Instruction::Compute(Compute { fold: Some(index), .. }) = *instruction else {
+            return entries.push(encoded.to_entry());
+        };
+        encoded.len += alpha_entries::<E>() as u8;
+        entries.push(encoded.to_entry());
+        let word_bytes = size_of::<E::Base>();
+        let coefficients = self.operands.alpha_powers[index as usize].coefficients();
+        for part in coefficients.chunks(size_of::<Entry>() / word_bytes) {
+            let mut entry = Entry::default();
+            for (bytes, coefficient) in entry.chunks_exact_mut(word_bytes).zip(part) {
+                bytes.copy_from_slice(&coefficient.canonical_word().to_le_bytes()[..word_bytes]);
             }
-            Step::Spill(slot, index) => entry(flag::SPILL, [slot, 0, 0, 0, 0], spilled(index)),
-            Step::Invert => entry(flag::INVERT, [0; 5], 0),
-            Step::Raise => entry(flag::RAISE, [0; 5], 0),
-            Step::Store(column) => {
-                let column = self.program.sum_columns::<F>() + column as usize;
-                let offset = (column * size_of::<F>()) << self.operands.rows.log_cycle;
-                entry(flag::STORE, [0; 5], self.operands.output.region().address() + offset as u64)
-            }
-        });
-        if let Step::Compute(Compute { weight: Some(index), .. }) = *step {
-            let (degree, words) = (VECTOR_BYTES / size_of::<F>(), size_of::<F>() / 4);
-            let weight = &self.operands.weights[index as usize * degree..];
-            entries.push(std::array::from_fn(|i| {
-                (word(weight[i / words]) >> (i % words * 32)) as u32
-            }));
+            entries.push(entry);
         }
     }
 
-    fn compute(&self, compute: &Compute) -> Entry {
-        let Compute { get, before, factor, after, keep, weight, scalar } = *compute;
-        let sign = |term: Option<(Sign, Operand)>| match term {
+    fn encode(&self, instruction: &Instruction) -> kernel::Instruction {
+        let spilled = |index: u32| self.spills + u64::from(index) * SLOT_BYTES as u64;
+        match *instruction {
+            Instruction::Compute(ref compute) => self.compute(compute),
+            Instruction::Load(slot, Place::Cell(cell)) => self.load(slot, cell),
+            Instruction::Load(slot, Place::Spill(index)) => {
+                plain(flag::LOAD | flag::SPILLED, slot, spilled(index))
+            }
+            Instruction::Spill(slot, index) => plain(flag::SPILL, slot, spilled(index)),
+            Instruction::Invert => plain(flag::INVERT, 0, 0),
+            Instruction::Raise => plain(flag::RAISE, 0, 0),
+            Instruction::Store(column) => {
+                let column = self.program.sum_columns::<E>() + column as usize;
+                let offset = (column * size_of::<E::Base>()) << self.operands.cosets.log_size;
+                plain(flag::STORE, 0, self.operands.output.region().address() + offset as u64)
+            }
+        }
+    }
+
+    fn compute(&self, compute: &Compute) -> kernel::Instruction {
+        let Compute { get, before, factor, after, keep, fold, uniform } = *compute;
+        let sign = |term: Option<(Sign, Argument)>| match term {
             None => 0,
             Some((Sign::Plus, _)) => flag::PLUS,
             Some((Sign::Minus, _)) => flag::MINUS,
             Some((Sign::From, _)) => flag::FROM,
         };
-        let flags = flag::GET * u32::from(get.is_some())
+        let flags = flag::GET * u16::from(get.is_some())
             + flag::BEFORE * sign(before)
-            + flag::FACTOR * u32::from(factor.is_some())
+            + flag::FACTOR * u16::from(factor.is_some())
             + flag::AFTER * sign(after)
-            + flag::KEEP * u32::from(keep.is_some())
-            + flag::WEIGHT * u32::from(weight.is_some());
-        let (before, after) = (before.map(|term| term.1), after.map(|term| term.1));
-        let bytes = [keep.map(Operand::Slot), get, before, factor, after].map(|at| match at {
-            Some(Operand::Slot(slot)) => slot,
+            + flag::KEEP * u16::from(keep.is_some())
+            + flag::FOLD * u16::from(fold.is_some());
+        let slot = |argument: Option<Argument>| match argument {
+            Some(Argument::Slot(slot)) => slot,
             _ => IMMEDIATE,
-        });
-        entry(flags, bytes, scalar.map_or(0, |index| word(self.operands.scalars[index as usize])))
+        };
+        let uniform = uniform.map(|index| self.operands.uniforms[index as usize].canonical_word());
+        let mut encoded = plain(flags, keep.unwrap_or(0), uniform.unwrap_or(0));
+        encoded.arguments[GET_AT] = slot(get);
+        encoded.arguments[BEFORE_AT] = slot(before.map(|(_, argument)| argument));
+        encoded.arguments[FACTOR_AT] = slot(factor);
+        encoded.arguments[AFTER_AT] = slot(after.map(|(_, argument)| argument));
+        encoded
     }
 
-    fn load(&self, slot: u8, cell: Cell) -> Entry {
-        let (rows, source) = (self.operands.rows, self.operands.sources[usize::from(cell.source)]);
-        let offset = cell.column as usize * source.matrix.rows() * size_of::<F>();
+    fn load(&self, slot: u8, cell: Cell) -> kernel::Instruction {
+        let cosets = self.operands.cosets;
+        let source = self.operands.sources[usize::from(cell.source)];
+        let offset = cell.column as usize * source.matrix.rows() * size_of::<E::Base>();
         let address = source.matrix.into_slice().region().address() + offset as u64;
         let is_next = cell.row == Row::Next;
         let is_vector = address.is_multiple_of(VECTOR_BYTES as u64)
-            && size_of::<F>() << rows.log_cycle >= VECTOR_BYTES
+            && size_of::<E::Base>() << cosets.log_size >= VECTOR_BYTES
             && source.log_repeats == 0
-            && (!is_next || rows.order == Order::BitReversed);
+            && (!is_next || cosets.order == Order::BitReversed);
         let flags = flag::LOAD
-            + flag::NEXT_ROW * u32::from(is_next)
-            + flag::SCATTERED * u32::from(!is_vector);
-        entry(flags, [slot, 0, source.log_repeats as u8, 0, 0], address)
+            + flag::NEXT_ROW * u16::from(is_next)
+            + flag::SCATTERED * u16::from(!is_vector);
+        let mut encoded = plain(flags, slot, address);
+        encoded.arguments[LOG_REPEATS_AT] = source.log_repeats as u8;
+        encoded
     }
 }

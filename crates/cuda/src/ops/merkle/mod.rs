@@ -58,7 +58,9 @@ fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
     let half = permutation.full_constants().len() / 2;
     let radix = fields::montgomery_radix::<F>();
     let folded = |start: usize| {
-        let mut later = permutation.unmixed_constants()[start..start + half].chunks(width).skip(1);
+        let mut later = permutation.constants_before_external_layer()[start..start + half]
+            .chunks(width)
+            .skip(1);
         std::array::from_fn(|_| words(later.next().unwrap_or_default(), radix))
     };
     let entry = |start: usize| words(&permutation.full_constants()[start..start + width], F::one());
