@@ -61,7 +61,7 @@ impl Family {
 
         let mut code = format!("namespace {} {{\n", self.namespace);
         for condition in conditions {
-            writeln!(code, "static_assert({condition});").unwrap();
+            writeln!(code, "static_assert({condition}, {condition:?});").unwrap();
         }
         code + "}\n"
     }
@@ -90,7 +90,9 @@ impl Family {
         if output.status.success() {
             return Ok(());
         }
-        Err(String::from_utf8_lossy(&output.stderr).into_owned())
+        // Each instance of a kernel repeats the same errors.
+        let report = String::from_utf8_lossy(&output.stderr);
+        Err(report.lines().take(40).collect::<Vec<_>>().join("\n"))
     }
 }
 
