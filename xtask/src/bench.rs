@@ -40,7 +40,8 @@ pub fn build(cpu: &str, backends: Backends) -> Result<PathBuf> {
 pub fn build_peers() -> Result<PathBuf> {
     let nvcc = toolkit::ensure_nvcc()?;
     let mut build = cargo::command();
-    build.args(["build", "--manifest-path", "peers/Cargo.toml", "--target-dir", "target/peers"]);
+    build.args(["build", "--manifest-path", "tests/peers/Cargo.toml"]);
+    build.args(["--target-dir", "target/peers"]);
     // Only sppark's headers are wanted, and with a compiler its build script would probe for a GPU.
     build.env("NVCC", "off").env("PEERS_NVCC", nvcc.path);
     let out_dirs = cargo::build(&mut build)?.out_dirs;

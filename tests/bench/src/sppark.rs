@@ -1,4 +1,4 @@
-//! sppark's transforms, through the libraries that the package `peers` builds.
+//! sppark's transforms, through the libraries that `tests/peers` builds.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::work::Work;
 /// this, and the best count is taken.
 const STREAM_COUNTS: [u32; 4] = [1, 2, 4, 8];
 
-/// `Job` in `peers/shim.cu`.
+/// `Job` in `tests/peers/shim.cu`.
 #[repr(C)]
 struct Job {
     operation: u32,
@@ -29,7 +29,7 @@ struct Job {
 /// `NULL`, or the message of an error.
 type Status = *const c_char;
 
-/// The functions of `peers/shim.cu`, which says what they do.
+/// The functions of `tests/peers/shim.cu`, which says what they do.
 struct Shim {
     load: unsafe extern "C" fn(&Job, *const c_void, usize) -> Status,
     run: unsafe extern "C" fn(u32, &mut f32) -> Status,
