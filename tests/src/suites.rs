@@ -14,7 +14,6 @@ mod global_trace;
 #[cfg(feature = "cuda")]
 mod gpus;
 mod groth16;
-mod harness;
 mod large;
 mod msm;
 mod ntt;
@@ -27,11 +26,16 @@ mod toolkit;
 mod vector;
 mod vector_files;
 
-use harness::Trial;
+use provium_harness::{self as harness, Trial};
 use provium_tool::{for_each_field, for_each_group, sha256, sha256_of_values};
 
+/// After `--tool` the program is the tool, so that a bundle holds the kernels once for both.
 fn main() -> std::process::ExitCode {
-    harness::run(trials)
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next() {
+        Some(first) if first == "--tool" => provium_tool::main(arguments),
+        _ => harness::run(trials),
+    }
 }
 
 /// Every trial, in the order in which they start.

@@ -40,7 +40,9 @@ enum Task {
     )]
     Demo(Forwarded),
     /// Runs every test that this machine can run, and says which it could not
-    #[command(override_usage = "cargo xtask test [--release] [FILTER] [--skip FILTER] [--list]")]
+    #[command(
+        override_usage = "cargo xtask test [--only SUBJECT] [--release] [FILTER] [--skip FILTER] [--list]"
+    )]
     Test(Forwarded),
     /// Compiles the kernels, and reports their registers, shared memory and spills
     BuildKernels(kernels::Options),
@@ -73,6 +75,23 @@ impl Forwarded {
     /// Removes `flag`, and says whether it was there.
     fn take_flag(&mut self, flag: &str) -> bool {
         self.arguments.extract_if(.., |argument| argument == flag).count() > 0
+    }
+
+    /// Removes `option` with its value, which follows it after a space or `=`, and gives the value.
+    fn take_value(&mut self, option: &str) -> Result<Option<OsString>> {
+        for index in 0..self.arguments.len() {
+            let argument = self.arguments[index].to_string_lossy().into_owned();
+            let Some(rest) = argument.strip_prefix(option) else { continue };
+            if let Some(value) = rest.strip_prefix('=') {
+                self.arguments.remove(index);
+                return Ok(Some(value.into()));
+            }
+            if rest.is_empty() {
+                ensure!(index + 1 < self.arguments.len(), "{option} needs a value");
+                return Ok(self.arguments.drain(index..=index + 1).next_back());
+            }
+        }
+        Ok(None)
     }
 }
 

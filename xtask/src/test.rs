@@ -1,4 +1,4 @@
-//! `test`: the whole workspace, with the CUDA backend if nvcc can be had.
+//! `test`: the whole workspace or one subject, with the CUDA backend if nvcc can be had.
 
 use std::io::{BufRead, BufReader};
 use std::process::{ExitCode, Stdio};
@@ -10,6 +10,7 @@ use crate::{Forwarded, toolkit};
 
 pub fn run(mut forwarded: Forwarded) -> Result<ExitCode> {
     let profile = if forwarded.take_flag("--release") { Profile::Release } else { Profile::Test };
+    let subject = forwarded.take_value("--only")?;
     forwarded.take_flag("--");
     let mut not_run = Vec::new();
     let mut cargo = match toolkit::ensure_nvcc() {
@@ -21,6 +22,9 @@ pub fn run(mut forwarded: Forwarded) -> Result<ExitCode> {
             cargo
         }
     };
+    if let Some(subject) = subject {
+        cargo.arg("--test").arg(subject);
+    }
     cargo.args(["--no-fail-fast", "--"]).args(&forwarded.arguments);
 
     let mut child = cargo.stdout(Stdio::piped()).spawn().context("Cargo cannot be run")?;
@@ -47,6 +51,20 @@ fn ignored(line: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_subject_is_taken_from_any_place() {
+        let take = |line: &str| {
+            let mut forwarded = Forwarded { arguments: line.split(' ').map(Into::into).collect() };
+            let subject = forwarded.take_value("--only").map_err(|error| error.to_string())?;
+            Ok((subject, forwarded.arguments))
+        };
+        for line in ["--only starks keccak", "keccak --only starks", "keccak --only=starks"] {
+            assert_eq!(take(line), Ok((Some("starks".into()), vec!["keccak".into()])));
+        }
+        assert_eq!(take("--only-this"), Ok((None, vec!["--only-this".into()])));
+        assert_eq!(take("keccak --only"), Err("--only needs a value".to_owned()));
+    }
 
     #[test]
     fn only_ignored_tests_are_listed() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::{Result, anyhow, ensure};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::driver::{self, Failure};
@@ -62,6 +63,22 @@ impl Emulator {
     /// What the driver has done since it was reset.
     pub fn counters(&self) -> Counters {
         driver::lock().counters
+    }
+
+    /// Adds the faults and leaks to the `outcome` of some work, whose backends are closed.
+    pub fn judge<T>(self, outcome: Result<T>) -> Result<T> {
+        let faults: Vec<_> = self.faults().iter().map(ToString::to_string).collect();
+        if !faults.is_empty() {
+            let found = format!("the emulator found:\n  {}\n", faults.join("\n  "));
+            return Err(match outcome {
+                Ok(_) => anyhow!(found),
+                Err(error) => error.context(found),
+            });
+        }
+        let value = outcome?;
+        let leaks = self.leaks();
+        ensure!(leaks.is_empty(), "the emulator found {leaks:?}");
+        Ok(value)
     }
 }
 

@@ -1,23 +1,22 @@
 //! The commitment scheme, against `TwoAdicFriPcs` on one thread.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use p3_challenger::{CanObserve, CanSample, FieldChallenger};
-use p3_commit::{ExtensionMmcs, OpenedValues, Pcs as AnyPcs, UnivariateStarkPcs};
+use p3_challenger::CanSample;
+use p3_commit::{ExtensionMmcs, Pcs as AnyPcs, UnivariateStarkPcs};
 use p3_dft::Radix2Bowers;
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
 use p3_field::{Field, PrimeCharacteristicRing};
 use p3_fri::{FriParameters, TwoAdicFriPcs};
 use p3_matrix::Matrix as _;
-use p3_matrix::dense::RowMajorMatrix;
 use provium::prelude::*;
 use provium::{Device, Matrix, MatrixLayout, Slice};
 use provium_plonky3::{Pcs, Plonky3Field};
+use provium_stock::openings::{Evaluated, Opened, Openings};
 use provium_testkit::SplitMix64;
 
 use super::setups::{Cap, Challenge, FriMmcs, Narrow, Setup, Val, below, bytes, matrix};
 use crate::harness::{Rig, Target, private};
 
-/// The tests of whole proofs have the same type, so that it is compiled once.
 type Stock<S> = TwoAdicFriPcs<Val<S>, Radix2Bowers, <S as Setup>::Mmcs, FriMmcs<S>>;
 
 /// Either scheme.
@@ -36,19 +35,12 @@ impl<S: Setup, P> Scheme<S> for P where
 {
 }
 
-type Evaluated<S> = (Domain<Val<S>>, RowMajorMatrix<Val<S>>);
-
-/// Those of each matrix of a commitment.
-type Points<S> = Vec<Vec<Challenge<S>>>;
-
 /// Commitments that are opened together.
 pub struct Case<S: Setup> {
     pub fri: FriParameters<FriMmcs<S>>,
     cap_height: usize,
     has_known_challenger: bool,
-    pub commitments: Vec<Vec<Evaluated<S>>>,
-    /// For each matrix, which of three points it is opened at.
-    points: Vec<Vec<Vec<usize>>>,
+    openings: Openings<Val<S>>,
 }
 
 impl<S: Setup> Case<S> {
@@ -58,12 +50,14 @@ impl<S: Setup> Case<S> {
         let mut of_shape = |&(log_rows, columns): &(usize, usize)| {
             (domain(Val::<S>::ONE, log_rows), matrix(random, 1 << log_rows, columns))
         };
+        let commitments =
+            shapes.iter().map(|all| all.iter().map(&mut of_shape).collect()).collect();
+        let points = shapes.iter().map(|all| vec![vec![0, 1]; all.len()]).collect();
         Self {
             fri: FriParameters { max_log_arity: 2, batch_proof_of_work_bits: 2, ..S::fri() },
             cap_height: 0,
             has_known_challenger: true,
-            commitments: shapes.iter().map(|all| all.iter().map(&mut of_shape).collect()).collect(),
-            points: shapes.iter().map(|all| vec![vec![0, 1]; all.len()]).collect(),
+            openings: Openings { commitments, points },
         }
     }
 
@@ -96,7 +90,7 @@ impl<S: Setup> Case<S> {
             points.push((0..count).map(|_| lists[below(random, 6)].to_vec()).collect());
         }
         let (cap_height, has_known_challenger) = (below(random, 2), below(random, 4) > 0);
-        Self { fri, cap_height, has_known_challenger, commitments, points }
+        Self { fri, cap_height, has_known_challenger, openings: Openings { commitments, points } }
     }
 
     pub fn ours(&self, device: &Device) -> provium::Result<Pcs<S::Mmcs>> {
@@ -112,36 +106,21 @@ impl<S: Setup> Case<S> {
         TwoAdicFriPcs::new(Radix2Bowers, S::mmcs(self.cap_height), self.fri.clone())
     }
 
-    /// The challenger after the caps, and the points that it draws.
-    fn begin(&self, caps: &[Cap<S>]) -> (S::Challenger, Vec<Points<S>>) {
-        let mut challenger = S::challenger(self.has_known_challenger);
-        caps.iter().for_each(|cap| challenger.observe(cap.clone()));
-        let drawn: [Challenge<S>; 3] = std::array::from_fn(|_| challenger.sample_algebra_element());
-        let of_matrix = |list: &Vec<usize>| list.iter().map(|&index| drawn[index]).collect();
-        (challenger, self.points.iter().map(|all| all.iter().map(of_matrix).collect()).collect())
+    fn challenger(&self) -> S::Challenger {
+        S::challenger(self.has_known_challenger)
     }
 
     #[allow(clippy::type_complexity)]
     pub fn prove<P: Scheme<S>>(
         &self,
         pcs: &P,
-    ) -> Result<(Vec<Cap<S>>, OpenedValues<Challenge<S>>, P::Proof, Val<S>), P::ProverError> {
-        let committed = self.commitments.iter().map(|all| pcs.commit(all.clone()));
-        let (caps, data): (Vec<_>, Vec<_>) = committed.collect::<Result<_, _>>()?;
-        let (mut challenger, points) = self.begin(&caps);
-        let requests = data.iter().zip(points).map(Into::into).collect();
-        let (values, proof) = pcs.open(requests, &mut challenger)?;
-        Ok((caps, values, proof, challenger.sample()))
+    ) -> Result<Opened<Val<S>, Challenge<S>, Cap<S>, P::Proof>, P::ProverError> {
+        self.openings.prove(pcs, self.challenger())
     }
 
-    /// The caps, the values, the proof and the next sample of the stock serial prover.
-    pub fn wanted(&self) -> Result<Vec<u8>>
-    where
-        Self: Sync,
-    {
-        // Only the search for a witness depends on the number of threads.
-        let serial = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-        Ok(serial.install(|| self.prove(&self.stock()).map(|proved| bytes(&proved)))?)
+    /// The bytes of what the stock serial prover gives.
+    pub fn wanted(&self) -> Result<Vec<u8>> {
+        S::OPEN_STOCK(&self.openings, S::mmcs(self.cap_height), self.fri.clone(), self.challenger())
     }
 
     fn compare(&self, device: &Device) -> Result<()> {
@@ -154,14 +133,16 @@ impl<S: Setup> Case<S> {
     fn verify(&self, device: &Device) -> Result<()> {
         let ours = self.ours(device)?;
         let (caps, values, proof, sample) = self.prove(&ours)?;
-        let (mut challenger, points) = self.begin(&caps);
+        let mut challenger = self.challenger();
+        let points = self.openings.draw_points::<Challenge<S>, _>(&mut challenger, &caps);
         let mut claims = Vec::new();
         for (((cap, matrices), points), values) in
-            caps.into_iter().zip(&self.commitments).zip(points).zip(values)
+            caps.into_iter().zip(&self.openings.commitments).zip(points).zip(values)
         {
-            let of_matrix = |(((domain, _), points), values): ((&Evaluated<S>, Vec<_>), Vec<_>)| {
-                (*domain, points.into_iter().zip(values).collect::<Vec<_>>())
-            };
+            let of_matrix =
+                |(((domain, _), points), values): ((&Evaluated<Val<S>>, Vec<_>), Vec<_>)| {
+                    (*domain, points.into_iter().zip(values).collect::<Vec<_>>())
+                };
             claims.push(
                 (cap, matrices.iter().zip(points).zip(values).map(of_matrix).collect::<Vec<_>>())
                     .into(),
@@ -192,8 +173,8 @@ pub fn openings<S: Setup>(rig: &Rig) -> Result<()> {
         case.compare(&device).with_context(|| format!("case {index}"))?;
     }
     // A matrix that is opened nowhere still makes its height an input of FRI. No verifier accepts that.
-    let unopened =
-        Case::<S> { points: vec![vec![vec![0], vec![]]], ..Case::new(&[&[(4, 2), (2, 1)]]) };
+    let mut unopened = Case::<S>::new(&[&[(4, 2), (2, 1)]]);
+    unopened.openings.points = vec![vec![vec![0], vec![]]];
     ensure!(bytes(&unopened.prove(&unopened.ours(&device)?)?) == unopened.wanted()?, "no points");
     Ok(())
 }
@@ -212,10 +193,10 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
     case.compare(&device)?;
 
     let (ours, stream) = (case.ours(&device)?, device.stream());
-    let wanted = AnyPcs::<_, S::Challenger>::commit(&ours, case.commitments[0].clone())?.0;
+    let wanted = AnyPcs::<_, S::Challenger>::commit(&ours, case.openings.commitments[0].clone())?.0;
     for turn in 0..3 {
         let mut stored = Vec::new();
-        for (place, (_, matrix)) in (turn..).zip(&case.commitments[0]) {
+        for (place, (_, matrix)) in (turn..).zip(&case.openings.commitments[0]) {
             let (cells, layout) = match place % 2 {
                 0 => (matrix.values.clone(), MatrixLayout::RowMajor),
                 _ => (matrix.transpose().values, MatrixLayout::ColumnMajor),

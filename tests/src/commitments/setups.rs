@@ -5,22 +5,26 @@ use p3_challenger::{CanObserve, DuplexChallenger};
 use p3_commit::{ExtensionMmcs, Mmcs};
 use p3_field::Field;
 use p3_fri::FriParameters;
-use p3_goldilocks::{Goldilocks, Poseidon2Goldilocks, default_goldilocks_poseidon2_8};
-use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
+use p3_goldilocks::default_goldilocks_poseidon2_8;
+use p3_koala_bear::{Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_matrix::dense::RowMajorMatrix;
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_poseidon2::ExternalLayerConstants;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
 use provium_plonky3::{Duplex, Plonky3Field, Poseidon2Mmcs, RoundConstants};
+use provium_stock::configurations::{goldilocks, koalabear};
+use provium_stock::openings::{self, Open, WideChallenger, WideTree};
 use provium_testkit::{SplitMix64, edge_values};
 
 pub type Val<S> = <<S as Setup>::Mmcs as Poseidon2Mmcs>::Val;
 pub type Challenge<S> = <Val<S> as Plonky3Field>::Challenge;
 pub type FriMmcs<S> = ExtensionMmcs<Val<S>, Challenge<S>, <S as Setup>::Mmcs>;
 pub type Cap<S> = <<S as Setup>::Mmcs as Mmcs<Val<S>>>::Commitment;
+type OpenStock<S> = Open<Val<S>, Challenge<S>, <S as Setup>::Mmcs, <S as Setup>::Challenger>;
 
 pub trait Setup: Sized + 'static {
     const NAME: &'static str;
+    const OPEN_STOCK: OpenStock<Self>;
     type Mmcs: Poseidon2Mmcs;
     type Challenger: Duplex<Val<Self>> + CanObserve<Cap<Self>>;
 
@@ -60,8 +64,9 @@ pub struct Narrow;
 
 impl Setup for Narrow {
     const NAME: &'static str = "koalabear-16";
-    type Mmcs = Tree<KoalaBear, Poseidon2KoalaBear<16>, Poseidon2KoalaBear<16>, 16, 8, 8, 16>;
-    type Challenger = DuplexChallenger<KoalaBear, Poseidon2KoalaBear<16>, 16, 8>;
+    const OPEN_STOCK: OpenStock<Self> = openings::koalabear_16;
+    type Mmcs = koalabear::Tree;
+    type Challenger = koalabear::Challenger;
 
     fn mmcs(cap_height: usize) -> Self::Mmcs {
         let new = default_koalabear_poseidon2_16;
@@ -89,8 +94,9 @@ fn wide(seed: u64) -> Poseidon2BabyBear<24> {
 
 impl Setup for Wide {
     const NAME: &'static str = "babybear-24";
-    type Mmcs = Tree<BabyBear, Poseidon2BabyBear<24>, Poseidon2BabyBear<16>, 24, 16, 8, 16>;
-    type Challenger = DuplexChallenger<BabyBear, Poseidon2BabyBear<24>, 24, 16>;
+    const OPEN_STOCK: OpenStock<Self> = openings::babybear_24;
+    type Mmcs = WideTree;
+    type Challenger = WideChallenger;
 
     fn mmcs(cap_height: usize) -> Self::Mmcs {
         let nodes = TruncatedPermutation::new(default_babybear_poseidon2_16());
@@ -112,8 +118,9 @@ pub struct Word;
 
 impl Setup for Word {
     const NAME: &'static str = "goldilocks-8";
-    type Mmcs = Tree<Goldilocks, Poseidon2Goldilocks<8>, Poseidon2Goldilocks<8>, 8, 4, 4, 8>;
-    type Challenger = DuplexChallenger<Goldilocks, Poseidon2Goldilocks<8>, 8, 4>;
+    const OPEN_STOCK: OpenStock<Self> = openings::goldilocks_8;
+    type Mmcs = goldilocks::Tree;
+    type Challenger = goldilocks::Challenger;
 
     fn mmcs(cap_height: usize) -> Self::Mmcs {
         let new = default_goldilocks_poseidon2_8;

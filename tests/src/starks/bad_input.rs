@@ -10,13 +10,14 @@ use p3_lookup::Lookup;
 use provium::prelude::*;
 use provium::{ErrorKind, Matrix};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover, prove, prove_with_preprocessed};
+use provium_stock::airs::{AnyAir, Member, Single, parts};
+use provium_stock::bytes;
+use provium_stock::configurations::Settings;
+use provium_stock::random::{Plan, RandomAir};
 
-use super::airs::{AnyAir, Member, Single};
 use super::ensure_error;
 use super::equality::{compare, compare_batch};
 use super::provers::koalabear::{self, F};
-use super::provers::{Settings, bytes, parts};
-use super::random::{Plan, RandomAir};
 use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {

@@ -4,12 +4,14 @@ use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
 use provium::{Device, Matrix, MatrixLayout, MatrixMut, NttField};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover};
-use provium_testkit::SplitMix64;
+use provium_stock::airs::{AnyAir, Member, Single, parts};
+use provium_stock::bytes;
+use provium_stock::configurations::Settings;
+use provium_stock::provers::Stock;
+use provium_stock::random::{Plan, Random};
 use rayon::prelude::*;
 
-use super::airs::{AnyAir, Member, Single};
-use super::provers::{Provers, Settings, babybear, bytes, goldilocks, koalabear, parts};
-use super::random::Plan;
+use super::provers::{Provers, babybear, goldilocks, koalabear};
 use crate::harness::{Rig, Target, Trial};
 
 type Body = fn(&Rig) -> Result<()>;
@@ -106,7 +108,7 @@ fn poseidon2<F: Provers>(rig: &Rig) -> Result<()> {
 fn random_airs<F: Provers>(rig: &Rig) -> Result<()> {
     let (device, (cases, max_log_rows)) = (rig.device()?, sized(rig, [(60, 12), (30, 9), (8, 7)]));
     for case in 0..cases {
-        let mut random = SplitMix64(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case);
+        let mut random = Random::new(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case);
         let plan = Plan::random(&mut random, max_log_rows);
         let settings = Settings::random(&mut random, plan.log_rows);
         compare::<F>(&device, settings, &Single::random(plan, random.draw()))
@@ -118,7 +120,7 @@ fn random_airs<F: Provers>(rig: &Rig) -> Result<()> {
 fn random_batches<F: Provers>(rig: &Rig) -> Result<()> {
     let (device, (cases, max_log_rows)) = (rig.device()?, sized(rig, [(24, 11), (10, 8), (3, 6)]));
     for case in 0..cases {
-        let mut random = SplitMix64(!(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case));
+        let mut random = Random::new(!(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case));
         let plans = Member::<F>::random_plans(&mut random, max_log_rows);
         let lowest = plans.iter().map(|plan| plan.log_rows).min().unwrap_or(0);
         let settings = Settings::random(&mut random, lowest);

@@ -4,12 +4,14 @@ use anyhow::{Context, Result, ensure};
 use provium::ErrorKind;
 use provium_emulator::{Counters, Failure};
 use provium_plonky3::{BatchProver, Prover};
+use provium_stock::airs::{Member, Single, parts};
+use provium_stock::bytes;
+use provium_stock::configurations::Settings;
+use provium_stock::random::Plan;
 
-use super::airs::{Member, Single};
 use super::ensure_error;
+use super::provers::Provers;
 use super::provers::koalabear::{self, F};
-use super::provers::{Provers, Settings, bytes, parts};
-use super::random::Plan;
 use crate::harness::{Rig, Target, Trial};
 
 pub fn trials() -> Vec<Trial> {

@@ -4,13 +4,15 @@ use anyhow::{Result, ensure};
 use provium::prelude::*;
 use provium::{Config, Device, ErrorKind, Matrix, MemoryStats};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover};
+use provium_stock::airs::{Member, Single, parts};
+use provium_stock::bytes;
+use provium_stock::configurations::Settings;
+use provium_stock::provers::Stock;
+use provium_stock::random::Plan;
 
-use super::airs::{Member, Single};
 use super::ensure_error;
 use super::equality::{compare, compare_batch};
 use super::provers::koalabear::{self, F};
-use super::provers::{Provers, Settings, bytes, parts};
-use super::random::Plan;
 use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {
@@ -95,7 +97,7 @@ fn low_caps(rig: &Rig) -> Result<()> {
     let (settings, claim) = (Settings::PLAIN, Single::<F>::random(plan, rig.seed()));
     let stock = F::prove_stock(settings, &claim)?;
     let mut outcomes = Vec::new();
-    // The trace's extension takes a little over 600 KiB, and the larger one for the quotient four
+    // The trace's LDE takes a little over 600 KiB, and the larger one for the quotient four
     // times as much.
     for cap in [256 << 10, 1 << 20, 2 << 20, 3 << 20, 16 << 20] {
         let device = rig.open(&fine().max_memory(cap))?;

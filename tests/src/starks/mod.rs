@@ -1,6 +1,5 @@
 //! Whole Plonky3 proofs.
 
-mod airs;
 mod bad_input;
 mod equality;
 #[cfg(feature = "cuda")]
@@ -8,7 +7,6 @@ mod failures;
 mod memory;
 mod programs;
 mod provers;
-mod random;
 
 use anyhow::Result;
 use provium::ErrorKind;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 use provium::{Backend as _, BackendChoice, Config, Device};
 
-use crate::{Emulation, demo, vectors};
+use crate::{demo, vectors};
 
 #[derive(Parser)]
 #[command(about = "Provium's demo and vector runner")]
@@ -68,11 +68,23 @@ fn run(arguments: &Arguments) -> Result<Verdict> {
         Backend::Auto => run_on(BackendChoice::Auto, arguments),
         Backend::Cpu => run_on(BackendChoice::Cpu, arguments),
         Backend::Cuda => run_on(BackendChoice::Cuda, arguments),
-        Backend::Emulated => {
-            let emulation = Emulation::start(0)?;
-            emulation.judge(run_on(BackendChoice::Cuda, arguments))
-        }
+        Backend::Emulated => run_emulated(arguments),
     }
+}
+
+#[cfg(feature = "cuda")]
+fn run_emulated(arguments: &Arguments) -> Result<Verdict> {
+    use provium_emulator::{Emulator, resolve};
+    // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
+    let is_installed = unsafe { provium::cuda::__private::install_driver(resolve) };
+    anyhow::ensure!(is_installed, "this process has already looked for the real driver");
+    let emulator = Emulator::new(provium_emulator::Config::default());
+    emulator.judge(run_on(BackendChoice::Cuda, arguments))
+}
+
+#[cfg(not(feature = "cuda"))]
+fn run_emulated(_: &Arguments) -> Result<Verdict> {
+    anyhow::bail!("the emulator is not compiled in: build with the Cargo feature `cuda`")
 }
 
 fn run_on(choice: BackendChoice, arguments: &Arguments) -> Result<Verdict> {

@@ -3,12 +3,10 @@
 mod command;
 mod demo;
 mod each;
-mod emulation;
 mod hashes;
 mod spans;
 pub mod vectors;
 
 pub use command::main;
-pub use emulation::Emulation;
 pub use hashes::{sha256, sha256_of_values};
 pub use spans::{SpanTotal, span_totals};

@@ -19,7 +19,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Completion};
 use provium::Device;
 use provium_testkit::Check;
-use provium_tool::Emulation;
 
 pub use errors::ensure_error;
 pub use panics::ensure_panics;
@@ -65,20 +64,17 @@ impl Trial {
     }
 
     /// Skips the trial if a filter leaves out one that comes before it.
-    #[cfg(feature = "cuda")]
     #[must_use]
     pub fn after_all_before(self) -> Self {
         Self { needs_predecessors: true, ..self }
     }
 
     /// The name, without a target.
-    #[cfg(feature = "cuda")]
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Runs the body as a part of another trial.
-    #[cfg(feature = "cuda")]
     pub fn run(&self, rig: &Rig) -> Result<()> {
         (self.body)(rig)
     }
@@ -106,18 +102,13 @@ pub fn skip<T>(reason: impl Into<String>) -> Result<T> {
 
 /// Runs `trials` as the command line says: first on this machine's backends, then on the emulator.
 ///
-/// | First argument | The program is |
-/// |---|---|
-/// | `--emulated` | Only the second half. A process has one driver, so the first half starts it |
-/// | `--tool` | The tool, so that a bundle holds the kernels once for both |
+/// A process has one driver, so the first half starts the program again for the second, with `--emulated`
+/// as its first argument.
 pub fn run(trials: fn() -> Vec<Trial>) -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let role = arguments.first().and_then(|first| first.to_str());
-    if role == Some("--tool") {
-        return provium_tool::main(arguments.into_iter().skip(1));
-    }
     // Each trial chooses its own backend, and some test what `Auto` takes.
-    // SAFETY: `main` calls nothing before this, so there is no other thread.
+    // SAFETY: `main` starts nothing before this, so there is no other thread.
     unsafe { env::remove_var("PROVIUM_BACKEND") };
     let has_passed = match role {
         Some("--emulated") => run_on(Target::EMULATED, trials(), &arguments[1..]),
@@ -203,13 +194,32 @@ fn test(name: String, body: impl FnOnce() -> Result<()> + Send + 'static) -> lib
 }
 
 fn run_one(body: &Body, target: Target, is_alone: bool, shared: Arc<Shared>) -> Result<()> {
-    let emulation = target.is_emulated().then(|| Emulation::start(shared.seed)).transpose()?;
-    let rig = Rig { target, is_alone, shared, emulation };
+    let rig = Rig {
+        target,
+        is_alone,
+        #[cfg(feature = "cuda")]
+        emulator: target.is_emulated().then(|| start_emulator(shared.seed)).transpose()?,
+        shared,
+    };
     let outcome = panics::as_error(|| body(&rig));
-    match rig.emulation {
-        Some(emulation) => emulation.judge(outcome),
-        None => outcome,
+    #[cfg(feature = "cuda")]
+    if let Some(emulator) = rig.emulator {
+        return emulator.judge(outcome);
     }
+    outcome
+}
+
+/// A fresh emulator, with `seed` ordering its streams, blocks and warps. From the first on, the process
+/// never sees a real GPU.
+#[cfg(feature = "cuda")]
+fn start_emulator(seed: u64) -> Result<provium_emulator::Emulator> {
+    use provium_emulator::{Config, Emulator, resolve};
+    static IS_INSTALLED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
+        unsafe { provium::cuda::__private::install_driver(resolve) }
+    });
+    ensure!(*IS_INSTALLED, "this process has already looked for the real driver");
+    Ok(Emulator::new(Config::default().seed(seed)))
 }
 
 fn seed() -> Result<u64> {

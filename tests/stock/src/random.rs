@@ -7,7 +7,21 @@ use p3_air::{AirBuilder, ExtensionBuilder, WindowAccess};
 use p3_field::{Field, PrimeCharacteristicRing};
 use p3_lookup::{Count, InteractionBuilder};
 use p3_matrix::dense::RowMajorMatrix;
-use provium_testkit::SplitMix64;
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+
+/// Seeded random words.
+pub struct Random(SplitMix64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(SplitMix64::seed_from_u64(seed))
+    }
+
+    pub fn draw(&mut self) -> u64 {
+        self.0.next_u64()
+    }
+}
 
 /// What the AIR is to have.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +43,7 @@ pub struct Plan {
 }
 
 /// A number in `range`.
-pub fn draw(random: &mut SplitMix64, range: std::ops::RangeInclusive<usize>) -> usize {
+pub fn draw(random: &mut Random, range: std::ops::RangeInclusive<usize>) -> usize {
     range.start() + (random.draw() % (range.end() - range.start() + 1) as u64) as usize
 }
 
@@ -51,7 +65,7 @@ impl Plan {
         }
     }
 
-    pub fn random(random: &mut SplitMix64, max_log_rows: usize) -> Self {
+    pub fn random(random: &mut Random, max_log_rows: usize) -> Self {
         let mut pick = |choices: &[usize]| choices[draw(random, 0..=choices.len() - 1)];
         let (derived, operations) = (pick(&[0, 1, 5, 5, 20, 60, 150]), pick(&[1, 3, 8, 40]));
         // Generating the trace takes a column for each operation.
@@ -136,7 +150,7 @@ struct Facts<F> {
 
 struct Generator<F> {
     air: RandomAir<F>,
-    random: SplitMix64,
+    random: Random,
     facts: Vec<Facts<F>>,
     columns: Vec<Vec<F>>,
 }
@@ -160,9 +174,9 @@ impl<F: Field> Generator<F> {
         (0..len).map(&mut element).collect()
     }
 
-    /// Adds an expression whose values repeat `cycle`, from `offset` on.
-    fn leaf(&mut self, expression: Expression<F>, cycle: &[F], offset: usize, degree: usize) {
-        let values = cycle.iter().cycle().skip(offset).take(1 << self.air.plan.log_rows);
+    /// Adds an expression whose values repeat `pattern`, from `offset` on.
+    fn leaf(&mut self, expression: Expression<F>, pattern: &[F], offset: usize, degree: usize) {
+        let values = pattern.iter().cycle().skip(offset).take(1 << self.air.plan.log_rows);
         let size = if matches!(expression, Expression::Periodic(_)) { usize::MAX } else { 1 };
         self.facts.push(Facts { values: values.copied().collect(), degree, size });
         self.air.expressions.push(expression);
@@ -231,6 +245,7 @@ impl<F: Field> Generator<F> {
 impl<F: Field> RandomAir<F> {
     /// The AIR, its trace and its public values. Column 0 counts the rows up to the shared period, and
     /// in an AIR with lookups the next two are flags of which one at most is set.
+    #[inline(never)]
     pub fn generate(plan: Plan, seed: u64) -> (Self, RowMajorMatrix<F>, Vec<F>) {
         let air = Self {
             plan,
@@ -245,7 +260,7 @@ impl<F: Field> RandomAir<F> {
             pairs: Vec::new(),
         };
         let mut g =
-            Generator { air, random: SplitMix64(seed), facts: Vec::new(), columns: Vec::new() };
+            Generator { air, random: Random::new(seed), facts: Vec::new(), columns: Vec::new() };
         let (rows, public_values) = (1 << plan.log_rows, g.noise(plan.public));
         for constant in [F::ZERO, F::ONE, F::from_u64(g.random.draw())] {
             g.leaf(Expression::Constant(constant), &[constant], 0, 0);
@@ -255,9 +270,9 @@ impl<F: Field> RandomAir<F> {
         }
         for index in 0..plan.periodic {
             let period = 1 << g.draw(plan.log_rows + 1);
-            let cycle = g.noise(period);
-            g.leaf(Expression::Periodic(index), &cycle, 0, 1);
-            g.air.periodic.push(cycle);
+            let pattern = g.noise(period);
+            g.leaf(Expression::Periodic(index), &pattern, 0, 1);
+            g.air.periodic.push(pattern);
         }
         let preprocessed: Vec<_> = (0..plan.preprocessed).map(|_| g.noise(rows)).collect();
         for (index, values) in preprocessed.iter().enumerate() {

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use provium::{BackendChoice, Config, Cpu, Device, Sharing};
 use provium_testkit::{Budget, Reference, Suite};
-use provium_tool::Emulation;
 
 use super::Target;
 
@@ -19,15 +18,15 @@ pub fn private() -> Config {
 #[derive(Debug)]
 pub(super) struct Shared {
     pub seed: u64,
-    /// This program, which is also the tool.
-    tool: PathBuf,
+    /// This program.
+    program: PathBuf,
     /// Keeps the GPU open between trials, since opening it takes longer than most of them.
     gpu: Mutex<Option<Device>>,
 }
 
 impl Shared {
-    pub fn new(seed: u64, tool: PathBuf) -> Self {
-        Self { seed, tool, gpu: Mutex::new(None) }
+    pub fn new(seed: u64, program: PathBuf) -> Self {
+        Self { seed, program, gpu: Mutex::new(None) }
     }
 
     pub fn close(&self) {
@@ -42,7 +41,8 @@ pub struct Rig {
     pub target: Target,
     pub(super) is_alone: bool,
     pub(super) shared: Arc<Shared>,
-    pub(super) emulation: Option<Emulation>,
+    #[cfg(feature = "cuda")]
+    pub(super) emulator: Option<provium_emulator::Emulator>,
 }
 
 impl Rig {
@@ -103,12 +103,12 @@ impl Rig {
     /// The target is not emulated.
     #[cfg(feature = "cuda")]
     pub fn emulator(&self) -> &provium_emulator::Emulator {
-        &self.emulation.as_ref().expect("the trial's target is emulated").emulator
+        self.emulator.as_ref().expect("the trial's target is emulated")
     }
 
-    /// A command that runs `tool`'s `subcommand`.
+    /// A command that runs `tool`'s `subcommand`, in a program that is the tool after `--tool`.
     pub fn tool(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(&self.shared.tool);
+        let mut command = Command::new(&self.shared.program);
         command.args(["--tool", subcommand]);
         command
     }

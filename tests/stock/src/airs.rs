@@ -4,21 +4,22 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use p3_air::{Air, BaseAir, ExtensionBuilder};
+use p3_batch_stark::StarkInstance;
 use p3_blake3_air::Blake3Air;
 use p3_keccak_air::{KeccakAir, NUM_ROUNDS};
 use p3_lookup::InteractionBuilder;
 use p3_matrix::dense::RowMajorMatrix;
 use p3_poseidon2_air::{Poseidon2Air, RoundConstants};
-use provium_testkit::SplitMix64;
+use p3_uni_stark::{StarkGenericConfig, Val};
 
-use super::provers::Provers;
-use super::random::{Plan, RandomAir, draw};
+use crate::provers::Stock;
+use crate::random::{Plan, Random, RandomAir, draw};
 
-type Poseidon2<F> = Poseidon2Air<F, <F as Provers>::LinearLayers, 16, 7, 1, 4, 13>;
+type Poseidon2<F> = Poseidon2Air<F, <F as Stock>::LinearLayers, 16, 7, 1, 4, 13>;
 
 /// An AIR for `p3-uni-stark`.
 #[derive(Clone)]
-pub enum AnyAir<F: Provers> {
+pub enum AnyAir<F: Stock> {
     Keccak,
     Blake3,
     Poseidon2(Arc<Poseidon2<F>>),
@@ -41,16 +42,18 @@ pub struct Claim<F, A> {
 pub type Single<F> = Claim<F, AnyAir<F>>;
 pub type Member<F> = Claim<F, Linked<F>>;
 
-impl<F: Provers> Single<F> {
+impl<F: Stock> Single<F> {
     fn of(air: AnyAir<F>, log_rows: usize, trace: RowMajorMatrix<F>) -> Self {
         Self { air, log_rows, trace, public_values: Vec::new() }
     }
 
+    #[inline(never)]
     pub fn keccak(log_rows: usize) -> Self {
         let trace = KeccakAir {}.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
         Self::of(AnyAir::Keccak, log_rows, trace)
     }
 
+    #[inline(never)]
     pub fn blake3(log_rows: usize) -> Self {
         Self::of(
             AnyAir::Blake3,
@@ -59,9 +62,10 @@ impl<F: Provers> Single<F> {
         )
     }
 
+    #[inline(never)]
     pub fn poseidon2(log_rows: usize) -> Self {
         use std::array::from_fn;
-        let mut random = SplitMix64(1);
+        let mut random = Random::new(1);
         let mut next = |_| F::from_u64(random.draw());
         let [first, last] = from_fn(|_| from_fn(|_| from_fn(&mut next)));
         let constants = RoundConstants::new(first, from_fn(&mut next), last);
@@ -72,13 +76,14 @@ impl<F: Provers> Single<F> {
         Self::of(AnyAir::Poseidon2(Arc::new(Poseidon2Air::new(constants))), log_rows, trace)
     }
 
+    #[inline(never)]
     pub fn random(plan: Plan, seed: u64) -> Self {
         let (air, trace, public_values) = RandomAir::generate(plan, seed);
         Self { public_values, ..Self::of(AnyAir::Random(Arc::new(air)), plan.log_rows, trace) }
     }
 }
 
-impl<F: Provers> Member<F> {
+impl<F: Stock> Member<F> {
     /// A batch in which the AIRs that have lookups also share a bus.
     pub fn batch(plans: &[Plan], seed: u64) -> Vec<Self> {
         let heights = || plans.iter().filter(|plan| plan.lookups > 0).map(|plan| plan.log_rows);
@@ -104,14 +109,29 @@ impl<F: Provers> Member<F> {
         Self::batch(&plans, seed)
     }
 
-    pub fn random_plans(random: &mut SplitMix64, max_log_rows: usize) -> Vec<Plan> {
+    pub fn random_plans(random: &mut Random, max_log_rows: usize) -> Vec<Plan> {
         let count = draw(random, 1..=4);
         let plan = |_| Plan { lookups: draw(random, 0..=3), ..Plan::random(random, max_log_rows) };
         (0..count).map(plan).collect()
     }
 }
 
-impl<F: Provers> AnyAir<F> {
+/// The AIRs, the logarithms of their heights, and their public values.
+pub fn parts<F: Stock>(batch: &[Member<F>]) -> (Vec<Linked<F>>, Vec<usize>, Vec<Vec<F>>) {
+    batch.iter().map(|m| (m.air.clone(), m.log_rows, m.public_values.clone())).collect()
+}
+
+pub fn instances<SC: StarkGenericConfig>(
+    batch: &[Member<Val<SC>>],
+) -> Vec<StarkInstance<'_, SC, Linked<Val<SC>>>> {
+    Vec::from_iter(batch.iter().map(|member| StarkInstance {
+        air: &member.air,
+        trace: &member.trace,
+        public_values: member.public_values.clone(),
+    }))
+}
+
+impl<F: Stock> AnyAir<F> {
     fn base(&self) -> &dyn BaseAir<F> {
         match self {
             Self::Keccak => &KeccakAir {},
@@ -122,13 +142,13 @@ impl<F: Provers> AnyAir<F> {
     }
 }
 
-impl<F: Provers> Linked<F> {
+impl<F: Stock> Linked<F> {
     fn base(&self) -> &dyn BaseAir<F> {
         &self.0
     }
 }
 
-impl<F: Provers> BaseAir<F> for RandomAir<F> {
+impl<F: Stock> BaseAir<F> for RandomAir<F> {
     fn width(&self) -> usize {
         self.width
     }
@@ -171,7 +191,7 @@ macro_rules! forward {
         $(fn $method(&self) -> $result { self.base().$method() })*
     };
     ($air:ident) => {
-        impl<F: Provers> BaseAir<F> for $air<F> {
+        impl<F: Stock> BaseAir<F> for $air<F> {
             forward! {
                 width -> usize,
                 preprocessed_trace -> Option<RowMajorMatrix<F>>,
@@ -189,7 +209,7 @@ macro_rules! forward {
 forward!(AnyAir);
 forward!(Linked);
 
-impl<F: Provers, AB: ExtensionBuilder<F = F>> Air<AB> for AnyAir<F> {
+impl<F: Stock, AB: ExtensionBuilder<F = F>> Air<AB> for AnyAir<F> {
     #[inline(never)]
     fn eval(&self, builder: &mut AB) {
         match self {
@@ -201,7 +221,7 @@ impl<F: Provers, AB: ExtensionBuilder<F = F>> Air<AB> for AnyAir<F> {
     }
 }
 
-impl<F: Provers, AB: ExtensionBuilder<F = F> + InteractionBuilder> Air<AB> for Linked<F> {
+impl<F: Stock, AB: ExtensionBuilder<F = F> + InteractionBuilder> Air<AB> for Linked<F> {
     fn eval(&self, builder: &mut AB) {
         let values = self.0.constrain(builder);
         self.0.look_up(builder, &values);
