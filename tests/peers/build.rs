@@ -18,7 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=PEERS_NVCC");
     println!("cargo::rerun-if-env-changed=PROVIUM_CUDA_ARCHS");
     let path = |name| env::var_os(name).map(PathBuf::from).ok_or(format!("{name} is not set"));
-    let (sppark, blst) = (path("DEP_SPPARK_ROOT")?, path("DEP_BLST_C_SRC")?);
+    let sppark = path("DEP_SPPARK_ROOT")?;
+    let blst = path("DEP_BLST_C_SRC")?;
     let nvcc = path("PEERS_NVCC").map_err(|unset| unset + "; use `cargo xtask bench --peers`")?;
     let libraries = path("OUT_DIR")?.join("libraries");
     fs::create_dir_all(&libraries)?;

@@ -1,5 +1,5 @@
-// Times sppark's transforms on resident, column-major data. It holds one job at a time. A function
-// returns NULL, or the message of its error, which lives until the next call.
+// Times sppark's transforms on resident, column-major data. It holds one request at a time. A
+// function returns NULL, or the message of its error, which lives until the next call.
 
 #include <cuda_runtime.h>
 
@@ -20,9 +20,8 @@
 
 #define PEER_EXPORT extern "C" __attribute__((visibility("default")))
 
-// The forward transform starts in natural order, the inverse ends in it, and the extension does
-// both.
-struct Job {
+// The forward transform starts in natural order, the inverse ends in it, and the LDE does both.
+struct Request {
     enum : uint32_t { FORWARD, INVERSE, EXTEND } operation;
     uint32_t log_rows;
     uint32_t columns;
@@ -35,21 +34,21 @@ constexpr uint32_t MAX_STREAMS = 8;
 
 // Deriving gives access to the step that spreads coefficients and moves them to the coset at once.
 struct Transforms : NTT {
-    static void run(const Job& job, stream_t& stream, fr_t* input, fr_t* output) {
+    static void run(const Request& request, stream_t& stream, fr_t* input, fr_t* output) {
         using Order = InputOutputOrder;
         auto transform = [&](fr_t* data, uint32_t log_rows, Order order, Direction direction) {
             Base_dev_ptr(stream, data, log_rows, order, direction, Type::standard);
         };
-        if (job.operation == Job::FORWARD) {
-            Order order = job.natural_output ? Order::NN : Order::NR;
-            transform(input, job.log_rows, order, Direction::forward);
-        } else if (job.operation == Job::INVERSE) {
-            transform(input, job.log_rows, Order::RN, Direction::inverse);
+        if (request.operation == Request::FORWARD) {
+            Order order = request.natural_output ? Order::NN : Order::NR;
+            transform(input, request.log_rows, order, Direction::forward);
+        } else if (request.operation == Request::INVERSE) {
+            transform(input, request.log_rows, Order::RN, Direction::inverse);
         } else {
-            transform(input, job.log_rows, Order::NR, Direction::inverse);
+            transform(input, request.log_rows, Order::NR, Direction::inverse);
             auto powers = NTTParameters::all()[stream.id()].partial_group_gen_powers;
-            LDE_launch(stream, output, input, powers, job.log_rows, 1);
-            transform(output, job.log_rows + 1, Order::RN, Direction::forward);
+            LDE_launch(stream, output, input, powers, request.log_rows, 1);
+            transform(output, request.log_rows + 1, Order::RN, Direction::forward);
         }
     }
 };
@@ -70,21 +69,22 @@ Event timing_event() {
 }
 
 struct Loaded {
-    Job job;
-    size_t rows = size_t{1} << job.log_rows;
-    size_t output_rows = job.operation == Job::EXTEND ? 2 * rows : rows;
-    // The input, and after it the output of an extension.
-    Memory memory = allocate((job.operation == Job::EXTEND ? 3 : 1) * rows * job.columns);
+    Request request;
+    size_t rows = size_t{1} << request.log_rows;
+    size_t output_rows = request.operation == Request::EXTEND ? 2 * rows : rows;
+    // The input, and after it the output of an LDE.
+    Memory memory =
+        allocate((request.operation == Request::EXTEND ? 3 : 1) * rows * request.columns);
     Event start = timing_event(), end = timing_event();
     event_t joined;
     std::deque<stream_t> streams;
 
-    explicit Loaded(const Job& job) : job(job) {}
+    explicit Loaded(const Request& request) : request(request) {}
 
     fr_t* input(uint32_t column) const { return memory.get() + column * rows; }
 
     fr_t* output(uint32_t column) const {
-        return input(job.operation == Job::EXTEND ? job.columns + 2 * column : column);
+        return input(request.operation == Request::EXTEND ? request.columns + 2 * column : column);
     }
 };
 
@@ -104,19 +104,19 @@ const char* guarded(Work work) {
 }
 
 Loaded& current() {
-    if (!loaded) throw std::logic_error("no job is loaded");
+    if (!loaded) throw std::logic_error("no request is loaded");
     return *loaded;
 }
 
 }  // namespace
 
-// Allocates the job's matrices, and fills its input by repeating `period` elements.
-PEER_EXPORT const char* peer_load(const Job* job, const void* pattern, size_t period) {
+// Allocates the request's matrices, and fills its input by repeating `period` elements.
+PEER_EXPORT const char* peer_load(const Request* request, const void* pattern, size_t period) {
     return guarded([&] {
-        loaded = std::make_unique<Loaded>(*job);
+        loaded = std::make_unique<Loaded>(*request);
         while (loaded->streams.size() < MAX_STREAMS) loaded->streams.emplace_back(0);
         char* input = reinterpret_cast<char*>(loaded->input(0));
-        size_t bytes = loaded->rows * job->columns * sizeof(fr_t);
+        size_t bytes = loaded->rows * request->columns * sizeof(fr_t);
         size_t filled = std::min(period * sizeof(fr_t), bytes);
         if (filled == 0) throw std::invalid_argument("the input is empty");
         CUDA_OK(cudaMemcpy(input, pattern, filled, cudaMemcpyHostToDevice));
@@ -139,9 +139,9 @@ PEER_EXPORT const char* peer_run(uint32_t count, float* milliseconds) {
         count = std::clamp(count, 1u, MAX_STREAMS);
         streams[0].record(state.start.get());
         for (uint32_t i = 1; i < count; i++) streams[i].wait(state.start.get());
-        for (uint32_t column = 0; column < state.job.columns; column++) {
+        for (uint32_t column = 0; column < state.request.columns; column++) {
             stream_t& stream = streams[column % count];
-            Transforms::run(state.job, stream, state.input(column), state.output(column));
+            Transforms::run(state.request, stream, state.input(column), state.output(column));
         }
         for (uint32_t i = 1; i < count; i++) {
             streams[i].record(state.joined);
@@ -157,7 +157,7 @@ PEER_EXPORT const char* peer_run(uint32_t count, float* milliseconds) {
 PEER_EXPORT const char* peer_read_column(uint32_t column, void* target) {
     return guarded([&] {
         Loaded& state = current();
-        if (column >= state.job.columns) throw std::out_of_range("there is no such column");
+        if (column >= state.request.columns) throw std::out_of_range("there is no such column");
         size_t bytes = state.output_rows * sizeof(fr_t);
         CUDA_OK(cudaMemcpy(target, state.output(column), bytes, cudaMemcpyDeviceToHost));
     });

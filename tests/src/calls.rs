@@ -39,7 +39,8 @@ fn limits(rig: &Rig) -> Result<()> {
 
 fn wiping(rig: &Rig) -> Result<()> {
     const LEN: usize = 1 << 15;
-    let (device, one) = (rig.device()?, BabyBear::new(1));
+    let device = rig.device()?;
+    let one = BabyBear::new(1);
     let stream = &device.stream();
     let matrix = device.upload_sparse(stream, &[vec![(one, 0); 100]], LEN)?;
     type Work<'a> = &'a dyn Fn(&mut Buffer<BabyBear>) -> provium::Result<()>;
@@ -49,7 +50,8 @@ fn wiping(rig: &Rig) -> Result<()> {
         }),
         ("scan", &|data| device.scan(stream, data, Sum, Prefix::Inclusive)),
         ("transpose", &|data| {
-            let (output, layout) = (&mut vec![one; LEN], MatrixLayout::RowMajor);
+            let output = &mut vec![one; LEN];
+            let layout = MatrixLayout::RowMajor;
             device.transpose_batch(stream, &*data, output, 2, 2, layout)
         }),
         ("sparse product", &|data| device.multiply_sparse(stream, &matrix, &*data, &mut [one])),
@@ -117,7 +119,8 @@ impl Stream for Forger {
 
     fn run_copy(&self, job: CopyJob<'_>) -> provium::Result<()> {
         let (source, target) = job.into_parts(&[self.device.id()])?;
-        let (mut bytes, mut random) = (source.into_host()?.to_vec(), SplitMix64(self.seed));
+        let mut bytes = source.into_host()?.to_vec();
+        let mut random = SplitMix64(self.seed);
         for (word, draw) in bytes.as_chunks_mut().0.iter_mut().map(|word| (word, random.draw())) {
             if draw.is_multiple_of(3) {
                 *word = ((draw >> 32) as u32 >> ((draw >> 8) % 32)).to_le_bytes();
@@ -143,9 +146,11 @@ impl SparseBackend<BabyBear> for Forger {
 
 /// The products mean nothing, but the emulator must find no wild access and no hang.
 fn forged_matrices(rig: &Rig) -> Result<()> {
-    let (device, [one, two]) = (rig.device()?, [1, 2].map(BabyBear::new));
+    let device = rig.device()?;
+    let [one, two] = [1, 2].map(BabyBear::new);
     let rows: Vec<_> = (0..300).map(|len| vec![(two, len % 3); len]).collect();
-    let (stream, mut product) = (device.stream(), vec![one; rows.len()]);
+    let stream = device.stream();
+    let mut product = vec![one; rows.len()];
     let wanted: Vec<_> = (0..300).map(|len| BabyBear::new(2 * len)).collect();
     for seed in (0..4).map(|turn| rig.seed() ^ turn) {
         let forger = Forger { device: device.clone(), seed };

@@ -23,7 +23,8 @@ fn gives_the_stock_proof(rig: &Rig) -> Result<()> {
 
 fn check_proof(rig: &Rig, threads: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (path, backend) = (folder.path().join("proof"), rig.target.to_string());
+    let path = folder.path().join("proof");
+    let backend = rig.target.to_string();
     let mut demo = rig.tool("demo");
     demo.args(["--backend", &backend, "--log-rows", "8", "--out"]).arg(&path);
     let (succeeded, output) = rig.output(demo.env("RAYON_NUM_THREADS", threads))?;

@@ -40,13 +40,15 @@ fn event(message: [u32; 8], kind: u8, is_receive: bool) -> GlobalEvent {
 
 /// Random events among cancelling pairs, duplicates and long runs of one event or one pair.
 fn mixed(seed: u64, len: usize) -> Vec<GlobalEvent> {
-    let (mut random, mut events) = (SplitMix64(seed), Vec::new());
+    let mut random = SplitMix64(seed);
+    let mut events = Vec::new();
     while events.len() < len {
         let mut word = || match random.draw() {
             draw if draw >> 60 == 0 => (P - 1) * (draw as u32 % 2),
             draw => (draw % u64::from(P)) as u32,
         };
-        let (message, choices) = ([(); 8].map(|()| word()), random.draw());
+        let message = [(); 8].map(|()| word());
+        let choices = random.draw();
         let [one, opposite] =
             [0, 1].map(|side| event(message, (choices % 64) as u8, choices >> 6 & 1 == side));
         let run = 1 + (choices >> 32) as usize % (len / 4 + 1).min(1100);
@@ -67,9 +69,11 @@ fn trace(device: &Device, events: &[GlobalEvent]) -> provium::Result<GlobalTrace
 }
 
 fn compare(device: &Device, events: &[GlobalEvent]) -> Result<()> {
-    let (stream, wanted) = (device.stream(), trace(&Cpu::new()?.into(), events)?);
+    let stream = device.stream();
+    let wanted = trace(&Cpu::new()?.into(), events)?;
     let found = GlobalTrace::generate(&stream, &stream.upload(events)?)?.wait()?;
-    let (cells, len) = (stream.download(found.matrix().into_slice())?, events.len());
+    let cells = stream.download(found.matrix().into_slice())?;
+    let len = events.len();
     ensure_same_words("the trace", &cells, wanted.matrix().into_slice().into_host()?)
         .with_context(|| format!("{len} events in {} rows", wanted.matrix().rows()))?;
     ensure!(found.digest() == wanted.digest(), "the digests of {len} events differ");
@@ -105,7 +109,8 @@ fn random_lengths(rig: &Rig) -> Result<()> {
 }
 
 fn merge_and_await(rig: &Rig) -> Result<()> {
-    let (device, events) = (rig.device()?, mixed(rig.seed(), 700));
+    let device = rig.device()?;
+    let events = mixed(rig.seed(), 700);
     let first = GlobalTrace::generate(&device.stream(), &events[..301])?;
     let second = GlobalTrace::generate(&device.new_stream()?, &events[301..])?;
     drop(GlobalTrace::generate(&device.stream(), &events[..9])?);
@@ -116,7 +121,8 @@ fn merge_and_await(rig: &Rig) -> Result<()> {
 }
 
 fn out_of_range(rig: &Rig) -> Result<()> {
-    let (device, mut events) = (rig.device()?, mixed(rig.seed(), 300));
+    let device = rig.device()?;
+    let mut events = mixed(rig.seed(), 300);
     let with_byte = |index: usize, byte: u8| {
         GlobalEvent::from_bytes(std::array::from_fn(|at| if at == index { byte } else { 0 }))
     };
@@ -146,7 +152,8 @@ fn out_of_range(rig: &Rig) -> Result<()> {
 }
 
 fn failed_lift(rig: &Rig) -> Result<()> {
-    let (stream, events) = (rig.device()?.stream(), mixed(rig.seed(), 200));
+    let stream = rig.device()?.stream();
+    let events = mixed(rig.seed(), 200);
     let whole = trace(stream.backend(), &events)?;
     let cells = stream.download(whole.matrix().into_slice())?;
     let offsets = &cells[OFFSET_COLUMN * whole.matrix().rows()..][..events.len()];

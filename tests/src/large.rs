@@ -33,7 +33,8 @@ fn zeros(stream: &DeviceStream, len: usize) -> Result<Buffer<BabyBear>> {
 
 /// Every column is the polynomial 1, so every value is 1.
 fn ntt(rig: &Rig, layout: MatrixLayout) -> Result<()> {
-    let (device, one) = (rig.device()?, BabyBear::new(1));
+    let device = rig.device()?;
+    let one = BabyBear::new(1);
     let stream = device.new_stream()?;
     let mut matrix = zeros(&stream, ROWS * COLUMNS)?;
     let stride = if layout == MatrixLayout::RowMajor { 1 } else { ROWS };
@@ -59,7 +60,9 @@ fn ntt(rig: &Rig, layout: MatrixLayout) -> Result<()> {
 /// A geometric sequence stays one, so its sum is known at each step.
 fn vector(rig: &Rig) -> Result<()> {
     const LEN: usize = (1 << 32) + 1001;
-    let (device, one, ratio) = (rig.device()?, BabyBear::new(1), BabyBear::COSET_SHIFT);
+    let device = rig.device()?;
+    let one = BabyBear::new(1);
+    let ratio = BabyBear::COSET_SHIFT;
     let stream = &device.new_stream()?;
     let mut data = zeros(stream, LEN)?;
     let is_sum =

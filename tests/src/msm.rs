@@ -40,8 +40,10 @@ pub fn trials() -> Vec<Trial> {
 
 fn quick_trial<C: MsmCurve>() -> Trial {
     Trial::new(format!("quick/msm/{}", C::NAME), Target::DRIVERS, |rig| {
-        let (device, known) = (rig.device()?, KnownBases::<C>::random(1, 9));
-        let (stream, scalars) = (device.stream(), random_elements(2, 9));
+        let device = rig.device()?;
+        let known = KnownBases::<C>::random(1, 9);
+        let stream = device.stream();
+        let scalars = random_elements(2, 9);
         let bases =
             device.upload_bases(&stream, &known.points, &MsmOptions::new().precompute(1 << 20))?;
         ensure!(device.msm(&stream, &bases, &scalars)? == known.sum(0, &scalars), "a wrong sum");
@@ -57,7 +59,8 @@ fn terms(rig: &Rig, on_emulator: usize, elsewhere: usize) -> (KnownBases<Bn254G1
 
 /// Random scalars, scalars from {0, 1, r - 1}, and equal ones.
 fn arkworks(rig: &Rig) -> Result<()> {
-    let (device, (known, random)) = (rig.device()?, terms(rig, 700, 1 << 16));
+    let device = rig.device()?;
+    let (known, random) = terms(rig, 700, 1 << 16);
     let small = random.iter().map(|value| Bn254Fr::from(value.to_limbs()[0] as i64 % 2)).collect();
     for scalars in [vec![random[0]; random.len()], small, random] {
         let sum = device.msm(&device.stream(), &known.points, &scalars)?;
@@ -76,7 +79,8 @@ fn memory_cap(rig: &Rig) -> Result<()> {
     let bytes = size_of_val(&known.points[..]);
     let room = if rig.target == Target::Cpu { bytes / 4 } else { 5 * bytes.max(200_000) };
     let device = capped(rig, bytes + room)?;
-    let (stream, greedy) = (device.stream(), MsmOptions::new().precompute(usize::MAX));
+    let stream = device.stream();
+    let greedy = MsmOptions::new().precompute(usize::MAX);
     let bases = device.upload_bases(&stream, &known.points, &greedy)?;
     ensure!(bases.bytes() == bytes, "{bases:?} leaves no room");
     ensure!(device.msm(&stream, &bases, &scalars)? == known.sum(0, &scalars), "a wrong sum");
@@ -93,23 +97,28 @@ fn memory_cap(rig: &Rig) -> Result<()> {
 }
 
 fn dry_run(rig: &Rig) -> Result<()> {
-    let (device, (known, scalars)) = (capped(rig, 1 << 30)?, terms(rig, 50, 5000));
+    let device = capped(rig, 1 << 30)?;
+    let (known, scalars) = terms(rig, 50, 5000);
     let peak = |device: &Device| -> Result<usize> {
-        let (stream, options) = (device.stream(), MsmOptions::new().precompute(usize::MAX));
+        let stream = device.stream();
+        let options = MsmOptions::new().precompute(usize::MAX);
         let bases = device.upload_bases(&stream, &known.points, &options)?;
         let _ = device.msm(&stream, &bases, &scalars)?;
         Ok(device.stats().peak)
     };
-    let (predicted, found) = (peak(&device.dry_run()?)?, peak(&device)?);
+    let predicted = peak(&device.dry_run()?)?;
+    let found = peak(&device)?;
     ensure!(predicted == found && found > 0, "the peak is {found} bytes instead of {predicted}");
     Ok(())
 }
 
 /// Safe code can put any bits in a buffer. The sum means nothing then, but the backend must live on.
 fn unreduced_limbs(rig: &Rig) -> Result<()> {
-    let (device, (known, scalars)) = (rig.device()?, terms(rig, 40, 5000));
+    let device = rig.device()?;
+    let (known, scalars) = terms(rig, 40, 5000);
     let stream = device.stream();
-    let (mut points, mut noise) = (stream.upload(&known.points)?, stream.upload(&scalars)?);
+    let mut points = stream.upload(&known.points)?;
+    let mut noise = stream.upload(&scalars)?;
     for bytes in [points.slice_mut(..)?.into_bytes(), noise.slice_mut(..)?.into_bytes()] {
         let high_bits: Vec<_> = (0..bytes.len()).map(|index| 0xf0 | (index % 13) as u8).collect();
         stream.copy(&high_bits, bytes)?;

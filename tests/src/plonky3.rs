@@ -26,7 +26,11 @@ pub fn trials() -> Vec<Trial> {
         batches("babybear", compare_batches::<BabyBear>),
         batches("koalabear", compare_batches::<KoalaBear>),
         batches("goldilocks", compare_batches::<Goldilocks>),
-        Trial::new("plonky3/vectors-and-extensions", Target::BACKENDS, vectors_and_extensions),
+        Trial::new(
+            "plonky3/vectors-and-extension-fields",
+            Target::BACKENDS,
+            vectors_and_extension_fields,
+        ),
         Trial::new("plonky3/callbacks", Target::BACKENDS, callbacks),
         Trial::new("plonky3/from-rayon-workers", Target::BACKENDS, from_rayon_workers),
         Trial::new("plonky3/bad-input-panics", Target::BACKENDS, bad_input_panics),
@@ -79,9 +83,10 @@ fn compare_batches<F: Plonky3Field>(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn vectors_and_extensions(rig: &Rig) -> Result<()> {
+fn vectors_and_extension_fields(rig: &Rig) -> Result<()> {
     type Extension = BinomialExtensionField<KoalaBear, 4>;
-    let (dft, shift) = (Dft::new(rig.device()?), KoalaBear::GENERATOR);
+    let dft = Dft::new(rig.device()?);
+    let shift = KoalaBear::GENERATOR;
     let vector = matrix::<KoalaBear>(Data::Random(rig.seed()), 256, 1).values;
     ensure_same!(dft.dft(vector));
     ensure_same!(dft.coset_dft(vector, shift));
@@ -113,7 +118,8 @@ fn vectors_and_extensions(rig: &Rig) -> Result<()> {
 }
 
 fn callbacks(rig: &Rig) -> Result<()> {
-    let (dft, shift) = (Dft::new(rig.device()?), KoalaBear::GENERATOR);
+    let dft = Dft::new(rig.device()?);
+    let shift = KoalaBear::GENERATOR;
     let input = matrix::<KoalaBear>(Data::Random(rig.seed()), 32, 5);
     let add_indices = |coefficients: &mut RowMajorMatrixViewMut<'_, KoalaBear>, layout| {
         assert_eq!(layout, Layout::Natural);
@@ -170,7 +176,8 @@ fn bad_input_panics(rig: &Rig) -> Result<()> {
     ragged.values.pop();
     ensure_panics("no whole number of rows", || dft.lde_batch(ragged, 1))?;
     // Four pebibytes.
-    let (wide, row) = (Dft::<Goldilocks>::new(rig.device()?), matrix(Data::Random(0), 1, 1 << 17));
+    let wide = Dft::<Goldilocks>::new(rig.device()?);
+    let row = matrix(Data::Random(0), 1, 1 << 17);
     ensure_panics("out of memory", || wide.lde_batch(row, 32))?;
     compare_batch(&dft, &input(4), 1)
 }

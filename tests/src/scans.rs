@@ -47,7 +47,8 @@ pub fn with_long_runs(device: &Device) -> Option<Device> {
 fn quick_trial<F: NttField>() -> Trial {
     Trial::new(format!("quick/scan-and-transpose/{}", F::NAME), Target::DRIVERS, |rig| {
         let run = |device: Device| -> Result<Vec<F>> {
-            let (stream, input) = (device.stream(), random_elements::<F>(1, 2 * 70 * 9));
+            let stream = device.stream();
+            let input = random_elements::<F>(1, 2 * 70 * 9);
             let mut data = stream.zeros(input.len())?;
             device.transpose_batch(&stream, &input, &mut data, 70, 9, MatrixLayout::RowMajor)?;
             device.scan(&stream, &mut data, Product, Prefix::Exclusive)?;

@@ -77,8 +77,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     fs::write(bundle.join("commit"), bench::commit())?;
 
-    let (bytes, names) =
-        (size(&bundle)?, programs.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    let bytes = size(&bundle)?;
+    let names = programs.iter().map(|(name, _)| *name).collect::<Vec<_>>();
     println!(
         "{}: {}; {:.1} MiB",
         bundle.display(),

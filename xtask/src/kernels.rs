@@ -46,7 +46,8 @@ pub fn run(options: &Options) -> Result<()> {
         "{:<36}{:>7}{:>10}{:>15}{:>7}{:>22}",
         "kernel", "arch", "registers", "static shared", "stack", "spill stores / loads"
     );
-    let (mut count, mut spilling) = (0, 0);
+    let mut count = 0;
+    let mut spilling = 0;
     for fatbin in fatbins {
         let log = fatbin.path.with_extension("log");
         let log = fs::read_to_string(&log).with_context(|| log.display().to_string())?;

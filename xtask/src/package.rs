@@ -135,7 +135,8 @@ fn forget_earlier_packages() -> Result<()> {
 
 /// Writes a copy of `tests/compat` that takes each library from `source`, and gives its manifest.
 fn dependant(name: &str, source: impl Fn(&str) -> String) -> Result<PathBuf> {
-    let (from, to) = (root().join("tests/compat"), folder().join(name));
+    let from = root().join("tests/compat");
+    let to = folder().join(name);
     let patches =
         LIBRARIES.map(|library| format!("{library} = {{ {} }}\n", source(library))).concat();
     let manifest =

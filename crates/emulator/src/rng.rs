@@ -26,7 +26,8 @@ impl Rng {
 
     /// Each number below `count` once, without storing them: a stride coprime to the count.
     pub fn permutation(&mut self, count: u64) -> impl Iterator<Item = u64> + use<> {
-        let (start, mut stride) = (self.next() % count, self.next() % count);
+        let start = self.next() % count;
+        let mut stride = self.next() % count;
         while gcd(stride, count) != 1 {
             stride += 1;
         }

@@ -8,7 +8,7 @@ pub struct Budget {
     /// The sweep leaves out larger matrices.
     pub sweep_bytes: usize,
     /// The sweep tries operations and orders on one shape until they add up to this. Every shape
-    /// gets at least a transform in each direction, an extension and one more.
+    /// gets at least a transform in each direction, an LDE and one more.
     pub shape_bytes: usize,
     /// The number of random cases of each kind.
     pub random_cases: u32,

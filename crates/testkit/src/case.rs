@@ -60,7 +60,7 @@ pub struct Case {
     pub operation: Operation,
     /// The input has 2^`log_rows` rows.
     pub log_rows: u32,
-    /// The output has 2^`log_blowup` times as many. Only an extension may have more.
+    /// The output has 2^`log_blowup` times as many. Only an LDE may have more.
     pub log_blowup: u32,
     /// The number of columns.
     pub columns: usize,
@@ -76,21 +76,21 @@ pub struct Case {
     pub root_exponent: u64,
     /// The input's elements.
     pub data: Data,
-    /// Where the input lies, or `None` to work in place, which an extension cannot.
+    /// Where the input lies, or `None` to work in place, which an LDE cannot.
     pub input: Option<Placement>,
     /// Where the output lies.
     pub output: Placement,
 }
 
 impl Case {
-    /// A transform of random resident columns with the default options, in place. An extension is
+    /// A transform of random resident columns with the default options, in place. An LDE is
     /// out of place and doubles the rows.
     pub fn new(operation: Operation, log_rows: u32, columns: usize) -> Self {
-        let extends = operation == Operation::Extend;
+        let is_lde = operation == Operation::Extend;
         Self {
             operation,
             log_rows,
-            log_blowup: extends.into(),
+            log_blowup: is_lde.into(),
             columns,
             layout: MatrixLayout::ColumnMajor,
             input_order: Order::Natural,
@@ -98,7 +98,7 @@ impl Case {
             shift: Shift::One,
             root_exponent: 1,
             data: Data::Random(log_rows.into()),
-            input: extends.then_some(Placement::RESIDENT),
+            input: is_lde.then_some(Placement::RESIDENT),
             output: Placement::RESIDENT,
         }
     }
@@ -183,7 +183,7 @@ impl Case {
 ///
 /// # Errors
 ///
-/// The method's, or an extension has no input.
+/// The method's, or an LDE has no input.
 pub fn apply<F: NttField, S: Stream<Backend: NttBackend<F>>>(
     stream: &S,
     operation: Operation,

@@ -79,7 +79,8 @@ impl Data {
         match self {
             Self::Random(seed) => random_elements(seed, len),
             Self::Edges(seed) => {
-                let (edges, mut random) = (edge_values(), SplitMix64(seed));
+                let edges = edge_values();
+                let mut random = SplitMix64(seed);
                 (0..len).map(|_| edges[random.draw() as usize % edges.len()]).collect()
             }
             Self::Constant(index) => {

@@ -34,14 +34,15 @@ impl<C: MsmCurve> KnownBases<C> {
     /// `len` pseudo-random bases, made on all cores. Within a batch, each is twice the one before
     /// plus a random point.
     pub fn random(seed: u64, len: usize) -> Self {
-        let (mut points, mut logs) =
-            (vec![Affine::identity(); len], vec![C::ScalarField::ZERO; len]);
+        let mut points = vec![Affine::identity(); len];
+        let mut logs = vec![C::ScalarField::ZERO; len];
         let batches = points.par_chunks_mut(BATCH).zip(logs.par_chunks_mut(BATCH));
         batches.enumerate().for_each(|(batch, (points, logs))| {
             let mut random = SplitMix64(seed).after(8 * batch);
-            let (mut log, step): (C::ScalarField, C::ScalarField) =
-                (random.element(), random.element());
-            let (mut point, step_point) = (C::GENERATOR * log, (C::GENERATOR * step).into_affine());
+            let mut log: C::ScalarField = random.element();
+            let step: C::ScalarField = random.element();
+            let mut point = C::GENERATOR * log;
+            let step_point = (C::GENERATOR * step).into_affine();
             let next = |slot: &mut C::ScalarField| {
                 (log, point) = (log.double() + step, point.double() + step_point);
                 *slot = log;
@@ -58,7 +59,8 @@ impl<C: MsmCurve> KnownBases<C> {
     pub fn with_special_points(mut self, seed: u64) -> Self {
         let mut random = SplitMix64(seed);
         for index in 1..self.points.len() {
-            let (point, log) = (self.points[index - 1], self.logs[index - 1]);
+            let point = self.points[index - 1];
+            let log = self.logs[index - 1];
             (self.points[index], self.logs[index]) = match random.draw() % 16 {
                 0 => (Affine::identity(), C::ScalarField::ZERO),
                 1 => (point, log),

@@ -98,8 +98,8 @@ pub fn case(operation: Operation, max_len: usize) -> impl Strategy<Value = Case>
         let (log_output, log_blowup, columns, layout) = shape;
         let (input_order, output_order, shift, root_exponent) = options;
         let (data, separate, input, output) = operands;
-        let extends = operation == Operation::Extend;
-        let log_blowup = if extends { log_blowup.min(log_output) } else { 0 };
+        let is_lde = operation == Operation::Extend;
+        let log_blowup = if is_lde { log_blowup.min(log_output) } else { 0 };
         Case {
             operation,
             log_rows: log_output - log_blowup,
@@ -111,7 +111,7 @@ pub fn case(operation: Operation, max_len: usize) -> impl Strategy<Value = Case>
             shift,
             root_exponent,
             data,
-            input: (separate || extends).then_some(input),
+            input: (separate || is_lde).then_some(input),
             output,
         }
     })

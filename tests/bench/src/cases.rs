@@ -137,8 +137,8 @@ fn cpu_shapes() -> Vec<Case> {
         }));
     };
     for (log_rows, columns) in shapes {
-        let (shape, ntt) =
-            (format!("{log_rows}x{columns}"), Work::ntt(log_rows, columns).row_major());
+        let shape = format!("{log_rows}x{columns}");
+        let ntt = Work::ntt(log_rows, columns).row_major();
         add(format!("ntt/babybear/{shape}"), cpu::babybear, ntt);
         add(
             format!("lde/babybear/{shape}"),

@@ -36,10 +36,13 @@ pub fn cases() -> Vec<Case> {
 /// The whole tree of a resident column-major matrix, with the narrowest permutation.
 fn tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
     Case::on_gpu(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
-        let (work, device) =
-            (runner.sized(Work::ntt(log_rows, columns)), runner.gpu(&Config::new())?);
-        let (rows, stream, width) = (work.rows(), device.stream(), F::POSEIDON2_WIDTHS[0]);
-        let (full, partial) = (random_elements(2, 8 * width), random_elements(3, partial_rounds));
+        let work = runner.sized(Work::ntt(log_rows, columns));
+        let device = runner.gpu(&Config::new())?;
+        let rows = work.rows();
+        let stream = device.stream();
+        let width = F::POSEIDON2_WIDTHS[0];
+        let full = random_elements(2, 8 * width);
+        let partial = random_elements(3, partial_rounds);
         let permutation = Poseidon2::<F>::new(width, &full, &partial)?;
         let hash = Poseidon2Hash::new(permutation.clone(), permutation)?;
         let pattern = Pattern::<F>::new(work.len());
@@ -47,7 +50,8 @@ fn tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize)
         let matrices = [Matrix::column_major(&cells, rows, work.columns)?];
         let make = || device.merkle_tree(&stream, &hash, &matrices, 0);
 
-        let (tree, cpu) = (make()?, Cpu::new()?);
+        let tree = make()?;
+        let cpu = Cpu::new()?;
         for index in [0, rows / 3, rows - 1] {
             let cell = |column| pattern.0[(column * rows + index) % pattern.0.len()];
             let row: Vec<_> = (0..work.columns).map(cell).collect();
@@ -84,9 +88,11 @@ enum Stage {
 
 /// The demo's configuration on a trace of the Keccak AIR's width.
 fn scheme(runner: &mut Runner, log_rows: u32, stage: Stage) -> Result<Record> {
-    let (work, device) = (runner.sized(Work::ntt(log_rows, 2633)), runner.gpu(&Config::new())?);
+    let work = runner.sized(Work::ntt(log_rows, 2633));
+    let device = runner.gpu(&Config::new())?;
     let config = starks::config(|tree, fri| Ok(Pcs::new(device, tree, fri)?))?;
-    let (pcs, mut challenger) = (config.pcs(), config.initialise_challenger());
+    let pcs = config.pcs();
+    let mut challenger = config.initialise_challenger();
     let cells = random_elements::<KoalaBear>(1, work.len());
     let trace = [Matrix::row_major(&cells, work.rows(), work.columns)?];
 

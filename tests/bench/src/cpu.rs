@@ -63,7 +63,7 @@ fn plonky3<F: Plonky3Field>(dft: impl TwoAdicSubgroupDft<F> + 'static) -> Peer<F
         values.truncate(input.len());
         let matrix = RowMajorMatrix::new(values, work.columns);
         let start = Instant::now();
-        let output = match work.is_extension() {
+        let output = match work.is_lde() {
             true => dft.coset_lde_batch(matrix, 1, F::GENERATOR),
             false => dft.dft_batch(matrix),
         };
@@ -92,15 +92,18 @@ fn compare<F: NttField>(
     peer_name: &str,
     candidates: Vec<(&str, Peer<F>)>,
 ) -> Result<Record> {
-    let (work, cpu) = (runner.sized(work), Cpu::new()?);
-    let (stream, options) = (Device::from(cpu.clone()).stream(), work.options());
+    let work = runner.sized(work);
+    let cpu = Cpu::new()?;
+    let stream = Device::from(cpu.clone()).stream();
+    let options = work.options();
     let elements = random_elements::<F>(1, work.len());
-    let mut output = match work.is_extension() {
+    let mut output = match work.is_lde() {
         true => stream.zeros(work.output_len())?,
         false => stream.upload(&elements)?,
     };
     work.call(&stream, (&elements).into(), (&mut output).into(), &options)?;
-    let (values, rows) = (output.slice(..)?.into_host()?, work.output_rows());
+    let values = output.slice(..)?.into_host()?;
+    let rows = work.output_rows();
     let place = |row: usize| match work.output_order {
         Order::Natural => row,
         Order::BitReversed => row.reverse_bits().unbounded_shr(rows.leading_zeros() + 1),

@@ -29,11 +29,13 @@ fn record(us: f64, count: usize) -> Record {
 
 /// From resident events to the trace on the GPU and the digest on the host.
 pub fn on_gpu(runner: &mut Runner, log_count: u32) -> Result<Record> {
-    let (events, stream) = (events(runner, log_count), runner.gpu(&Config::new())?.stream());
+    let events = events(runner, log_count);
+    let stream = runner.gpu(&Config::new())?.stream();
     let resident = stream.upload(&events)?;
     let generate = || GlobalTrace::generate(&stream, &resident)?.wait();
 
-    let (cpu, rows) = (Device::from(Cpu::new()?), events.len().min(CHECKED_EVENTS));
+    let cpu = Device::from(Cpu::new()?);
+    let rows = events.len().min(CHECKED_EVENTS);
     let wanted = GlobalTrace::generate(&cpu.stream(), &events[..rows])?.wait()?;
     let found = generate()?;
     let digest = events.chunks(rows).try_fold(Digest::empty(), |digest, events| {
@@ -52,7 +54,8 @@ pub fn on_gpu(runner: &mut Runner, log_count: u32) -> Result<Record> {
 
 /// The same on the CPU.
 pub fn on_cpu(runner: &mut Runner, log_count: u32) -> Result<Record> {
-    let (events, stream) = (events(runner, log_count), Device::from(Cpu::new()?).stream());
+    let events = events(runner, log_count);
+    let stream = Device::from(Cpu::new()?).stream();
     let digest = |events: &[GlobalEvent]| {
         GlobalTrace::generate(&stream, events)?.wait().map(|trace| trace.digest())
     };

@@ -26,7 +26,8 @@ impl<F: NttField> Pattern<F> {
     }
 
     pub fn upload(&self, stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
-        let (mut buffer, mut filled) = (stream.zeros(len)?, self.0.len());
+        let mut buffer = stream.zeros(len)?;
+        let mut filled = self.0.len();
         stream.copy(&self.0, buffer.slice_mut(..filled)?)?;
         while filled < len {
             let more = filled.min(len - filled);
@@ -42,10 +43,11 @@ impl<F: NttField> Pattern<F> {
         let element = |row| self.0[work.index(work.rows(), row, column) % Self::PERIOD];
         let mut output: Vec<F> = (0..work.rows()).into_par_iter().map(element).collect();
         let mut input = Vec::new();
-        if work.is_extension() {
+        if work.is_lde() {
             input = std::mem::replace(&mut output, vec![F::zero(); work.output_rows()]);
         }
-        let (stream, one) = (Device::from(Cpu::new()?).stream(), Work { columns: 1, ..work });
+        let stream = Device::from(Cpu::new()?).stream();
+        let one = Work { columns: 1, ..work };
         one.call(&stream, (&input).into(), (&mut output).into(), &work.options())?;
         Ok(output)
     }
@@ -61,10 +63,12 @@ pub fn beside_peers<F: NttField>(runner: &mut Runner, work: Work) -> Result<Reco
 
 /// Checks and times `work`, and a device copy of as many bytes.
 pub fn transform<F: NttField>(runner: &mut Runner, work: Work, config: &Config) -> Result<Record> {
-    let (work, stream) = (runner.sized(work), runner.gpu(config)?.stream());
+    let work = runner.sized(work);
+    let stream = runner.gpu(config)?.stream();
     let pattern = Pattern::<F>::new(work.len());
-    let (mut input, mut output) = (stream.zeros(0)?, pattern.upload(&stream, work.len())?);
-    if work.is_extension() {
+    let mut input = stream.zeros(0)?;
+    let mut output = pattern.upload(&stream, work.len())?;
+    if work.is_lde() {
         input = std::mem::replace(&mut output, stream.zeros(work.output_len())?);
     }
     let options = work.options();
@@ -91,13 +95,15 @@ fn check<F: NttField>(
     columns.dedup();
     columns.truncate(if work.rows() * size_of::<F>() > 8 << 20 { 1 } else { 3 });
     let is_strided = work.layout == MatrixLayout::RowMajor && work.columns > 1;
-    let (rows, stride) = (work.output_rows(), if is_strided { work.columns } else { 1 });
+    let rows = work.output_rows();
+    let stride = if is_strided { work.columns } else { 1 };
     let part_rows = (PART_BYTES / size_of::<F>() / stride).clamp(1, rows);
     let mut part = vec![F::zero(); (part_rows - 1) * stride + 1];
     for column in columns {
         let wanted = pattern.expected(work, column)?;
         for (first, wanted) in (0..).step_by(part_rows).zip(wanted.chunks(part_rows)) {
-            let (start, len) = (work.index(rows, first, column), (wanted.len() - 1) * stride + 1);
+            let start = work.index(rows, first, column);
+            let len = (wanted.len() - 1) * stride + 1;
             stream.copy(output.slice(start..start + len)?, &mut part[..len])?;
             if is_strided {
                 (1..wanted.len()).for_each(|row| part[row] = part[row * stride]);
@@ -131,7 +137,8 @@ mod tests {
     /// The matrix is longer than the pattern, and is downloaded in two parts.
     #[test]
     fn the_check_notices_a_wrong_last_element() -> Result<()> {
-        let (work, stream) = (Work::ntt(17, 65).row_major(), Device::from(Cpu::new()?).stream());
+        let work = Work::ntt(17, 65).row_major();
+        let stream = Device::from(Cpu::new()?).stream();
         let pattern = Pattern::<BabyBear>::new(work.len());
         let mut output = pattern.upload(&stream, work.len())?;
         work.call(&stream, (&[]).into(), (&mut output).into(), &work.options())?;

@@ -21,7 +21,8 @@ pub fn allocate_and_free(runner: &mut Runner) -> Result<Record> {
     // One pair is too short for the clock.
     const PAIRS: usize = 1000;
     let device = runner.gpu(&Config::new())?;
-    let (mut random, log_largest) = (SplitMix64(1), runner.sized_bytes(8 << 20).ilog2());
+    let mut random = SplitMix64(1);
+    let log_largest = runner.sized_bytes(8 << 20).ilog2();
     let layout = |random: &mut SplitMix64| {
         let floor = 1 << (8 + random.draw() % u64::from(log_largest - 8));
         Layout::from_size_align((floor + random.draw() % floor) as usize, 256)
@@ -56,7 +57,8 @@ pub fn allocate_and_free(runner: &mut Runner) -> Result<Record> {
 
 /// The creation of a pinned pool. Its release is not timed.
 pub fn pin(runner: &mut Runner) -> Result<Record> {
-    let (stream, bytes) = (runner.gpu(&Config::new())?.stream(), runner.sized_bytes(GIB));
+    let stream = runner.gpu(&Config::new())?.stream();
+    let bytes = runner.sized_bytes(GIB);
     let pool = PinnedAllocator::with_capacity(bytes)?;
     ensure!(pool.stats().reserved == bytes, "the pool has {} bytes", pool.stats().reserved);
     let mut pinned = HostBuffer::<u32, _>::zeros_in(1000, pool)?;
@@ -75,7 +77,8 @@ pub fn pin(runner: &mut Runner) -> Result<Record> {
 
 /// An upload from an ordinary vector, until the GPU has all of it.
 pub fn upload(runner: &mut Runner) -> Result<Record> {
-    let (stream, bytes) = (runner.gpu(&Config::new())?.stream(), runner.sized_bytes(GIB));
+    let stream = runner.gpu(&Config::new())?.stream();
+    let bytes = runner.sized_bytes(GIB);
     let word = |index| SplitMix64(1).after(index).draw();
     let words: Vec<u64> = (0..bytes / 8).into_par_iter().map(word).collect();
     let mut buffer = stream.upload(&words)?;

@@ -95,7 +95,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         |results: &Results| arguments.json.as_ref().map_or(Ok(()), |path| save(results, path));
     checkpoint(&results)?;
 
-    let (start, mut failures) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut failures = Vec::new();
     for case in &cases {
         match runner.run(case) {
             Ok(mut record) => {

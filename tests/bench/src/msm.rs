@@ -30,7 +30,8 @@ enum Scalars {
 
 impl Scalars {
     fn draw<F: NttField>(self, len: usize) -> Vec<F> {
-        let (values, mut random) = (random_elements::<F>(2, 16), SplitMix64(3));
+        let values = random_elements::<F>(2, 16);
+        let mut random = SplitMix64(3);
         let mut below = |bound: u64| random.draw() % bound;
         let mut next = || match self {
             Self::Skewed if below(10) == 0 => values[below(16) as usize],
@@ -69,10 +70,14 @@ fn case<C: MsmCurve>(log_len: u32, suffix: &str, scalars: Scalars) -> Case {
 
 /// With precomputed multiples. The note gives their cost, and the time without them.
 fn on_gpu<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Result<Record> {
-    let (len, device) = (runner.sized_len(log_len), runner.gpu(&Config::new())?);
-    let (known, scalars) = (KnownBases::<C>::random(1, len), kind.draw(len));
-    let (stream, wanted) = (device.stream(), known.sum(0, &scalars));
-    let (points, resident) = (stream.upload(&known.points)?, stream.upload(&scalars)?);
+    let len = runner.sized_len(log_len);
+    let device = runner.gpu(&Config::new())?;
+    let known = KnownBases::<C>::random(1, len);
+    let scalars = kind.draw(len);
+    let stream = device.stream();
+    let wanted = known.sum(0, &scalars);
+    let points = stream.upload(&known.points)?;
+    let resident = stream.upload(&scalars)?;
     let operand = if kind == Scalars::OnHost { (&scalars).into() } else { resident.slice(..)? };
     let mut time = |who, options| -> Result<_> {
         stream.synchronize()?;
@@ -96,9 +101,10 @@ fn on_gpu<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Resu
 }
 
 fn on_cpu(runner: &mut Runner, log_len: u32) -> Result<Record> {
-    let (len, cpu) = (runner.sized_len(log_len), Device::from(Cpu::new()?));
-    let (points, scalars) =
-        (KnownBases::<Bn254G1>::random(1, len).points, Scalars::Random.draw(len));
+    let len = runner.sized_len(log_len);
+    let cpu = Device::from(Cpu::new()?);
+    let points = KnownBases::<Bn254G1>::random(1, len).points;
+    let scalars = Scalars::Random.draw(len);
     let ours = || cpu.msm(&cpu.stream(), &points, &scalars);
     let theirs = || Projective::msm_unchecked(&points, &scalars);
     ensure!(ours()? == theirs(), "the sums differ");

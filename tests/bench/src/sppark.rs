@@ -17,9 +17,9 @@ use crate::work::Work;
 /// this, and the best count is taken.
 const STREAM_COUNTS: [u32; 4] = [1, 2, 4, 8];
 
-/// `Job` in `tests/peers/shim.cu`.
+/// `Request` in `tests/peers/shim.cu`.
 #[repr(C)]
-struct Job {
+struct Request {
     operation: u32,
     log_rows: u32,
     columns: u32,
@@ -31,7 +31,7 @@ type Status = *const c_char;
 
 /// The functions of `tests/peers/shim.cu`, which says what they do.
 struct Shim {
-    load: unsafe extern "C" fn(&Job, *const c_void, usize) -> Status,
+    load: unsafe extern "C" fn(&Request, *const c_void, usize) -> Status,
     run: unsafe extern "C" fn(u32, &mut f32) -> Status,
     read_column: unsafe extern "C" fn(u32, *mut c_void) -> Status,
     unload: unsafe extern "C" fn(),
@@ -54,7 +54,7 @@ impl Shim {
 
     fn time(&self, streams: u32) -> Result<Duration> {
         let mut milliseconds = 0.0;
-        // SAFETY: the shim refuses to run unless a job is loaded.
+        // SAFETY: the shim refuses to run unless a request is loaded.
         check(unsafe { (self.run)(streams, &mut milliseconds) })?;
         Ok(Duration::from_secs_f64(f64::from(milliseconds) / 1e3))
     }
@@ -86,9 +86,9 @@ pub fn measure<F: NttField>(runner: &mut Runner, work: Work) -> Result<Option<f6
     let path = folder.join(format!("libsppark-{}.so", F::NAME));
     let shim = Shim::open(&path).with_context(|| path.display().to_string())?;
 
-    // Its extension gives natural order unless it pays for one more pass, so that is what is timed.
-    let work = if work.is_extension() { work.natural() } else { work };
-    let job = Job {
+    // Its LDE gives natural order unless it pays for one more pass, so that is what is timed.
+    let work = if work.is_lde() { work.natural() } else { work };
+    let request = Request {
         operation: match work.operation {
             Operation::Forward => 0,
             Operation::Inverse => 1,
@@ -101,16 +101,16 @@ pub fn measure<F: NttField>(runner: &mut Runner, work: Work) -> Result<Option<f6
     };
     let pattern = Pattern::<F>::new(work.len());
     // SAFETY: the library is that of `F`, and the pattern has that many elements.
-    check(unsafe { (shim.load)(&job, pattern.0.as_ptr().cast(), pattern.0.len()) })?;
+    check(unsafe { (shim.load)(&request, pattern.0.as_ptr().cast(), pattern.0.len()) })?;
     shim.time(STREAM_COUNTS[1])?;
     let mut found = vec![F::zero(); work.output_rows()];
     // SAFETY: `found` has room for a column of the output, and any words are safe elements.
-    check(unsafe { (shim.read_column)(job.columns - 1, found.as_mut_ptr().cast()) })?;
+    check(unsafe { (shim.read_column)(request.columns - 1, found.as_mut_ptr().cast()) })?;
     found.iter_mut().for_each(|element| *element += F::zero());
     ensure_same_words("the output", &found, &pattern.expected(work, work.columns - 1)?)?;
 
     let mut tried = Vec::new();
-    for streams in STREAM_COUNTS.into_iter().filter(|&streams| streams <= job.columns) {
+    for streams in STREAM_COUNTS.into_iter().filter(|&streams| streams <= request.columns) {
         tried.push((shim.time(streams)?.min(shim.time(streams)?), streams));
     }
     let streams = tried.into_iter().min().map_or(1, |(_, streams)| streams);

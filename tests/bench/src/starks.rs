@@ -56,7 +56,7 @@ pub fn config<P: Clone>(
 }
 
 /// One size of the proof.
-struct Job {
+struct KeccakProof {
     log_rows: usize,
     trace: RowMajorMatrix<KoalaBear>,
     ours: With<Pcs<Tree>>,
@@ -64,7 +64,7 @@ struct Job {
     repeats: usize,
 }
 
-impl Job {
+impl KeccakProof {
     fn new(runner: &Runner, device: &Device, log_rows: usize) -> Result<Self> {
         let (log_rows, repeats) = if runner.is_smoke() { (5, 1) } else { (log_rows, 3) };
         let trace = AIR.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
@@ -114,20 +114,20 @@ impl Job {
 fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
     // Other settings than any other case's give a new context, with no kernels, tables or memory.
     let device = runner.gpu(&Config::new().max_memory(usize::MAX >> log_rows))?;
-    let job = Job::new(runner, &device, log_rows)?;
-    let (proof, cold) = job.prove()?;
+    let keccak = KeccakProof::new(runner, &device, log_rows)?;
+    let (proof, cold) = keccak.prove()?;
     let peak = Bytes(device.stats().peak);
     let us = runner.measure("provium", &mut || {
-        let (again, time) = job.prove()?;
+        let (again, time) = keccak.prove()?;
         ensure!(again == proof, "the proof varies");
         Ok(time)
     })?;
 
-    let prover = Prover::new(&job.ours, AIR, job.log_rows, None)?;
+    let prover = Prover::new(&keccak.ours, AIR, keccak.log_rows, None)?;
     let prepared = runner
-        .measure("prepared", &mut || host_time(|| prover.prove(&job.trace, &[]).map(drop)))?;
-    let cells = device.stream().upload(KoalaBear::as_native(&job.trace.values))?;
-    let trace = Matrix::row_major(&cells, 1 << job.log_rows, job.trace.width)?;
+        .measure("prepared", &mut || host_time(|| prover.prove(&keccak.trace, &[]).map(drop)))?;
+    let cells = device.stream().upload(KoalaBear::as_native(&keccak.trace.values))?;
+    let trace = Matrix::row_major(&cells, 1 << keccak.log_rows, keccak.trace.width)?;
     let resident =
         runner.measure("resident", &mut || host_time(|| prover.prove(trace, &[]).map(drop)))?;
     let note = format!(
@@ -136,11 +136,12 @@ fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
         prepared / 1e3,
         resident / 1e3,
     );
-    Ok(Record { note: Some(note), ..job.record(us, &proof)? })
+    Ok(Record { note: Some(note), ..keccak.record(us, &proof)? })
 }
 
 fn on_cpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
-    let job = Job::new(runner, &Device::open(BackendChoice::Cpu, &Config::new())?, log_rows)?;
-    let (proof, _) = job.prove()?;
-    job.record(job.median(&|| Ok(job.prove()?.1))?, &proof)
+    let keccak =
+        KeccakProof::new(runner, &Device::open(BackendChoice::Cpu, &Config::new())?, log_rows)?;
+    let (proof, _) = keccak.prove()?;
+    keccak.record(keccak.median(&|| Ok(keccak.prove()?.1))?, &proof)
 }

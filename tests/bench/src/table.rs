@@ -28,7 +28,8 @@ pub fn print(cases: &[Case], results: &Results) {
             .best_peer()
             .map(|(peer, us)| format!("{peer} {}, {:.2}x ", microseconds(us), us / record.us));
         let note = record.note.as_ref().map(|note| format!("({note})")).unwrap_or_default();
-        let (us, peer) = (microseconds(record.us), peer.unwrap_or_default());
+        let us = microseconds(record.us);
+        let peer = peer.unwrap_or_default();
         println!(
             "{}",
             format!("{name:<34}{us:>9}{bar:>9} {verdict:<5}{share:>5}  {peer}{note}").trim_end()

@@ -17,10 +17,14 @@ pub fn cases() -> Vec<Case> {
 
 /// From row-major to column-major, beside a device copy.
 fn transpose(runner: &mut Runner, log_rows: u32, columns: usize) -> Result<Record> {
-    let (work, device) = (runner.sized(Work::ntt(log_rows, columns)), runner.gpu(&Config::new())?);
-    let (rows, columns, stream) = (work.rows(), work.columns, device.stream());
+    let work = runner.sized(Work::ntt(log_rows, columns));
+    let device = runner.gpu(&Config::new())?;
+    let rows = work.rows();
+    let columns = work.columns;
+    let stream = device.stream();
     let pattern = Pattern::<BabyBear>::new(work.len());
-    let (input, mut output) = (pattern.upload(&stream, work.len())?, stream.zeros(work.len())?);
+    let input = pattern.upload(&stream, work.len())?;
+    let mut output = stream.zeros(work.len())?;
     let us = runner.measure("provium", &mut || {
         let from = Matrix::row_major(&input, rows, columns)?;
         let to = MatrixMut::column_major(&mut output, rows, columns)?;

@@ -48,13 +48,15 @@ fn measure<T: Element + Debug>(
     (elements, bytes): (usize, usize),
     prepare: &dyn Fn(Device, DeviceStream) -> Result<Call<T>>,
 ) -> Result<Record> {
-    let (cpu, gpu) = (Device::from(Cpu::new()?), runner.gpu(&Config::new())?);
+    let cpu = Device::from(Cpu::new()?);
+    let gpu = runner.gpu(&Config::new())?;
     let mut wanted = cpu.stream().zeros(len)?;
     cpu.stream().copy(start, wanted.slice_mut(..start.len())?)?;
     prepare(cpu.clone(), cpu.stream())?(&mut wanted)?;
 
     let stream = gpu.stream();
-    let (mut call, mut output) = (prepare(gpu, stream.clone())?, stream.zeros(len)?);
+    let mut call = prepare(gpu, stream.clone())?;
+    let mut output = stream.zeros(len)?;
     let start = stream.upload(start)?;
     let us = runner.measure("provium", &mut || {
         stream.copy(&start, output.slice_mut(..start.len())?)?;
@@ -71,7 +73,8 @@ fn vector<F: NttField>(
     operation: &'static str,
     log_len: u32,
 ) -> Result<Record> {
-    let (len, z) = (runner.sized_len(log_len), SplitMix64(3).element::<F>());
+    let len = runner.sized_len(log_len);
+    let z = SplitMix64(3).element::<F>();
     let left = Pattern::<F>::new(len);
     let right = Pattern(random_elements::<F>(2, left.0.len()));
     let (inputs, output_len) = match operation {
@@ -114,10 +117,13 @@ fn sort(runner: &mut Runner, log_len: u32, arrays: usize) -> Result<Record> {
 /// A variable is in three cells on average, anywhere in the matrix.
 fn permutation(runner: &mut Runner, log_rows: u32, columns: usize) -> Result<Record> {
     let work = runner.sized(Work::ntt(log_rows, columns));
-    let (rows, len, root) = (work.rows(), work.len(), Bn254Fr::TOP_ROOT);
+    let rows = work.rows();
+    let len = work.len();
+    let root = Bn254Fr::TOP_ROOT;
     let ids: Vec<_> = random_words(len).into_iter().map(|word| word % (len as u32 / 3)).collect();
     measure(runner, (len, &[]), (len, len * (4 + size_of::<Bn254Fr>())), &|device, stream| {
-        let (ids, cosets) = (stream.upload(&ids)?, stream.upload(&random_elements(1, columns))?);
+        let ids = stream.upload(&ids)?;
+        let cosets = stream.upload(&random_elements(1, columns))?;
         Ok(Box::new(move |output| {
             let variables = Matrix::column_major(&ids, rows, columns)?;
             let output = MatrixMut::column_major(output, rows, columns)?;

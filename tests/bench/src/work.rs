@@ -6,7 +6,7 @@ use provium::{
 };
 use provium_testkit::apply;
 
-/// A transform in place, or an extension to a coset that is twice as large.
+/// A transform in place, or an LDE to a coset that is twice as large.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
     pub operation: Operation,
@@ -55,7 +55,7 @@ impl Work {
         Self { output_order: Order::Natural, ..self }
     }
 
-    pub fn is_extension(self) -> bool {
+    pub fn is_lde(self) -> bool {
         self.operation == Operation::Extend
     }
 
@@ -64,7 +64,7 @@ impl Work {
     }
 
     pub fn output_rows(self) -> usize {
-        self.rows() << usize::from(self.is_extension())
+        self.rows() << usize::from(self.is_lde())
     }
 
     pub fn len(self) -> usize {
@@ -89,11 +89,11 @@ impl Work {
     }
 
     pub fn options<F: NttField>(self) -> NttOptions<F> {
-        let shift = if self.is_extension() { F::COSET_SHIFT } else { F::one() };
+        let shift = if self.is_lde() { F::COSET_SHIFT } else { F::one() };
         NttOptions::new().input_order(self.input_order).output_order(self.output_order).shift(shift)
     }
 
-    /// Makes the public call. Only an extension reads `input`; the others work in `output`.
+    /// Makes the public call. Only an LDE reads `input`; the others work in `output`.
     pub fn call<F: NttField>(
         self,
         stream: &DeviceStream,
@@ -102,7 +102,7 @@ impl Work {
         options: &NttOptions<F>,
     ) -> provium::Result<()> {
         let input =
-            self.is_extension().then(|| Matrix::new(input, self.rows(), self.columns, self.layout));
+            self.is_lde().then(|| Matrix::new(input, self.rows(), self.columns, self.layout));
         let output = MatrixMut::new(output, self.output_rows(), self.columns, self.layout)?;
         apply(stream, self.operation, input.transpose()?, output, options)
     }

@@ -47,7 +47,8 @@ impl Trial {
         targets: &'static [Target],
         body: impl Fn(&Rig) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let (name, body) = (name.into(), Arc::new(body));
+        let name = name.into();
+        let body = Arc::new(body);
         Self { name, targets, body, is_alone: false, needs_predecessors: false }
     }
 
@@ -132,7 +133,9 @@ fn start_emulated(arguments: &[OsString]) -> Result<bool> {
 fn run_on(targets: &[Target], trials: Vec<Trial>, arguments: &[OsString]) -> Result<bool> {
     let mut arguments = Arguments::from_iter([&"suites".into()].into_iter().chain(arguments));
     let shared = Arc::new(Shared::new(seed()?, env::current_exe()?));
-    let (mut together, mut alone, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
+    let mut together = Vec::new();
+    let mut alone = Vec::new();
+    let mut skipped = Vec::new();
     let obstacles: Vec<_> =
         targets.iter().map(|target| target.obstacle()).collect::<Result<_>>()?;
     let mut is_complete = true;
@@ -171,7 +174,8 @@ fn run_on(targets: &[Target], trials: Vec<Trial>, arguments: &[OsString]) -> Res
         }
     }
 
-    (arguments.filter, arguments.skip) = (None, Vec::new());
+    arguments.filter = None;
+    arguments.skip = Vec::new();
     let mut has_failed = false;
     for (tests, test_threads) in [(together, arguments.test_threads), (alone, Some(1))] {
         if !tests.is_empty() {

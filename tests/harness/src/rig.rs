@@ -86,7 +86,8 @@ impl Rig {
             Target::Emulated | Target::EmulatedFullTiles => Budget::SMALL,
             Target::CudaLowered | Target::EmulatedLowered => {
                 let mut budget = Budget::SMALL;
-                (budget.sweep_log_rows, budget.sweep_bytes) = (12, 128 << 10);
+                budget.sweep_log_rows = 12;
+                budget.sweep_bytes = 128 << 10;
                 budget
             }
         };

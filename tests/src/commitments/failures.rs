@@ -11,9 +11,10 @@ use crate::harness::Rig;
 /// Fails driver calls all through a proof. Each run gives an error or the right proof, and leaks
 /// nothing, and the same scheme then proves again unless the device is lost.
 pub fn sweep(rig: &Rig) -> Result<()> {
-    let (emulator, case) = (rig.emulator(), Case::<Narrow>::new(&[&[(3, 3)], &[(1, 512)]]));
-    let (config, wanted) =
-        (Config::new().sharing(Sharing::Exclusive).staging_memory(8192), case.wanted()?);
+    let emulator = rig.emulator();
+    let case = Case::<Narrow>::new(&[&[(3, 3)], &[(1, 512)]]);
+    let config = Config::new().sharing(Sharing::Exclusive).staging_memory(8192);
+    let wanted = case.wanted()?;
     let mut errors = 0;
     // Seeds differ in which calls they leave out.
     for index in (rig.seed() % 5..).step_by(5) {
@@ -36,7 +37,8 @@ pub fn sweep(rig: &Rig) -> Result<()> {
             }
         }
         drop(ours);
-        let (faults, leaks) = (emulator.faults(), emulator.leaks());
+        let faults = emulator.faults();
+        let leaks = emulator.leaks();
         ensure!(faults.is_empty() && leaks.is_empty(), "{}: {faults:?}, {leaks:?}", context());
     }
     unreachable!("a proof makes a finite number of calls")
@@ -48,11 +50,10 @@ pub fn traffic(rig: &Rig) -> Result<()> {
     let ours = case.ours(&rig.device()?)?;
     let before = rig.emulator().counters();
     let proof = bytes(&case.prove(&ours)?).len() as u64;
-    let (after, trace) = (rig.emulator().counters(), 64 * 600 * 4);
-    let (up, down) = (
-        after.bytes_to_device - before.bytes_to_device,
-        after.bytes_to_host - before.bytes_to_host,
-    );
+    let after = rig.emulator().counters();
+    let trace = 64 * 600 * 4;
+    let up = after.bytes_to_device - before.bytes_to_device;
+    let down = after.bytes_to_host - before.bytes_to_host;
     ensure!((trace..trace + trace / 8).contains(&up), "{up} bytes went up for a trace of {trace}");
     ensure!(down < proof + proof / 8, "{down} bytes came back for a proof of {proof}");
     Ok(())

@@ -32,7 +32,8 @@ fn permutation<F: Plonky3Field, P: Permutation<[F; WIDTH]>, const WIDTH: usize>(
     let (external, internal) = constants::<F, WIDTH>(2, 21);
     let full = [external.get_initial_constants(), external.get_terminal_constants()].concat();
     let ours = Poseidon2::new(WIDTH, F::as_native(full.as_flattened()), F::as_native(&internal))?;
-    let (stock, stream) = (new(external, internal), device.stream());
+    let stock = new(external, internal);
+    let stream = device.stream();
     let mut found = matrix::<F>(&mut SplitMix64(3), 33, WIDTH).values;
     let wanted: Vec<_> = found.as_chunks().0.iter().map(|&state| stock.permute(state)).collect();
     device.permute(
@@ -53,7 +54,8 @@ fn permutation<F: Plonky3Field, P: Permutation<[F; WIDTH]>, const WIDTH: usize>(
 }
 
 pub fn mmcs<S: Setup>(rig: &Rig) -> Result<()> {
-    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    let device = rig.device()?;
+    let random = &mut SplitMix64(rig.seed());
     let deepest = if rig.target == Target::Cuda { 18 } else { 9 };
     for case in 0..24 {
         let depth = case % (deepest + 1);
@@ -77,8 +79,8 @@ pub fn mmcs<S: Setup>(rig: &Rig) -> Result<()> {
         let compare = || {
             let stock = S::mmcs(cap_height);
             let ours = Mmcs::with_constants(device.clone(), stock.clone(), &S::constants())?;
-            let ((cap, data), (stock_cap, stock_data)) =
-                (ours.commit(matrices.clone()), stock.commit(matrices.clone()));
+            let (cap, data) = ours.commit(matrices.clone());
+            let (stock_cap, stock_data) = stock.commit(matrices.clone());
             ensure!(bytes(&cap) == bytes(&stock_cap), "the caps differ");
             ensure!(ours.get_matrices(&data).into_iter().eq(&matrices), "the matrices differ");
 

@@ -75,21 +75,23 @@ impl<S: Setup> Case<S> {
             num_queries: 1 + below(random, 12),
             mmcs: ExtensionMmcs::new(S::mmcs(below(random, 4))),
         };
-        let (mut commitments, mut points) = (Vec::new(), Vec::new());
+        let mut commitments = Vec::new();
+        let mut points = Vec::new();
         for _ in 0..1 + below(random, 3) {
             let count = 1 + below(random, 3);
             let one = |_| {
                 let range = tallest + 1 - shortest;
                 let log_rows = tallest - below(random, 2) * below(random, range);
-                let (shift, columns) =
-                    (Val::<S>::from_usize(1 + below(random, 3)), 1 + below(random, 40));
+                let shift = Val::<S>::from_usize(1 + below(random, 3));
+                let columns = 1 + below(random, 40);
                 (domain(shift, log_rows), matrix(random, 1 << log_rows, columns))
             };
             commitments.push((0..count).map(one).collect());
             let lists: [&[usize]; 6] = [&[0], &[0], &[0, 1], &[2, 0, 1], &[1, 1], &[2]];
             points.push((0..count).map(|_| lists[below(random, 6)].to_vec()).collect());
         }
-        let (cap_height, has_known_challenger) = (below(random, 2), below(random, 4) > 0);
+        let cap_height = below(random, 2);
+        let has_known_challenger = below(random, 4) > 0;
         Self { fri, cap_height, has_known_challenger, openings: Openings { commitments, points } }
     }
 
@@ -124,7 +126,8 @@ impl<S: Setup> Case<S> {
     }
 
     fn compare(&self, device: &Device) -> Result<()> {
-        let (found, wanted) = (bytes(&self.prove(&self.ours(device)?)?), self.wanted()?);
+        let found = bytes(&self.prove(&self.ours(device)?)?);
+        let wanted = self.wanted()?;
         let first = found.iter().zip(&wanted).position(|(found, wanted)| found != wanted);
         ensure!(found == wanted, "the bytes differ from {first:?} on, of {}", wanted.len());
         Ok(())
@@ -166,7 +169,8 @@ pub fn one_opening<S: Setup>(rig: &Rig) -> Result<()> {
 }
 
 pub fn openings<S: Setup>(rig: &Rig) -> Result<()> {
-    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    let device = rig.device()?;
+    let random = &mut SplitMix64(rig.seed());
     let (tallest, most_bits) = if rig.target == Target::Cuda { (12, 14) } else { (7, 7) };
     for index in 0..26 {
         let case = Case::<S>::random(random, index % (tallest + 1), most_bits);
@@ -181,7 +185,8 @@ pub fn openings<S: Setup>(rig: &Rig) -> Result<()> {
 
 /// Only the challenger differs from the stock verifier's, so one set-up suffices.
 pub fn verification(rig: &Rig) -> Result<()> {
-    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    let device = rig.device()?;
+    let random = &mut SplitMix64(rig.seed());
     (0..8).try_for_each(|tallest| Case::<Narrow>::random(random, tallest, 5).verify(&device))
 }
 
@@ -192,7 +197,8 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
     let case = Case::<S>::new(&[&[(short, 2633), (short, 5), (short, 531)], &[(tall, 3)]]);
     case.compare(&device)?;
 
-    let (ours, stream) = (case.ours(&device)?, device.stream());
+    let ours = case.ours(&device)?;
+    let stream = device.stream();
     let wanted = AnyPcs::<_, S::Challenger>::commit(&ours, case.openings.commitments[0].clone())?.0;
     for turn in 0..3 {
         let mut stored = Vec::new();
@@ -217,14 +223,16 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
 /// What only Plonky3's own provers call.
 pub fn traits(rig: &Rig) -> Result<()> {
     fn run<P: Scheme<Narrow>>(pcs: &P) -> Result<Vec<u8>, P::ProverError> {
-        let (generator, values) = (Val::<Narrow>::GENERATOR, matrix(&mut SplitMix64(1), 32, 4));
+        let generator = Val::<Narrow>::GENERATOR;
+        let values = matrix(&mut SplitMix64(1), 32, 4);
         let (quotient, data) = pcs.commit_quotient(domain(generator, 5), values.clone(), 4)?;
         let ldes = pcs.get_quotient_ldes([(domain(generator.square(), 5), values)], 1)?;
         let domains = [(generator, 2), (generator, 5), (generator, 7), (generator.square(), 4)];
         let evaluations = domains.map(|(shift, log_size)| {
             pcs.get_evaluations_on_domain(&data, 3, domain(shift, log_size)).to_row_major_matrix()
         });
-        let (trace, larger) = (pcs.natural_domain_for_degree(8), domain(generator, 5));
+        let trace = pcs.natural_domain_for_degree(8);
+        let larger = domain(generator, 5);
         let table = pcs.build_periodic_lde_table(&[vec![generator, -generator]], trace, larger);
         let periodic: Vec<_> = (0..table.height()).map(|row| *table.get(row, 0)).collect();
         let limits = (pcs.log_min_trace_height(), pcs.log_max_trace_height());
@@ -239,7 +247,8 @@ pub fn traits(rig: &Rig) -> Result<()> {
 pub fn threads(rig: &Rig) -> Result<()> {
     let mut case = Case::<Narrow>::new(&[&[(3, 600)], &[(4, 4)]]);
     case.fri.query_proof_of_work_bits = if rig.target.is_emulated() { 8 } else { 16 };
-    let (ours, wanted) = (case.ours(&rig.device()?)?, case.wanted()?);
+    let ours = case.ours(&rig.device()?)?;
+    let wanted = case.wanted()?;
     std::thread::scope(|scope| {
         let prove = || case.prove(&ours).map(|proved| bytes(&proved));
         for thread in [(); 4].map(|()| scope.spawn(prove)) {

@@ -68,7 +68,8 @@ fn hand_over(from: &Device, to: &Device) -> Result<()> {
 /// The bytes that came to the host during a hand-over, apart from its final download.
 fn relayed(rig: &Rig, first: Config, second: Config) -> Result<u64> {
     let before = rig.emulator().counters().bytes_to_host;
-    let (first, second) = (rig.open(&first.device(0))?, rig.open(&second.device(1))?);
+    let first = rig.open(&first.device(0))?;
+    let second = rig.open(&second.device(1))?;
     hand_over(&first, &second)?;
     hand_over(&second, &first)?;
     Ok((rig.emulator().counters().bytes_to_host - before) / 2 - 2048)
@@ -115,7 +116,8 @@ fn closing(rig: &Rig) -> Result<()> {
             let open = |index| rig.open(&Config::new().device(index).peers(Peers::All));
             let (a, b) = (open(0)?, open(1)?);
             let source = a.stream().upload(&[1u32; 100])?;
-            let (stream, mut target) = (b.new_stream()?, b.stream().zeros::<u32>(100)?);
+            let stream = b.new_stream()?;
+            let mut target = b.stream().zeros::<u32>(100)?;
             stream.as_cuda().context("no GPU")?.copy_from_peer(&source, &mut target)?;
             let event = stream.record()?;
             let things: [Box<dyn Send>; 5] = [

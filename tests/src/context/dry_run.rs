@@ -28,11 +28,13 @@ pub fn trials() -> Vec<Trial> {
 fn present_state(rig: &Rig) -> Result<()> {
     for persists in [false, true] {
         let device = rig.open(&private().l2_persistence(persists))?;
-        let (warm, cold) = (Sample::new(6)?, Sample::new(15)?);
+        let warm = Sample::new(6)?;
+        let cold = Sample::new(15)?;
         warm.check(&device)?;
         let mut key = device.stream().upload(&warm.input)?;
 
-        let (dry, before) = (device.dry_run()?, device.stats());
+        let dry = device.dry_run()?;
+        let before = device.stats();
         dry.ntt(
             &dry.stream(),
             MatrixMut::column_major(&mut key, warm.rows, 2)?,
@@ -43,9 +45,9 @@ fn present_state(rig: &Rig) -> Result<()> {
 
         cold.check(&device)?;
         ensure!(dry.stats() == device.stats(), "{:?} and {:?}", dry.stats(), device.stats());
-        let imagined = dry.stream().zeros::<u8>(1)?;
+        let of_dry_run = dry.stream().zeros::<u8>(1)?;
         ensure_error(
-            device.stream().download(&imagined),
+            device.stream().download(&of_dry_run),
             ErrorKind::InvalidInput,
             &["another backend"],
         )?;
@@ -72,10 +74,11 @@ fn strategies(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-/// An extension with its input and output.
+/// An LDE with its input and output.
 #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 fn extend(device: &Device, log_rows: u32, columns: usize) -> provium::Result<()> {
-    let (stream, rows) = (device.stream(), 1 << log_rows);
+    let stream = device.stream();
+    let rows = 1 << log_rows;
     let input = stream.zeros::<BabyBear>(rows * columns)?;
     let mut output = stream.zeros(8 * rows * columns)?;
     let output = MatrixMut::column_major(&mut output, 8 * rows, columns)?;
@@ -126,7 +129,9 @@ fn little_memory<F: provium::NttField>() -> Result<()> {
         for layout in [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor] {
             let device =
                 Device::open(BackendChoice::Cuda, &Config::new().dry_run_of(DeviceInfo::h100()))?;
-            let (stream, rows, columns) = (device.stream(), 1 << log_rows, 3 << (27 - log_rows));
+            let stream = device.stream();
+            let rows = 1 << log_rows;
+            let columns = 3 << (27 - log_rows);
             let mut data = stream.zeros::<F>(rows * columns)?;
             let before = device.stats().peak;
             for order in [Order::Natural, Order::BitReversed] {

@@ -55,7 +55,8 @@ fn workload(
         return Ok(result);
     }
     let stream = rig.open(&config.device(1))?.stream();
-    let (source, mut target) = (device.stream().upload(&result)?, stream.zeros(result.len())?);
+    let source = device.stream().upload(&result)?;
+    let mut target = stream.zeros(result.len())?;
     stream.as_cuda().expect("the target is a GPU").copy_from_peer(&source, &mut target)?;
     let mut host = HostBuffer::zeros_in(result.len(), PinnedAllocator::default())?;
     stream.copy(&target, &mut host)?;
@@ -65,7 +66,8 @@ fn workload(
 /// Fails each driver call in turn: once with a code that `cust` does not know, once for lack of
 /// memory, and from then on as a dead device does.
 fn sweep(rig: &Rig, config: &Config, far: bool) -> Result<()> {
-    let (emulator, sample) = (rig.emulator(), Sample::new(4)?);
+    let emulator = rig.emulator();
+    let sample = Sample::new(4)?;
     let mut errors = 0;
     for index in 0.. {
         for failure in [
@@ -84,7 +86,8 @@ fn sweep(rig: &Rig, config: &Config, far: bool) -> Result<()> {
                 );
                 return Ok(());
             };
-            let (faults, leaks) = (emulator.faults(), emulator.leaks());
+            let faults = emulator.faults();
+            let leaks = emulator.leaks();
             let context = || {
                 format!("after {description} in {call}, which gave {:?}", outcome.as_ref().err())
             };
@@ -138,7 +141,8 @@ fn newer_ptx(rig: &Rig) -> Result<()> {
 }
 
 fn poisoning(rig: &Rig) -> Result<()> {
-    let (device, sample) = (rig.open(&Config::new())?, Sample::new(5)?);
+    let device = rig.open(&Config::new())?;
+    let sample = Sample::new(5)?;
     let buffer = device.stream().upload(&sample.input)?;
     rig.emulator().inject(Failure::of_next("cuStreamSynchronize", 999));
     let lost = |result: provium::Result<()>| {
@@ -154,7 +158,8 @@ fn poisoning(rig: &Rig) -> Result<()> {
 }
 
 fn failed_launch(rig: &Rig) -> Result<()> {
-    let (device, sample) = (rig.open(&Config::new())?, Sample::new(5)?);
+    let device = rig.open(&Config::new())?;
+    let sample = Sample::new(5)?;
     rig.emulator().inject(Failure::of_next("cuLaunchKernelEx", 701));
     ensure_error(sample.compute(&device), ErrorKind::Unsupported, &["701"])?;
     sample.check(&device)

@@ -40,7 +40,8 @@ fn threads(rig: &Rig) -> Result<()> {
         };
         let (device, buffer) = scope.spawn(open).join().map_err(on_thread)??;
         let user = |_| {
-            let (device, sample) = (device.clone(), &sample);
+            let device = device.clone();
+            let sample = &sample;
             scope.spawn(move || sample.check(&device))
         };
         for user in (0..8).map(user).collect::<Vec<_>>() {
@@ -119,7 +120,8 @@ fn wiping(rig: &Rig) -> Result<()> {
 
 /// Not on the emulator, which reports the leak.
 fn forgetting(rig: &Rig) -> Result<()> {
-    let (device, pool) = (rig.open(&private())?, PinnedAllocator::with_capacity(MIB)?);
+    let device = rig.open(&private())?;
+    let pool = PinnedAllocator::with_capacity(MIB)?;
     let mut host = HostBuffer::<u8, _>::zeros_in(MIB / 2, pool.clone())?;
     device.stream().copy(&device.stream().upload(&vec![1; MIB / 2])?, &mut host)?;
     std::mem::forget(host);

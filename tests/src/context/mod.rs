@@ -57,7 +57,8 @@ struct Sample {
 
 impl Sample {
     fn new(log_rows: u32) -> Result<Self> {
-        let (rows, cpu) = (1 << log_rows, Cpu::open(&private())?);
+        let rows = 1 << log_rows;
+        let cpu = Cpu::open(&private())?;
         let input = random_elements(log_rows.into(), 2 * rows);
         let mut output = input.clone();
         cpu.ntt(&cpu.stream(), MatrixMut::column_major(&mut output, rows, 2)?, &Self::options())?;

@@ -59,7 +59,8 @@ fn device(rig: &Rig) -> Result<()> {
 }
 
 fn pinned(rig: &Rig) -> Result<()> {
-    let (stream, pool) = (rig.open(&private())?.stream(), PinnedAllocator::with_capacity(2 * MIB)?);
+    let stream = rig.open(&private())?.stream();
+    let pool = PinnedAllocator::with_capacity(2 * MIB)?;
     let make = |len, byte| {
         let mut host = HostBuffer::zeros_in(len, pool.clone())?;
         stream.copy(&stream.upload(&vec![byte; len])?, &mut host).map(|()| host)

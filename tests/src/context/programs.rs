@@ -117,8 +117,8 @@ impl State {
                 }?;
             }
             (Action::Extend { log_blowup }, Some(source), _) if source.len() < 512 => {
-                let (rows, mut output) =
-                    (source.len() / 2, stream.zeros(source.len() << log_blowup)?);
+                let rows = source.len() / 2;
+                let mut output = stream.zeros(source.len() << log_blowup)?;
                 let matrix = MatrixMut::row_major(&mut output, rows << log_blowup, 2)?;
                 device.lde(
                     stream,
@@ -185,7 +185,8 @@ fn check(rig: &Rig, config: &Config, programs: &[Vec<Step>]) -> Result<()> {
     let outcomes = Mutex::new(Vec::new());
     std::thread::scope(|scope| {
         for (steps, wanted) in programs.iter().zip(&wanted) {
-            let (device, outcomes) = (&device, &outcomes);
+            let device = &device;
+            let outcomes = &outcomes;
             scope.spawn(move || {
                 let outcome = run(device, steps).map(|found| found == *wanted);
                 outcomes.lock().push(outcome);

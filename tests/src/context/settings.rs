@@ -145,7 +145,8 @@ fn tables_stay_bounded(rig: &Rig) -> Result<()> {
 }
 
 fn eager_set_up(rig: &Rig) -> Result<()> {
-    let (large, small) = (Sample::new(15)?, Sample::new(4)?);
+    let large = Sample::new(15)?;
+    let small = Sample::new(4)?;
     for order in [[&large, &small], [&small, &large]] {
         let device = rig.open(&private())?;
         ensure!(tables(&device).is_empty(), "opening made tables");

@@ -39,7 +39,8 @@ fn free_memory(device: &Device) -> Result<usize> {
 /// of the work on the other half must still be waiting at some time.
 fn independent_parts(rig: &Rig) -> Result<()> {
     let device = rig.open(&private())?;
-    let (slow, fast) = (device.stream(), device.stream_for(StreamRole::Download));
+    let slow = device.stream();
+    let fast = device.stream_for(StreamRole::Download);
     let mut buffer = fast.upload(&random_elements::<BabyBear>(1, 128))?;
     for _ in 0..500 {
         device.ntt(
@@ -73,7 +74,8 @@ fn one_stream(rig: &Rig) -> Result<()> {
 }
 
 fn memory_comes_back(rig: &Rig) -> Result<()> {
-    let (witness, sample) = (rig.open(&Config::new())?, Sample::new(10)?);
+    let witness = rig.open(&Config::new())?;
+    let sample = Sample::new(10)?;
     for kind in [AllocatorKind::Bitmap, AllocatorKind::Driver] {
         let work = |device: &Device| {
             let _large = device.stream().zeros::<u8>(64 * MIB)?;
@@ -111,7 +113,8 @@ fn timeline(rig: &Rig) -> Result<()> {
     let [up, compute, down] = [StreamRole::Upload, StreamRole::Compute, StreamRole::Download]
         .map(|role| device.stream_for(role));
     let pinned = || HostBuffer::<BabyBear, _>::zeros_in(GROUPS * LEN, PinnedAllocator::default());
-    let (mut input, mut output) = (pinned()?, pinned()?);
+    let mut input = pinned()?;
+    let mut output = pinned()?;
     input.write()?.copy_from_slice(&random_elements(1, GROUPS * LEN));
     let mut data = compute.zeros::<BabyBear>(GROUPS * LEN)?;
     let forward = NttOptions::new().output_order(Order::BitReversed);
@@ -179,10 +182,8 @@ fn soak(rig: &Rig, rounds: usize, max_log_rows: u32) -> Result<()> {
         let streams = [stream(), stream(), device.new_stream()?, stream()];
         let input = streams[0].upload(&sample.input)?;
         let mut data = streams[1].zeros(input.len())?;
-        let (from, mut to) = (
-            Matrix::column_major(&input, sample.rows, 2)?,
-            MatrixMut::column_major(&mut data, sample.rows, 2)?,
-        );
+        let from = Matrix::column_major(&input, sample.rows, 2)?;
+        let mut to = MatrixMut::column_major(&mut data, sample.rows, 2)?;
         device.ntt_into(&streams[2], from, to.reborrow(), &Sample::options())?;
         drop(input);
         let is_inverted = pick(2) == 0;
@@ -207,8 +208,8 @@ fn soak(rig: &Rig, rounds: usize, max_log_rows: u32) -> Result<()> {
         std::thread::scope(|scope| {
             let worker = |thread| {
                 scope.spawn(move || {
-                    let (mut random, mut kept) =
-                        (SplitMix64(rig.seed() + thread), Default::default());
+                    let mut random = SplitMix64(rig.seed() + thread);
+                    let mut kept = Default::default();
                     (0..rounds.div_ceil(8)).try_for_each(|_| round(&mut random, &mut kept))
                 })
             };
@@ -222,7 +223,8 @@ fn soak(rig: &Rig, rounds: usize, max_log_rows: u32) -> Result<()> {
         free_memory(&device)
     };
     // The first rounds load the kernels and make the streams, which stay.
-    let (before, after) = (free_after(rounds / 10)?, free_after(rounds)?);
+    let before = free_after(rounds / 10)?;
+    let after = free_after(rounds)?;
     ensure!(after == before, "free memory went from {before} to {after}");
     Ok(())
 }

@@ -38,7 +38,8 @@ fn launch_all<F: NttField>(rig: &Rig) -> Result<()> {
         let layout =
             if log_rows % 2 == 0 { MatrixLayout::ColumnMajor } else { MatrixLayout::RowMajor };
         let case = |operation| Case { layout, ..Case::new(operation, log_rows, columns) };
-        let (reversed, shift) = (Order::BitReversed, Shift::Generator);
+        let reversed = Order::BitReversed;
+        let shift = Shift::Generator;
         suite.compare::<F>(&Case { output_order: reversed, ..case(Operation::Forward) })?;
         suite.compare::<F>(&Case { shift, ..case(Operation::Inverse) })?;
         suite.compare::<F>(&Case { output_order: reversed, shift, ..case(Operation::Extend) })?;

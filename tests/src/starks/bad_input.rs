@@ -40,7 +40,8 @@ fn air(claim: &mut Single<F>) -> &mut RandomAir<F> {
 }
 
 fn one_air(rig: &Rig) -> Result<()> {
-    let (device, good) = (rig.device()?, Single::<F>::random(Plan::small(3), rig.seed()));
+    let device = rig.device()?;
+    let good = Single::<F>::random(Plan::small(3), rig.seed());
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let data = koalabear::preprocess(&config, &good)?;
     let faults: [(Change<Single<F>>, _); 15] = [
@@ -105,7 +106,8 @@ fn read(lookup: &mut Lookup<F>, entry: BaseEntry, index: usize) {
 }
 
 fn batch(rig: &Rig) -> Result<()> {
-    let (device, good) = (rig.device()?, Member::<F>::small_batch(4, rig.seed()));
+    let device = rig.device()?;
+    let good = Member::<F>::small_batch(4, rig.seed());
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let fresh = || koalabear::prover_data(&config, &good);
     let prove = |batch: &[_], data: &_| koalabear::prove_batch(&config, batch, data);
@@ -147,8 +149,10 @@ fn batch(rig: &Rig) -> Result<()> {
 }
 
 fn another_device(rig: &Rig) -> Result<()> {
-    let (claim, other) = (Single::<F>::random(Plan::small(3), 1), private());
-    let (device, other) = (rig.device()?, rig.open(&other)?);
+    let claim = Single::<F>::random(Plan::small(3), 1);
+    let other = private();
+    let device = rig.device()?;
+    let other = rig.open(&other)?;
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let foreign = koalabear::preprocess(&koalabear::config(&other, Settings::PLAIN)?, &claim)?;
     let prover = Prover::new(&config, &claim.air, 3, foreign)?;

@@ -106,7 +106,8 @@ fn poseidon2<F: Provers>(rig: &Rig) -> Result<()> {
 }
 
 fn random_airs<F: Provers>(rig: &Rig) -> Result<()> {
-    let (device, (cases, max_log_rows)) = (rig.device()?, sized(rig, [(60, 12), (30, 9), (8, 7)]));
+    let device = rig.device()?;
+    let (cases, max_log_rows) = sized(rig, [(60, 12), (30, 9), (8, 7)]);
     for case in 0..cases {
         let mut random = Random::new(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case);
         let plan = Plan::random(&mut random, max_log_rows);
@@ -118,7 +119,8 @@ fn random_airs<F: Provers>(rig: &Rig) -> Result<()> {
 }
 
 fn random_batches<F: Provers>(rig: &Rig) -> Result<()> {
-    let (device, (cases, max_log_rows)) = (rig.device()?, sized(rig, [(24, 11), (10, 8), (3, 6)]));
+    let device = rig.device()?;
+    let (cases, max_log_rows) = sized(rig, [(24, 11), (10, 8), (3, 6)]);
     for case in 0..cases {
         let mut random = Random::new(!(rig.seed() << 32 | F::ORDER_U64 >> 24 << 8 ^ case));
         let plans = Member::<F>::random_plans(&mut random, max_log_rows);
@@ -138,7 +140,8 @@ fn spills<F: Provers>(rig: &Rig) -> Result<()> {
 }
 
 fn high_degree<F: Provers>(rig: &Rig) -> Result<()> {
-    let (device, plan) = (rig.device()?, Plan { degree: 9, ..Plan::small(5) });
+    let device = rig.device()?;
+    let plan = Plan { degree: 9, ..Plan::small(5) };
     compare::<F>(&device, Settings::PLAIN, &Single::random(plan, rig.seed()))?;
     let batch = Member::batch(&[Plan { lookups: 2, ..plan }, Plan::small(3)], rig.seed());
     compare_batch::<F>(&device, Settings::PLAIN, &batch)
@@ -147,7 +150,8 @@ fn high_degree<F: Provers>(rig: &Rig) -> Result<()> {
 /// A wrong cell, or an unbalanced lookup, gives the proof that Plonky3's prover gives and its verifier
 /// refuses.
 fn broken_traces<F: Provers>(rig: &Rig) -> Result<()> {
-    let (device, settings) = (rig.device()?, Settings::PLAIN);
+    let device = rig.device()?;
+    let settings = Settings::PLAIN;
     for row in [0, 5, 15] {
         let mut claim = Single::<F>::random(Plan::small(4), rig.seed() + row as u64);
         let AnyAir::Random(air) = &claim.air else { unreachable!("it is a random one") };
@@ -187,7 +191,8 @@ fn proofs_do_not_vary(rig: &Rig) -> Result<()> {
 
 /// No AIR gets the program of another that has its type and shape.
 fn airs_of_one_shape(rig: &Rig) -> Result<()> {
-    let (device, plan) = (rig.device()?, Plan { derived: 3, ..Plan::small(3) });
+    let device = rig.device()?;
+    let plan = Plan { derived: 3, ..Plan::small(3) };
     for seed in [0, 1, 2, 0, 1].map(|turn| rig.seed() + turn) {
         compare::<koalabear::F>(&device, Settings::PLAIN, &Single::random(plan, seed))?;
         let batch = Member::batch(&[Plan { lookups: 1, ..plan }], seed);
@@ -198,7 +203,8 @@ fn airs_of_one_shape(rig: &Rig) -> Result<()> {
 
 /// An AIR with no constraint, and one whose only lookup reads no column.
 fn bare_airs(rig: &Rig) -> Result<()> {
-    let (device, plan) = (rig.device()?, Plan { derived: 0, ..Plan::small(3) });
+    let device = rig.device()?;
+    let plan = Plan { derived: 0, ..Plan::small(3) };
     compare::<koalabear::F>(&device, Settings::PLAIN, &Single::random(plan, rig.seed()))?;
     let mut batch = Member::<koalabear::F>::batch(&[plan], rig.seed());
     batch[0].air.0.looks_up_constants = true;
@@ -208,10 +214,12 @@ fn bare_airs(rig: &Rig) -> Result<()> {
 /// Traces on the device, in either layout and not aligned.
 fn resident_traces(rig: &Rig) -> Result<()> {
     use koalabear::F;
-    let (device, settings) = (rig.device()?, Settings::PLAIN);
-    let (config, stream) = (koalabear::config(&device, settings)?, device.stream());
-    let (claim, batch) =
-        (Single::<F>::random(Plan::small(5), 1), Member::small_batch(5, rig.seed()));
+    let device = rig.device()?;
+    let settings = Settings::PLAIN;
+    let config = koalabear::config(&device, settings)?;
+    let stream = device.stream();
+    let claim = Single::<F>::random(Plan::small(5), 1);
+    let batch = Member::small_batch(5, rig.seed());
     let prover = Prover::new(&config, &claim.air, 5, koalabear::preprocess(&config, &claim)?)?;
     let (airs, log_rows, public_values) = parts(&batch);
     let data = koalabear::prover_data(&config, &batch)?;
@@ -220,8 +228,10 @@ fn resident_traces(rig: &Rig) -> Result<()> {
     for layout in [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor] {
         let mut buffers = Vec::new();
         for host in &hosts {
-            let (cells, width) = (F::as_native(&host.values), host.width);
-            let (rows, mut buffer) = (cells.len() / width, stream.zeros(cells.len() + 1)?);
+            let cells = F::as_native(&host.values);
+            let width = host.width;
+            let rows = cells.len() / width;
+            let mut buffer = stream.zeros(cells.len() + 1)?;
             match layout {
                 MatrixLayout::RowMajor => stream.copy(cells, buffer.slice_mut(1..)?)?,
                 MatrixLayout::ColumnMajor => {

@@ -35,12 +35,14 @@ fn sweep(rig: &Rig) -> Result<()> {
     let provers: [Prove<'_>; 2] = [&|device| F::prove(device, settings, &claim), &|device| {
         F::prove_batch(device, settings, &batch)
     }];
-    let (emulator, mut device) = (rig.emulator(), rig.device()?);
+    let emulator = rig.emulator();
+    let mut device = rig.device()?;
     for prove in provers {
         let right = prove(&device)?;
         let before = emulator.counters().calls;
         prove(&device)?;
-        let (calls, mut errors) = (emulator.counters().calls - before, 0);
+        let calls = emulator.counters().calls - before;
+        let mut errors = 0;
         for turn in 0..FAILURES {
             let index = (turn * calls + rig.seed() % calls) / FAILURES;
             emulator.inject(Failure::of_call(index, [701, 2][turn as usize % 2]));
@@ -67,7 +69,8 @@ fn sweep(rig: &Rig) -> Result<()> {
 
 /// A kernel's fault is an error from then on, until the device is opened again.
 fn lost_device(rig: &Rig) -> Result<()> {
-    let (settings, claim) = (Settings::PLAIN, Single::<F>::random(Plan::small(3), rig.seed()));
+    let settings = Settings::PLAIN;
+    let claim = Single::<F>::random(Plan::small(3), rig.seed());
     let config = koalabear::config(&rig.device()?, settings)?;
     let prover = Prover::new(&config, &claim.air, 3, koalabear::preprocess(&config, &claim)?)?;
     let prove = || prover.prove(&claim.trace, &claim.public_values);
@@ -89,10 +92,11 @@ fn traffic(rig: &Rig) -> Result<()> {
     let config = koalabear::config(&rig.device()?, settings)?;
     let check = |cells: usize, prove: &dyn Fn() -> Result<Vec<u8>>| {
         let before = rig.emulator().counters();
-        let (proof, trace) = (prove()?.len() as u64, 4 * cells as u64);
+        let proof = prove()?.len() as u64;
+        let trace = 4 * cells as u64;
         let Counters { bytes_to_device, bytes_to_host, .. } = rig.emulator().counters();
-        let (up, down) =
-            (bytes_to_device - before.bytes_to_device, bytes_to_host - before.bytes_to_host);
+        let up = bytes_to_device - before.bytes_to_device;
+        let down = bytes_to_host - before.bytes_to_host;
         ensure!(up >= trace && up < trace * 5 / 4, "{up} bytes went up for a trace of {trace}");
         ensure!(
             down < 2 * proof && 8 * proof < trace,

@@ -31,7 +31,8 @@ fn fine() -> Config {
 
 fn ensure_foretold(device: &Device, foretold: &MemoryStats, before: &MemoryStats) -> Result<()> {
     let figures = |stats: &MemoryStats| (stats.peak, stats.peak_reserved, stats.live);
-    let (foretold, found) = (figures(foretold), figures(&device.stats()));
+    let foretold = figures(foretold);
+    let found = figures(&device.stats());
     ensure!(foretold == found, "the dry run gave {foretold:?}, and the proof {found:?}");
     ensure!(found.0 > before.peak, "the proof did not raise the peak");
     Ok(())
@@ -59,13 +60,15 @@ fn dry_runs_are_exact(rig: &Rig) -> Result<()> {
         ensure_foretold(&device, &foretold, &before)?;
     }
 
-    let (device, batch) = (rig.open(&fine())?, Member::<F>::small_batch(log_rows, rig.seed()));
-    let (config, (airs, log_rows, public_values)) =
-        (koalabear::config(&device, settings)?, parts(&batch));
+    let device = rig.open(&fine())?;
+    let batch = Member::<F>::small_batch(log_rows, rig.seed());
+    let config = koalabear::config(&device, settings)?;
+    let (airs, log_rows, public_values) = parts(&batch);
     let prover =
         BatchProver::new(&config, &airs, &log_rows, koalabear::prover_data(&config, &batch)?)?;
     let traces: Vec<_> = batch.iter().map(|member| &member.trace).collect();
-    let (before, foretold) = (device.stats(), prover.dry_run()?);
+    let before = device.stats();
+    let foretold = prover.dry_run()?;
     ensure!(
         prover.dry_run_with(&traces)? == foretold,
         "host traces are not what the dry run assumes"
@@ -94,14 +97,16 @@ fn tiny_traces(rig: &Rig) -> Result<()> {
 /// Each cap gives the same proof, or an error before anything is allocated.
 fn low_caps(rig: &Rig) -> Result<()> {
     let plan = Plan { free: 300, preprocessed: 0, degree: 9, ..Plan::small(8) };
-    let (settings, claim) = (Settings::PLAIN, Single::<F>::random(plan, rig.seed()));
+    let settings = Settings::PLAIN;
+    let claim = Single::<F>::random(plan, rig.seed());
     let stock = F::prove_stock(settings, &claim)?;
     let mut outcomes = Vec::new();
     // The trace's LDE takes a little over 600 KiB, and the larger one for the quotient four
     // times as much.
     for cap in [256 << 10, 1 << 20, 2 << 20, 3 << 20, 16 << 20] {
         let device = rig.open(&fine().max_memory(cap))?;
-        let (config, before) = (koalabear::config(&device, settings)?, device.stats());
+        let config = koalabear::config(&device, settings)?;
+        let before = device.stats();
         let proof = provium_plonky3::prove(&config, &claim.air, &claim.trace, &claim.public_values);
         outcomes.push(proof.is_ok());
         match proof {

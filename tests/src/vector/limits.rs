@@ -28,11 +28,14 @@ fn dry_run(rig: &Rig) -> Result<()> {
 fn out_of_memory(rig: &Rig) -> Result<()> {
     const LEN: usize = 1 << 18;
     let device = rig.open(&private().max_memory(4 << 20))?;
-    let (stream, elements) = (&device.stream(), random_elements::<BabyBear>(1, LEN));
+    let stream = &device.stream();
+    let elements = random_elements::<BabyBear>(1, LEN);
     let words: Vec<_> = elements.iter().map(|element| element.word()).collect();
-    let (mut keys, mut values) = (stream.upload(&words)?, stream.upload(&words)?);
+    let mut keys = stream.upload(&words)?;
+    let mut values = stream.upload(&words)?;
     let mut output = stream.upload(&elements)?;
-    let (variables, one) = (Matrix::column_major(&keys, LEN, 1)?, [BabyBear::new(1)]);
+    let variables = Matrix::column_major(&keys, LEN, 1)?;
+    let one = [BabyBear::new(1)];
     let matrix = MatrixMut::column_major(&mut output, LEN, 1)?;
     let results = [
         device.permutation_polynomials(stream, variables, &one, BabyBear::TOP_ROOT, matrix),
@@ -54,12 +57,14 @@ fn too_many(rig: &Rig) -> Result<()> {
     gpu.memory = 1 << 40;
     let device = rig.open(&Config::new().dry_run_of(gpu))?;
     let stream = &device.stream();
-    let (mut ids, mut output) = (stream.zeros(1 << 32)?, stream.zeros::<KoalaBear>(1 << 32)?);
+    let mut ids = stream.zeros(1 << 32)?;
+    let mut output = stream.zeros::<KoalaBear>(1 << 32)?;
     ensure_invalid(device.sort(stream, &mut ids), "more than 2^32 - 1")?;
     for (rows, columns, cause) in
         [(1 << 24, 256, "2^32 - 1 cells"), (1 << 25, 1, "koalabear's 2^24")]
     {
-        let (cosets, root) = (stream.zeros(columns)?, KoalaBear::TOP_ROOT);
+        let cosets = stream.zeros(columns)?;
+        let root = KoalaBear::TOP_ROOT;
         let variables = Matrix::column_major(&ids, rows, columns)?;
         let output = MatrixMut::column_major(&mut output, rows, columns)?;
         ensure_invalid(

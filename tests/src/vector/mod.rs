@@ -38,11 +38,16 @@ pub fn trials() -> Vec<Trial> {
 
 /// Every operation, each on the results of those before, over `rows` times three elements.
 fn everything<F: NttField>(device: &Device, rows: usize) -> provium::Result<Vec<F>> {
-    let (stream, len, scalars) = (&device.stream(), 3 * rows, random_elements::<F>(1, 3));
+    let stream = &device.stream();
+    let len = 3 * rows;
+    let scalars = random_elements::<F>(1, 3);
     let mut random = SplitMix64(2);
     let mut draw = || (0..len).map(|_| (random.draw() % len as u64) as u32).collect::<Vec<_>>();
-    let (mut keys, mut indices) = (stream.upload(&draw())?, draw());
-    let (mut x, mut y, mut integers) = (stream.zeros(len)?, stream.zeros(len)?, stream.zeros(len)?);
+    let mut keys = stream.upload(&draw())?;
+    let mut indices = draw();
+    let mut x = stream.zeros(len)?;
+    let mut y = stream.zeros(len)?;
+    let mut integers = stream.zeros(len)?;
     device.sort_pairs(stream, &mut keys, &mut indices)?;
     device.sort(stream, &mut indices[..rows])?;
     let variables = Matrix::column_major(&keys, rows, 3)?;
@@ -73,8 +78,9 @@ fn quick_trial<F: NttField>() -> Trial {
 
 fn example(rig: &Rig) -> Result<()> {
     let rows = if rig.target.is_emulated() { 1 << 5 } else { 1 << 12 };
-    let (device, setup, mut circuit) =
-        (rig.device()?, plonk::Setup::new(rows), plonk::Circuit::new(rows));
+    let device = rig.device()?;
+    let setup = plonk::Setup::new(rows);
+    let mut circuit = plonk::Circuit::new(rows);
     let proof = plonk::prove(&device, &setup, &circuit)?;
     plonk::verify(&setup, &proof)?;
     let refusal = |proof| plonk::verify(&setup, &proof).map_err(|error| error.to_string());

@@ -87,7 +87,8 @@ impl<F: Stock> Member<F> {
     /// A batch in which the AIRs that have lookups also share a bus.
     pub fn batch(plans: &[Plan], seed: u64) -> Vec<Self> {
         let heights = || plans.iter().filter(|plan| plan.lookups > 0).map(|plan| plan.log_rows);
-        let (period, tallest) = (1 << heights().min().unwrap_or(0), heights().max().unwrap_or(0));
+        let period = 1 << heights().min().unwrap_or(0);
+        let tallest = heights().max().unwrap_or(0);
         // The first receives what all the others send.
         let mut shares = std::iter::once(1 - heights().count() as i64).chain(std::iter::repeat(1));
         let member = |(&plan, seed): (&Plan, u64)| {

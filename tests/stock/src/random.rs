@@ -67,7 +67,8 @@ impl Plan {
 
     pub fn random(random: &mut Random, max_log_rows: usize) -> Self {
         let mut pick = |choices: &[usize]| choices[draw(random, 0..=choices.len() - 1)];
-        let (derived, operations) = (pick(&[0, 1, 5, 5, 20, 60, 150]), pick(&[1, 3, 8, 40]));
+        let derived = pick(&[0, 1, 5, 5, 20, 60, 150]);
+        let operations = pick(&[1, 3, 8, 40]);
         // Generating the trace takes a column for each operation.
         let log_rows = max_log_rows.min(20 - (derived * operations + 1).ilog2() as usize);
         Self {
@@ -200,7 +201,8 @@ impl<F: Field> Generator<F> {
 
     fn operation(&mut self, kind: usize, a: usize, b: usize) -> usize {
         let (left, right) = (&self.facts[a], &self.facts[b]);
-        let (sum, most) = (left.degree + right.degree, left.degree.max(right.degree));
+        let sum = left.degree + right.degree;
+        let most = left.degree.max(right.degree);
         let (expression, degree, apply): (_, _, fn(F, F) -> F) = match kind {
             0..4 if sum <= self.air.plan.degree => (Expression::Mul(a, b), sum, |a, b| a * b),
             4 => (Expression::Neg(a), left.degree, |a, _| -a),
@@ -215,8 +217,8 @@ impl<F: Field> Generator<F> {
 
     /// Adds a column that equals `expression` where the gate is open, and is noise elsewhere.
     fn derive(&mut self, expression: usize, gate: Gate) -> usize {
-        let (rows, mut values) =
-            (1 << self.air.plan.log_rows, self.noise(1 << self.air.plan.log_rows));
+        let rows = 1 << self.air.plan.log_rows;
+        let mut values = self.noise(1 << self.air.plan.log_rows);
         let open = match gate {
             Gate::All => 0..rows,
             Gate::First => 0..1,
@@ -261,7 +263,8 @@ impl<F: Field> RandomAir<F> {
         };
         let mut g =
             Generator { air, random: Random::new(seed), facts: Vec::new(), columns: Vec::new() };
-        let (rows, public_values) = (1 << plan.log_rows, g.noise(plan.public));
+        let rows = 1 << plan.log_rows;
+        let public_values = g.noise(plan.public);
         for constant in [F::ZERO, F::ONE, F::from_u64(g.random.draw())] {
             g.leaf(Expression::Constant(constant), &[constant], 0, 0);
         }
@@ -302,7 +305,8 @@ impl<F: Field> RandomAir<F> {
         for _ in 1..plan.derived {
             let mut expression = g.operand();
             for _ in 0..plan.operations {
-                let (kind, other) = (g.draw(9), g.operand());
+                let kind = g.draw(9);
+                let other = g.operand();
                 expression = g.operation(kind, expression, other);
             }
             let has_room = g.facts[expression].degree < plan.degree;
@@ -311,7 +315,8 @@ impl<F: Field> RandomAir<F> {
             g.derive(expression, gate);
         }
         for _ in 0..plan.lookups {
-            let (kind, width) = (g.draw(3), [1, 2, 5, 40][g.draw(4)]);
+            let kind = g.draw(3);
+            let width = [1, 2, 5, 40][g.draw(4)];
             let pair = Pair {
                 tuple: (0..width).map(|_| g.repeated()).collect(),
                 count: g.repeated(),
@@ -331,7 +336,8 @@ impl<F: Field> RandomAir<F> {
     /// Asserts the constraints, and gives every expression.
     #[inline(never)]
     pub fn constrain<AB: ExtensionBuilder<F = F>>(&self, builder: &mut AB) -> Vec<AB::Expr> {
-        let (main, preprocessed) = (builder.main(), builder.preprocessed().clone());
+        let main = builder.main();
+        let preprocessed = builder.preprocessed().clone();
         let mut values: Vec<AB::Expr> = Vec::with_capacity(self.expressions.len());
         for &expression in &self.expressions {
             let at = |index: usize| values[index].clone();
@@ -356,7 +362,8 @@ impl<F: Field> RandomAir<F> {
                 Gate::Last => builder.is_last_row(),
                 Gate::Transition => builder.is_transition(),
             };
-            let (cell, value) = (cell::<AB>(&main, 0, column), values[expression].clone());
+            let cell = cell::<AB>(&main, 0, column);
+            let value = values[expression].clone();
             let Some(seed) = extension else {
                 builder.when(gate).assert_eq(cell, value);
                 continue;
@@ -372,13 +379,14 @@ impl<F: Field> RandomAir<F> {
     /// Each tuple is sent as expressions, and received from the columns that repeat them.
     #[inline(never)]
     pub fn look_up<AB: InteractionBuilder<F = F>>(&self, builder: &mut AB, values: &[AB::Expr]) {
-        let (main, offset) = (builder.main(), usize::from(self.plan.reads_next));
+        let main = builder.main();
+        let offset = usize::from(self.plan.reads_next);
         let cell = |offset, column| cell::<AB>(&main, offset, column);
         for Pair { tuple, count, kind } in &self.pairs {
             let sent: Vec<_> = tuple.iter().map(|&(value, _)| values[value].clone()).collect();
             let received: Vec<_> = tuple.iter().map(|&(_, column)| cell(offset, column)).collect();
-            let (bus, sends) =
-                (format!("{} wide", tuple.len()), Count::provided(values[count.0].clone()));
+            let bus = format!("{} wide", tuple.len());
+            let sends = Count::provided(values[count.0].clone());
             let receives = -cell(offset, count.1);
             match kind {
                 0 => builder

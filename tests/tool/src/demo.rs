@@ -54,7 +54,7 @@ fn config(device: Device) -> Result<Config> {
 
 /// Proves and verifies a trace of 2^`log_rows` rows, and prints the time of each stage.
 pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
-    // The trace, and on the CPU its extension to twice the rows.
+    // The trace, and on the CPU its LDE of twice the rows.
     let copies = if device.as_cpu().is_some() { 3 } else { 1 };
     let bytes = (copies * NUM_KECCAK_COLS * size_of::<KoalaBear>()) << log_rows;
     let fits = Vec::<u8>::new().try_reserve_exact(bytes).is_ok();
@@ -66,7 +66,9 @@ pub fn run(device: Device, log_rows: u32, out: Option<&Path>) -> Result<()> {
     };
     let file = out.map(create).transpose()?;
 
-    let (config, air, permutations) = (config(device)?, KeccakAir {}, (1 << log_rows) / NUM_ROUNDS);
+    let config = config(device)?;
+    let air = KeccakAir {};
+    let permutations = (1 << log_rows) / NUM_ROUNDS;
     println!("trace: {permutations} Keccak permutations in 2^{log_rows} x {NUM_KECCAK_COLS} cells");
     let trace = timed("generate the trace", || air.generate_random_trace_rows(permutations, 0));
     let (proof, totals) = span_totals(STAGES.map(|(span, _)| span), || {

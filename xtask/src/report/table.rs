@@ -46,7 +46,8 @@ pub fn render(runs: &[Results]) -> String {
         );
         for ((_, name), (run, record)) in rows.iter().filter(|((_, name), _)| wanted(name)) {
             let share = record.share_of_copy().map(|share| format!("{share:.0}%"));
-            let (us, peer) = (microseconds(record.us), peer_cells(record));
+            let us = microseconds(record.us);
+            let peer = peer_cells(record);
             let run =
                 if letters.len() > 1 { format!(" ({})", letters[run]) } else { String::new() };
             text += &format!("| `{name}`{run} | {us} | {peer} | {} |\n", share.unwrap_or_default());

@@ -176,7 +176,8 @@ impl Driver {
     }
 
     pub(super) fn enable_peer(&mut self, peer: Handle, flags: u32) -> Status {
-        let (device, peer) = (self.current()?, self.context(peer)?);
+        let device = self.current()?;
+        let peer = self.context(peer)?;
         require(flags == 0, "the flags must be 0")?;
         if device == peer {
             return Err(misuse(INVALID_CONTEXT, "a context cannot be its own peer"));
@@ -189,7 +190,8 @@ impl Driver {
     }
 
     pub(super) fn disable_peer(&mut self, peer: Handle) -> Status {
-        let (device, peer) = (self.bound()?, self.context(peer)?);
+        let device = self.bound()?;
+        let peer = self.context(peer)?;
         let removed = self.contexts[device].peers.remove(&peer);
         if removed { self.health(device) } else { Err(status::PEER_ACCESS_NOT_ENABLED.into()) }
     }

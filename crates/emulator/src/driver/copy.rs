@@ -40,7 +40,8 @@ impl HostRange {
 
 impl Driver {
     pub(super) fn register(&mut self, start: HostPointer, bytes: usize, flags: u32) -> Status {
-        let (device, start) = (self.current()?, start.0.addr());
+        let device = self.current()?;
+        let start = start.0.addr();
         require(start != 0 && bytes > 0, "a null or empty range")?;
         require(flags < 16, "unknown flags")?;
         let end = start.checked_add(bytes).ok_or_else(|| invalid("the range wraps around"))?;

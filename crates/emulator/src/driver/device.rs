@@ -62,13 +62,13 @@ impl Driver {
             10 => 32,                                   // WARP_SIZE
             12 | 82 => 64 << 10,                        // MAX_REGISTERS_PER_*
             13 | 36 => 1_000_000,                       // CLOCK_RATE, MEMORY_CLOCK_RATE
-            16 => gpu.multiprocessors,                  // MULTIPROCESSOR_COUNT
+            16 => gpu.sms,                              // MULTIPROCESSOR_COUNT
             17 | 18 | 20 => 0, // KERNEL_EXEC_TIMEOUT, INTEGRATED, COMPUTE_MODE
             31 | 41 => 1,      // CONCURRENT_KERNELS, UNIFIED_ADDRESSING
             33 => device as u32 + 1, // PCI_BUS_ID
             34 | 50 => 0,      // PCI_DEVICE_ID, PCI_DOMAIN_ID
             38 => gpu.l2_bytes, // L2_CACHE_SIZE
-            39 => gpu.threads_per_multiprocessor, // MAX_THREADS_PER_MULTIPROCESSOR
+            39 => gpu.threads_per_sm, // MAX_THREADS_PER_MULTIPROCESSOR
             40 => 2,           // ASYNC_ENGINE_COUNT
             75 => gpu.capability.0, // COMPUTE_CAPABILITY_MAJOR
             76 => gpu.capability.1, // COMPUTE_CAPABILITY_MINOR

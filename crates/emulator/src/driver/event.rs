@@ -16,7 +16,7 @@ pub(super) struct Event {
     /// The work that the latest recording captured.
     pub clock: Clock,
     timed: bool,
-    /// When the latest recording was reached, in imaginary microseconds.
+    /// When the latest recording was reached, in simulated microseconds.
     reached: Option<Arc<OnceLock<u64>>>,
 }
 
@@ -26,7 +26,8 @@ impl Driver {
     }
 
     pub(super) fn create_event(&mut self, out: Out<Handle>, flags: u32) -> Status {
-        let (device, handle) = (self.current()?, self.process.new_handle());
+        let device = self.current()?;
+        let handle = self.process.new_handle();
         require(flags & !(FLAG_BLOCKING_SYNC | FLAG_DISABLE_TIMING) == 0, "unknown flags")?;
         out.set(handle)?;
         let timed = flags & FLAG_DISABLE_TIMING == 0;

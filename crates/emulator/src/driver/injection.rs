@@ -49,11 +49,14 @@ pub(crate) struct Injector {
 
 impl Injector {
     pub fn arm(&mut self, failure: Failure) {
-        (self.armed, self.stuck, self.struck) = (Some(failure), None, None);
+        self.armed = Some(failure);
+        self.stuck = None;
+        self.struck = None;
     }
 
     pub fn disarm(&mut self) {
-        (self.armed, self.stuck) = (None, None);
+        self.armed = None;
+        self.stuck = None;
     }
 
     /// The code that this call must fail with, if any.

@@ -65,7 +65,8 @@ impl Driver {
         let (stream, _) = self.usable_stream(stream)?;
         let kernel = self.kernel(function)?;
         let function = &self.functions[&function];
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let grid = [grid_x, grid_y, grid_z];
+        let block = [block_x, block_y, block_z];
         check_shape(&kernel, grid, block)?;
         let unasked = DEFAULT_SHARED_BYTES.saturating_sub(kernel.static_shared_bytes());
         let allowed = function.dynamic_shared_bytes.unwrap_or(unasked);

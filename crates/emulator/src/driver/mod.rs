@@ -167,7 +167,8 @@ impl Driver {
         class: Class,
         body: impl FnOnce(&mut Self) -> Status,
     ) -> u32 {
-        (self.calling, self.forced) = (name, false);
+        self.calling = name;
+        self.forced = false;
         if class != Class::Extension {
             self.counters.calls += 1;
             if let Some(code) = self.injector.intercept(name) {

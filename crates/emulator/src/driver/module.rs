@@ -32,7 +32,8 @@ pub(super) struct Function {
 
 impl Driver {
     pub(super) fn load_module(&mut self, out: Out<Handle>, image: In<u8>) -> Status {
-        let (device, start) = (self.current()?, image.pointer()?);
+        let device = self.current()?;
+        let start = image.pointer()?;
         out.check()?;
         let refuse = |code, error: ImageError| Error {
             code,
@@ -50,7 +51,8 @@ impl Driver {
         if needed > self.config.driver_version.into() && !image.has_machine_code(architecture) {
             return Err(status::UNSUPPORTED_PTX_VERSION.into());
         }
-        let (handle, base) = (self.process.new_handle(), self.map_addresses(code.bytes));
+        let handle = self.process.new_handle();
+        let base = self.map_addresses(code.bytes);
         self.place_variables(&code, base, device);
         self.modules.insert(handle, Loaded { device, code, base });
         out.set(handle)
@@ -72,7 +74,8 @@ impl Driver {
     fn place_variables(&mut self, code: &Module, base: u64, device: usize) {
         let order = Order { id: 0, clock: &Clock::default(), history: &[] };
         for variable in code.variables.values() {
-            let (start, contents) = (base + variable.offset, variable.contents(base));
+            let start = base + variable.offset;
+            let contents = variable.contents(base);
             self.regions.insert(Region {
                 start,
                 end: start + contents.len() as u64,
@@ -156,7 +159,8 @@ impl Driver {
         attribute: u32,
         value: i32,
     ) -> Status {
-        let (device, kernel) = (self.current()?, self.kernel(handle)?);
+        let device = self.current()?;
+        let kernel = self.kernel(handle)?;
         match attribute {
             MAX_DYNAMIC_SHARED_SIZE_BYTES => {
                 let most = self.config.gpus[device].shared_bytes;

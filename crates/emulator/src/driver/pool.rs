@@ -83,7 +83,8 @@ impl Driver {
         let properties = properties.get()?;
         require(properties.allocation_type == ALLOCATION_PINNED, "unknown allocation type")?;
         require(properties.location_type == LOCATION_DEVICE, "the pool must be on a device")?;
-        let (device, handle) = (self.device(properties.device)?, self.process.new_handle());
+        let device = self.device(properties.device)?;
+        let handle = self.process.new_handle();
         out.set(handle)?;
         let max_bytes = if properties.max_bytes == 0 { u64::MAX } else { properties.max_bytes };
         let access = [device].into();
@@ -157,7 +158,8 @@ impl Driver {
         // SAFETY: the caller passes `count` descriptors.
         for descriptor in unsafe { list.get_all(count) }? {
             require(descriptor.location_type == LOCATION_DEVICE, "access is given to devices")?;
-            let (device, peers) = (self.device(descriptor.device)?, self.config.peers);
+            let device = self.device(descriptor.device)?;
+            let peers = self.config.peers;
             let pool = self.pool(pool)?;
             match descriptor.flags {
                 ACCESS_READ_WRITE if peers || device == pool.device => pool.access.insert(device),
@@ -195,8 +197,10 @@ impl Driver {
         if reserved - pool.reserved > free || used > pool.max_bytes {
             return Err(OUT_OF_MEMORY.into());
         }
-        (pool.used, pool.used_high) = (used, pool.used_high.max(used));
-        (pool.reserved, pool.reserved_high) = (reserved, pool.reserved_high.max(reserved));
+        pool.used = used;
+        pool.used_high = pool.used_high.max(used);
+        pool.reserved = reserved;
+        pool.reserved_high = pool.reserved_high.max(reserved);
 
         let ready = self.schedule.next_id();
         self.enqueue(stream, Work::Nothing);

@@ -128,8 +128,10 @@ impl Driver {
         clock.join(&self.schedule.seen);
         clock.advance(index, id);
 
-        let (queue, regions) = (&mut self.schedule.queues[index], self.regions.clone());
-        (queue.device, queue.clock) = (device, clock.clone());
+        let queue = &mut self.schedule.queues[index];
+        let regions = self.regions.clone();
+        queue.device = device;
+        queue.clock = clock.clone();
         queue.pending.push_back(Operation {
             id,
             device,
@@ -184,7 +186,8 @@ impl Driver {
 
     /// Runs the queued copies that use some host memory, and says whether there were any.
     pub(super) fn complete_copies(&mut self, memory: Range<usize>) -> bool {
-        let (mut target, mut found) = (Clock::default(), false);
+        let mut target = Clock::default();
+        let mut found = false;
         for operation in self.schedule.queues.iter().flat_map(|queue| &queue.pending) {
             if let Work::Upload { from: host, .. } | Work::Download { to: host, .. } =
                 &operation.work

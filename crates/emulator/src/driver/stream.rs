@@ -50,7 +50,8 @@ impl Stream {
 
 impl Driver {
     fn new_stream(&mut self, device: usize, kind: Kind) -> Handle {
-        let (handle, queue) = (self.process.new_handle(), self.schedule.open_queue());
+        let handle = self.process.new_handle();
+        let queue = self.schedule.open_queue();
         let (clock, window) = Default::default();
         self.streams.insert(handle, Stream { device, kind, queue, clock, window });
         handle
@@ -153,7 +154,8 @@ impl Driver {
     ) -> Status {
         let (handle, device) = self.usable_stream(handle)?;
         require(attribute == ATTRIBUTE_ACCESS_POLICY_WINDOW, "the attribute is not emulated")?;
-        let (window, most) = (value.get()?, self.config.gpus[device].max_window_bytes());
+        let window = value.get()?;
+        let most = self.config.gpus[device].max_window_bytes();
         require(window.bytes <= most.into(), "the window is larger than the GPU allows")?;
         require((0.0..=1.0).contains(&window.hit_ratio), "the hit ratio is not between 0 and 1")?;
         require(window.hit_property <= PROPERTY_PERSISTING, "unknown property for hits")?;

@@ -6,7 +6,7 @@ use super::warp::{LaneResult, Warp};
 use crate::fault::{Checked, Fault, FaultKind};
 use crate::ptx::ir::{Access, MAX_OPERANDS, Scalar, Space};
 
-type Operands = [u16; MAX_OPERANDS];
+type OperandSlots = [u16; MAX_OPERANDS];
 
 /// Calls a method with the number of words in an access as its constant parameter.
 macro_rules! by_words {
@@ -43,7 +43,7 @@ impl Warp {
         &mut self,
         block: &mut Block,
         access: Access,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         self.polls = self.polls.saturating_add(access.strong.into());
@@ -54,7 +54,7 @@ impl Warp {
         &mut self,
         block: &mut Block,
         access: Access,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         by_words!(access, self.store_words(block, access, operands, lanes))
@@ -64,7 +64,7 @@ impl Warp {
         &mut self,
         block: &mut Block,
         access: Access,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         let base = &operands[N..];
@@ -105,7 +105,7 @@ impl Warp {
         &mut self,
         block: &mut Block,
         access: Access,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         let blame = |fault| (fault, first_lane(lanes));
@@ -132,14 +132,15 @@ impl Warp {
         block: &mut Block,
         access: Access,
         function: Scalar,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         self.polls = self.polls.saturating_add(1);
         for lane in each_lane(lanes) {
             let blame = |fault| (fault, lane);
             let place = self.place(access, &operands[2..], lane).map_err(blame)?;
-            let (b, c) = (self.long(&operands[4..], lane), self.long(&operands[6..], lane));
+            let b = self.long(&operands[4..], lane);
+            let c = self.long(&operands[6..], lane);
             let old = if access.bytes == 8 {
                 let [low, high] = self.read(block, access, place, lane).map_err(blame)?;
                 let new = split(function(join(low, high), b, c));
@@ -163,7 +164,7 @@ impl Warp {
         &mut self,
         block: &mut Block,
         access: Access,
-        operands: &Operands,
+        operands: &OperandSlots,
         lanes: u32,
     ) -> LaneResult {
         let size = usize::from(access.bytes);
@@ -179,7 +180,8 @@ impl Warp {
             }
             let words: [u32; 8] =
                 std::array::from_fn(|i| u32::from_le_bytes(bytes.as_chunks().0[i]));
-            let (thread, pending) = (self.index * LANES + lane, &mut self.copies[lane]);
+            let thread = self.index * LANES + lane;
+            let pending = &mut self.copies[lane];
             block.shared.start_copy(thread, pending, to, &words[..size / 4]).map_err(blame)?;
         }
         Ok(())
@@ -207,7 +209,8 @@ impl Warp {
     #[inline(always)]
     fn addresses(&self, access: Access, base: &[u16], lanes: u32) -> LaneResult<[u64; LANES]> {
         let [low, high] = [0, 1].map(|word| &self.rows[usize::from(base[word])].0);
-        let (mut addresses, mut bits) = ([0; LANES], 0);
+        let mut addresses = [0; LANES];
+        let mut bits = 0;
         for lane in 0..LANES {
             addresses[lane] = join(low[lane], high[lane]).wrapping_add_signed(access.offset.into());
             bits |= addresses[lane];
@@ -243,7 +246,8 @@ impl Warp {
         (space, address): (Space, u64),
         lane: usize,
     ) -> Checked<[u32; N]> {
-        let (bytes, mut words) = (size::<N>(access), [0; N]);
+        let bytes = size::<N>(access);
+        let mut words = [0; N];
         match space {
             Space::Global | Space::Generic => block.global.load(address, bytes, &mut words)?,
             Space::Shared => {
@@ -327,7 +331,8 @@ pub(super) fn merge(word: u32, value: u32, address: u64, bytes: usize) -> u32 {
     if bytes >= 4 {
         return value;
     }
-    let (mask, shift) = ((1 << (8 * bytes)) - 1, 8 * (address % 4));
+    let mask = (1 << (8 * bytes)) - 1;
+    let shift = 8 * (address % 4);
     word & !(mask << shift) | (value & mask) << shift
 }
 

@@ -7,7 +7,8 @@ pub(super) const POISON: u32 = 0xcdcd_cdcd;
 
 /// A table vectorises where a shift by the lane's number would not.
 static LANE_BITS: Row = {
-    let (mut bits, mut lane) = ([0; LANES], 0);
+    let mut bits = [0; LANES];
+    let mut lane = 0;
     while lane < LANES {
         bits[lane] = 1 << lane;
         lane += 1;

@@ -44,7 +44,8 @@ impl Meetings {
         if earlier.time < self.block {
             return true;
         }
-        let (first, second) = (usize::from(earlier.thread), usize::from(later.thread));
+        let first = usize::from(earlier.thread);
+        let second = usize::from(later.thread);
         first / LANES == second / LANES
             && (first == second && earlier.time != IN_FLIGHT
                 || earlier.time < self.warps[second / LANES]

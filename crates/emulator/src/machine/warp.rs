@@ -80,7 +80,8 @@ impl Warp {
 
     pub fn pass_barrier(&mut self) {
         for path in &mut self.paths {
-            (path.pc, path.state) = (path.pc + 1, State::Ready);
+            path.pc += 1;
+            path.state = State::Ready;
         }
     }
 
@@ -157,7 +158,8 @@ impl Warp {
                             return stop(FaultKind::Hang, "the block loops without end");
                         }
                         if self.polls >= POLLS_PER_TURN {
-                            (self.polls, state) = (0, State::Polling);
+                            self.polls = 0;
+                            state = State::Polling;
                         }
                     }
                     self.park(target as usize, active, state);
@@ -211,7 +213,8 @@ impl Warp {
         let Some(stuck) = self.paths.iter().find(|path| path.state == State::AtCollective) else {
             return Ok(false);
         };
-        let (mut masks, mut arrived) = (Row::splat(0), 0);
+        let mut masks = Row::splat(0);
+        let mut arrived = 0;
         for path in self.paths.iter().filter(|path| is_sync(path)) {
             masks.blend(&self.rows[usize::from(code[path.pc].rows[2])], path.lanes);
             arrived |= path.lanes;

@@ -39,7 +39,8 @@ impl Page {
         }
         let words = range.start / 4..range.end.div_ceil(4);
         for (start, shadow) in (4 * words.start..).step_by(4).zip(&mut self.shadows()[words]) {
-            let (first, end) = (range.start.max(start) - start, range.end.min(start + 4) - start);
+            let first = range.start.max(start) - start;
+            let end = range.end.min(start + 4) - start;
             visit(shadow, (1 << end) - (1 << first), start..start + 4)?;
         }
         Ok(())

@@ -47,7 +47,8 @@ impl Shadow {
             self.initialised = 0;
         }
         if self.writer != order.id {
-            (self.writer, self.written) = (order.id, 0);
+            self.writer = order.id;
+            self.written = 0;
         }
         self.written |= bytes;
         self.initialised |= bytes;

@@ -31,7 +31,8 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn load(&mut self, address: u64, bytes: usize, words: &mut [u32]) -> Checked {
         self.enter(address, bytes)?;
-        let (page, offset) = (self.memory.page(address), address as usize % PAGE_BYTES);
+        let page = self.memory.page(address);
+        let offset = address as usize % PAGE_BYTES;
         let mask = byte_mask(offset, bytes);
         for (index, word) in words.iter_mut().enumerate() {
             let at = offset / 4 + index;
@@ -52,7 +53,8 @@ impl<'a> View<'a> {
         if self.current.constant {
             return Err(Fault::new(FaultKind::OutOfBounds, Some(address), "a write to a constant"));
         }
-        let (page, offset) = (self.memory.page(address), address as usize % PAGE_BYTES);
+        let page = self.memory.page(address);
+        let offset = address as usize % PAGE_BYTES;
         let mask = byte_mask(offset, bytes);
         for (index, word) in words.iter().enumerate() {
             let at = offset / 4 + index;
@@ -71,7 +73,8 @@ impl<'a> View<'a> {
     /// Reads any range, and returns the parts of it, as offsets, that are uninitialised.
     pub fn read(&mut self, address: u64, out: &mut [u8]) -> Checked<Vec<Range<usize>>> {
         self.enter(address, out.len())?;
-        let (born, order) = (self.current.born, self.order);
+        let born = self.current.born;
+        let order = self.order;
         let mut holes: Vec<Range<usize>> = Vec::new();
         for (done, range) in pieces(address, out.len()) {
             let page = self.memory.page(address + done as u64);
@@ -111,7 +114,8 @@ impl<'a> View<'a> {
         fill: impl Fn(usize, &mut [u8]),
     ) -> Checked {
         self.enter(address, bytes)?;
-        let (born, order) = (self.current.born, self.order);
+        let born = self.current.born;
+        let order = self.order;
         for (done, range) in pieces(address, bytes) {
             let start = address + done as u64;
             let page = self.memory.page(start);
@@ -209,7 +213,8 @@ fn race(address: u64, other: OpId, order: &Order) -> Box<Fault> {
 
 #[cold]
 fn uninitialised(address: u64, region: &Region) -> Box<Fault> {
-    let (offset, bytes) = (address - region.start, region.end - region.start);
+    let offset = address - region.start;
+    let bytes = region.end - region.start;
     let detail = format!("global memory at offset {offset} of a block of {bytes} bytes");
     Fault::new(FaultKind::Uninitialised, Some(address), detail)
 }

@@ -120,7 +120,8 @@ impl Module {
 
     fn parse_variable(&mut self, lexer: &mut Lexer, constant: bool) -> Result<()> {
         let declaration = Declaration::parse(lexer)?;
-        let (mut contents, mut pointers) = (Vec::new(), Vec::new());
+        let mut contents = Vec::new();
+        let mut pointers = Vec::new();
         loop {
             let value = match lexer.peek() {
                 ";" => break,

@@ -33,7 +33,9 @@ pub(super) fn assign(
     by_start.sort_by_key(|&id| spans[id].0);
     by_end.sort_by_key(|&id| spans[id].1);
 
-    let (mut row_of, mut free, mut rows) = (vec![0; registers], Vec::new(), fixed);
+    let mut row_of = vec![0; registers];
+    let mut free = Vec::new();
+    let mut rows = fixed;
     let mut ending = by_end.into_iter().peekable();
     for id in by_start {
         while let Some(dead) = ending.next_if(|&dead| spans[dead].1 < spans[id].0) {

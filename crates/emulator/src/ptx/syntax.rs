@@ -47,7 +47,10 @@ pub(super) struct Declaration {
 
 impl Declaration {
     pub fn parse(lexer: &mut Lexer) -> Result<Self> {
-        let (mut align, mut element_bytes, mut count, mut pointer) = (1, 0, 1u64, false);
+        let mut align = 1;
+        let mut element_bytes = 0;
+        let mut count = 1u64;
+        let mut pointer = false;
         let name = loop {
             match lexer.next() {
                 // After `.ptr`, an alignment describes what is pointed at.

@@ -40,7 +40,8 @@ fn a_call_without_its_context() {
     let fault = only_fault(&emulator);
     assert_eq!((fault.kind, fault.operation.as_str()), (FaultKind::Misuse, "cuStreamSynchronize"));
 
-    let (function, event) = (kernel("", ""), get!(u64, cuEventCreate(0u32)));
+    let function = kernel("", "");
+    let event = get!(u64, cuEventCreate(0u32));
     bind(1);
     assert_eq!(cu!(cuStreamSynchronize(stream)), 400);
     assert_eq!(launch(function, [1, 1, 0], 0, 0u64), 400);
@@ -53,7 +54,8 @@ fn a_call_without_its_context() {
 #[test]
 fn destroyed_handles_are_refused() {
     let _emulator = seeded(0);
-    let (stream, data) = (stream(), allocate(1));
+    let stream = stream();
+    let data = allocate(1);
     let module = get!(u64, cuModuleLoadData(ptx("", "").as_ptr()));
     let function = get!(u64, cuModuleGetFunction(module, c"test".as_ptr()));
     assert_eq!(cu!(cuModuleGetFunction(&mut 0u64, module, c"other".as_ptr())), 500);
@@ -110,8 +112,11 @@ fn l2_persistence() {
 #[test]
 fn kernels_need_peer_access_and_copies_do_not() {
     let emulator = seeded(0);
-    let (first, remote) = (get!(u64, cuCtxGetCurrent()), upload(&[5u32, 6]));
-    let (second, local, store) = (bind(1), allocate(8), kernel("", STORE));
+    let first = get!(u64, cuCtxGetCurrent());
+    let remote = upload(&[5u32, 6]);
+    let second = bind(1);
+    let local = allocate(8);
+    let store = kernel("", STORE);
     ok!(cuMemcpyPeerAsync(local, second, remote, first, 8u64, 0u64));
     assert_eq!(download::<u32>(local, 2), [5, 6]);
 
@@ -133,7 +138,8 @@ fn a_context_is_not_its_own_peer() {
 #[test]
 fn pools_have_their_own_access_and_accounts() {
     let _emulator = seeded(0);
-    let (pool, store) = (pool(1), kernel("", STORE));
+    let pool = pool(1);
+    let store = kernel("", STORE);
     let attribute = |which: u32| {
         let mut value = 0u64;
         ok!(cuMemPoolGetAttribute(pool, which, &raw mut value));
@@ -158,7 +164,8 @@ fn pools_have_their_own_access_and_accounts() {
 fn a_registration_dies_with_its_context() {
     let _emulator = seeded(0);
     let mut memory = [0u8; 64];
-    let (host, inside) = (memory.as_mut_ptr(), memory.as_mut_ptr().wrapping_add(16));
+    let host = memory.as_mut_ptr();
+    let inside = memory.as_mut_ptr().wrapping_add(16);
     ok!(cuMemHostRegister_v2(host, 32u64, 1u32));
     bind(1);
     assert_eq!(cu!(cuMemHostRegister_v2(inside, 32u64, 1u32)), 712);

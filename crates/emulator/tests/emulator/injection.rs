@@ -7,7 +7,8 @@ use crate::support::*;
 #[test]
 fn one_call_fails_and_annotations_do_not_count() {
     let emulator = seeded(0);
-    let (slab, before) = (allocate(64), emulator.counters().calls);
+    let slab = allocate(64);
+    let before = emulator.counters().calls;
     emulator.inject(Failure::of_call(1, 12_345));
     ok!(proviumAnnotate(slab, 8u64, 1u32));
     assert_eq!(emulator.failed_call(), None);
@@ -19,7 +20,8 @@ fn one_call_fails_and_annotations_do_not_count() {
 #[test]
 fn a_sticky_failure_leaves_no_leaks() {
     let emulator = seeded(0);
-    let (data, stream) = (allocate(64), stream());
+    let data = allocate(64);
+    let stream = stream();
     emulator.inject(Failure::of_next("cuMemAlloc", 700).sticky());
     ok!(cuCtxSetCurrent(0u64));
     assert_eq!(cu!(cuMemAlloc_v2(&mut 0u64, 1u64)), 700);
@@ -34,7 +36,8 @@ fn a_sticky_failure_leaves_no_leaks() {
 #[test]
 fn a_failed_wait_leaves_copies_queued() {
     let emulator = seeded(0);
-    let (data, mut word) = (upload(&[7u32]), 0u32);
+    let data = upload(&[7u32]);
+    let mut word = 0u32;
     let host = &raw mut word;
     ok!(cuMemHostRegister_v2(host, 4u64, 1u32));
     ok!(cuMemcpyDtoHAsync_v2(host, data, 4u64, 0u64));
@@ -49,7 +52,8 @@ fn a_failed_wait_leaves_copies_queued() {
 #[test]
 fn a_failed_bind_excuses_what_follows() {
     let emulator = seeded(0);
-    let (data, context) = (allocate(64), get!(u64, cuCtxGetCurrent()));
+    let data = allocate(64);
+    let context = get!(u64, cuCtxGetCurrent());
     ok!(cuCtxSetCurrent(0u64));
     emulator.inject(Failure::of_call(0, 46));
     assert_eq!([cu!(cuCtxSetCurrent(context)), cu!(cuMemFree_v2(data))], [46, 201]);

@@ -224,7 +224,8 @@ fn bit_fields() {
         check(32, &ty.spell("bfind.T %r0, #1"), |a, _, _| find(a).unwrap_or(!0));
         check(32, &ty.spell("bfind.shiftamt.T %r0, #1"), |a, _, _| find(a).map_or(!0, |i| top - i));
         check(ty.bits, &ty.spell("bfe.T #0, #1, %r2, %r3"), |a, start, length| {
-            let (start, length) = (start & 0xff, length & 0xff);
+            let start = start & 0xff;
+            let length = length & 0xff;
             let sign = if ty.signed && length > 0 { a >> top.min(start + length - 1) } else { 0 };
             let bit = |i| if i < length && start + i <= top { a >> (start + i) } else { sign };
             (0..=top).map(|i| (bit(i) & 1) << i).sum()

@@ -36,7 +36,8 @@ fn exchange(distance: u32, first_barrier: &str, second_barrier: &str) -> String 
 
 #[test]
 fn a_barrier_removed() {
-    let (block, warp) = ("bar.sync 0;", "bar.warp.sync -1;");
+    let block = "bar.sync 0;";
+    let warp = "bar.warp.sync -1;";
     assert_sound(&exchange(32, block, block), |t| t ^ 32);
     assert_caught(&exchange(32, "", block), &[SharedRace]);
     assert_caught(&exchange(32, block, ""), &[SharedRace]);

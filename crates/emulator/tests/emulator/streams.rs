@@ -13,7 +13,9 @@ fn a_dropped_wait_between_two_streams() {
     for (first, second) in [(INCREMENT, INCREMENT), (INCREMENT, READ), (READ, INCREMENT)] {
         for (seed, waits) in (0..8).flat_map(|seed| [(seed, true), (seed, false)]) {
             let emulator = seeded(seed);
-            let (data, a, b) = (upload(&[0u32; 8]), stream(), stream());
+            let data = upload(&[0u32; 8]);
+            let a = stream();
+            let b = stream();
             assert_eq!(launch(kernel("", first), [1, 8, 0], a, data), 0);
             if waits {
                 order(a, b);
@@ -32,7 +34,9 @@ fn a_dropped_wait_between_two_streams() {
 #[test]
 fn streams_may_share_reads_and_split_a_block() {
     let _emulator = seeded(0);
-    let (data, a, b) = (upload(&[0u8; 32]), stream(), stream());
+    let data = upload(&[0u8; 32]);
+    let a = stream();
+    let b = stream();
     for (stream, offset) in [(a, 0), (b, 7)] {
         assert_eq!(launch(kernel("", READ), [1, 4, 0], stream, data + 16), 0);
         ok!(cuMemsetD8Async(data + offset, offset as u8 + 1, 7u64, stream));
@@ -44,7 +48,9 @@ fn streams_may_share_reads_and_split_a_block() {
 fn a_write_must_wait_for_every_reader() {
     for seed in 0..8 {
         let emulator = seeded(seed);
-        let (data, a, b) = (upload(&[0u32]), stream(), stream());
+        let data = upload(&[0u32]);
+        let a = stream();
+        let b = stream();
         for stream in [a, b] {
             assert_eq!(launch(kernel("", READ), [1, 1, 0], stream, data), 0);
         }
@@ -57,8 +63,10 @@ fn a_write_must_wait_for_every_reader() {
 #[test]
 fn the_host_and_the_null_stream_order_work_too() {
     let _emulator = seeded(0);
-    let (data, increment) = (upload(&[0u32]), kernel("", INCREMENT));
-    let (lone, blocking) = (stream(), get!(u64, cuStreamCreate(0u32)));
+    let data = upload(&[0u32]);
+    let increment = kernel("", INCREMENT);
+    let lone = stream();
+    let blocking = get!(u64, cuStreamCreate(0u32));
     assert_eq!(launch(increment, [1, 1, 0], lone, data), 0);
     while cu!(cuStreamQuery(lone)) == 600 {}
     for stream in [blocking, 0, blocking] {
@@ -71,7 +79,9 @@ fn the_host_and_the_null_stream_order_work_too() {
 #[test]
 fn a_wait_is_for_the_recording_before_it() {
     let emulator = seeded(0);
-    let (data, a, b) = (upload(&[0u32]), stream(), stream());
+    let data = upload(&[0u32]);
+    let a = stream();
+    let b = stream();
     let event = get!(u64, cuEventCreate(0u32));
     ok!(cuEventQuery(event));
     ok!(cuEventRecord(event, a));
@@ -101,7 +111,9 @@ fn events_measure_time_once_reached() {
 fn copies_are_deferred_only_for_registered_memory() {
     let emulator = seeded(0);
     let mut words = [1u32, 0];
-    let (host, data, stream) = (words.as_mut_ptr(), allocate(4), stream());
+    let host = words.as_mut_ptr();
+    let data = allocate(4);
+    let stream = stream();
     // SAFETY: both words lie in the array, and copies run only inside this thread's calls.
     let swap = |index: usize, value: u32| unsafe { host.add(index).replace(value) };
     let round_trip = || {
@@ -127,7 +139,10 @@ fn copies_are_deferred_only_for_registered_memory() {
 #[test]
 fn a_block_is_reused_under_queued_work() {
     let emulator = seeded(0);
-    let (slab, copy, a, b) = (allocate(1 << 20), allocate(4), stream(), stream());
+    let slab = allocate(1 << 20);
+    let copy = allocate(4);
+    let a = stream();
+    let b = stream();
     ok!(proviumAnnotate(slab, 8u64, 1u32));
     ok!(cuMemsetD8Async(slab, 1u8, 8u64, a));
     ok!(cuMemcpyDtoDAsync_v2(copy, slab + 4, 4u64, a));
@@ -169,7 +184,8 @@ fn a_free_does_not_wait_for_queued_work() {
 fn copies_span_pages() {
     let _emulator = seeded(0);
     let bytes = Vec::from_iter((0..100_001u32).map(|index| (index % 251) as u8));
-    let (from, to) = (upload(&bytes), allocate(200_000));
+    let from = upload(&bytes);
+    let to = allocate(200_000);
     ok!(cuMemcpyDtoDAsync_v2(to + 16_383, from + 2, 99_999u64, 0u64));
     assert_eq!(download::<u8>(to + 16_383, 99_999), bytes[2..]);
 }
@@ -201,7 +217,8 @@ fn many_threads_share_a_context() {
         for _ in 0..8 {
             scope.spawn(|| {
                 bind(0);
-                let (data, stream) = (upload(&[0u32; 4]), stream());
+                let data = upload(&[0u32; 4]);
+                let stream = stream();
                 (0..1500).for_each(|_| assert_eq!(launch(increment, [1, 4, 0], stream, data), 0));
                 assert_eq!(download::<u32>(data, 4), [1500; 4]);
             });

@@ -33,17 +33,18 @@ pub fn ensure_invalid<T>(result: provium_core::Result<T>, cause: &str) -> Result
 type Shape = (usize, usize, MatrixLayout);
 
 /// Two buffers that refused calls must not change.
-struct Operands<F: NttField, S> {
+struct Untouched<F: NttField, S> {
     stream: S,
     elements: Vec<F>,
     source: Buffer<F>,
     target: Buffer<F>,
 }
 
-impl<F: NttField, S: Stream<Backend: NttBackend<F>>> Operands<F, S> {
+impl<F: NttField, S: Stream<Backend: NttBackend<F>>> Untouched<F, S> {
     fn new(stream: S) -> Result<Self> {
         let elements = random_elements(1, 2048);
-        let (source, target) = (stream.upload(&elements)?, stream.upload(&elements)?);
+        let source = stream.upload(&elements)?;
+        let target = stream.upload(&elements)?;
         Ok(Self { stream, elements, source, target })
     }
 
@@ -82,8 +83,8 @@ impl<F: NttField, S: Stream<Backend: NttBackend<F>>> Operands<F, S> {
 }
 
 pub(super) fn lengths<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (mut operands, options) =
-        (Operands::<F, _>::new(suite.backend.stream())?, NttOptions::new());
+    let mut operands = Untouched::<F, _>::new(suite.backend.stream())?;
+    let options = NttOptions::new();
     for layout in LAYOUTS {
         for rows in [3, 6, 1000, 1023] {
             let cause = format!("{rows} is not a power of two");
@@ -91,7 +92,8 @@ pub(super) fn lengths<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
                 operands.refuse(operation, (rows, 2, layout), &options, &cause)?;
             }
             for (from, to) in [(2, rows), (rows, 1024)] {
-                let (from, to) = (Some((from, 2, layout)), (to, 2, layout));
+                let from = Some((from, 2, layout));
+                let to = (to, 2, layout);
                 ensure_invalid(operands.call(Operation::Extend, from, to, &options), &cause)?;
             }
         }
@@ -112,8 +114,8 @@ pub(super) fn lengths<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
 }
 
 pub(super) fn shapes<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (mut operands, options) =
-        (Operands::<F, _>::new(suite.backend.stream())?, NttOptions::new());
+    let mut operands = Untouched::<F, _>::new(suite.backend.stream())?;
+    let options = NttOptions::new();
     for operation in OPERATIONS {
         for (layout, other) in LAYOUTS.into_iter().zip(LAYOUTS.into_iter().rev()) {
             operands.refuse(operation, (1024, 3, layout), &options, "too short")?;
@@ -137,7 +139,7 @@ pub(super) fn shapes<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<
 }
 
 pub(super) fn options<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let mut operands = Operands::<F, _>::new(suite.backend.stream())?;
+    let mut operands = Untouched::<F, _>::new(suite.backend.stream())?;
     let roots = [F::zero(), F::one(), -F::one(), F::TOP_ROOT.power(2), F::COSET_SHIFT];
     let bad_roots = roots.map(|root| (NttOptions::new().top_root(root), "does not have order"));
     let zeros = crate::edge_values::<F>().into_iter().filter(|edge| edge.is_zero());
@@ -165,7 +167,8 @@ pub(super) fn stranger() -> Result<impl Stream> {
 }
 
 pub(super) fn owners<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (mut own, options) = (Operands::<F, _>::new(suite.backend.stream())?, NttOptions::new());
+    let mut own = Untouched::<F, _>::new(suite.backend.stream())?;
+    let options = NttOptions::new();
     let stranger = stranger()?;
     let mut foreign = stranger.upload(&own.elements)?;
     for operation in OPERATIONS {
@@ -194,8 +197,10 @@ pub(super) fn owners<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<
 }
 
 pub(super) fn copies<B: Backend>(suite: &Suite<B>) -> Result<()> {
-    let (stream, stranger) = (suite.backend.stream(), stranger()?);
-    let (mut own, mut foreign) = (stream.upload(&[1u32; 8])?, stranger.upload(&[2u32; 8])?);
+    let stream = suite.backend.stream();
+    let stranger = stranger()?;
+    let mut own = stream.upload(&[1u32; 8])?;
+    let mut foreign = stranger.upload(&[2u32; 8])?;
     let mut host = [3u32; 7];
     ensure_invalid(stream.copy(&host, &mut own), "7 elements")?;
     ensure_invalid(stream.copy(&own, &mut host), "8 elements")?;

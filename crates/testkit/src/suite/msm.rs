@@ -26,7 +26,7 @@ impl<B> Suite<B> {
         )
     }
 
-    /// The terms of the longest MSM. The dearer the group's addition, the fewer.
+    /// The terms of the longest MSM. The more expensive the group's addition, the fewer.
     fn longest_msm<C: MsmCurve>(&self) -> usize {
         let cost = size_of::<Affine<C>>().pow(2) / 32;
         (self.budget.random_bytes / cost).max(16)
@@ -45,7 +45,8 @@ fn both_options() -> [MsmOptions; 2] {
 
 /// Infinity, equal and opposite points, and a length that is no multiple of a warp.
 fn special_points<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
     let cases: [(Vec<i64>, Vec<i64>, i64); 7] = [
         (vec![], vec![], 0),
         (vec![0, 0], vec![3, -1], 0),
@@ -72,8 +73,10 @@ fn special_points<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()>
 
 /// Ranges of every size, of tables of every size, with each kind of operand in turn.
 fn random<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
-    let (mut random, len) = (SplitMix64(suite.seed), suite.longest_msm::<C>());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let mut random = SplitMix64(suite.seed);
+    let len = suite.longest_msm::<C>();
     let known = KnownBases::<C>::random(random.draw(), len).with_special_points(random.draw());
     let plain = stream.upload(&known.points)?;
     let limits =
@@ -114,10 +117,14 @@ fn random<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
 
 /// Scalars that fill a few buckets, and bases that cancel or double all the time.
 fn skewed<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
-    let (mut random, len) = (SplitMix64(suite.seed), (2 * suite.longest_msm::<C>()).min(1 << 16));
-    let (zero, one) = (C::ScalarField::ZERO, C::ScalarField::ONE);
-    let (distinct, value) = (KnownBases::<C>::random(random.draw(), len), random.element());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let mut random = SplitMix64(suite.seed);
+    let len = (2 * suite.longest_msm::<C>()).min(1 << 16);
+    let zero = C::ScalarField::ZERO;
+    let one = C::ScalarField::ONE;
+    let distinct = KnownBases::<C>::random(random.draw(), len);
+    let value = random.element();
     let mut pick = |values: &[C::ScalarField]| -> Vec<_> {
         (0..len).map(|_| values[random.draw() as usize % values.len()]).collect()
     };
@@ -137,10 +144,15 @@ fn skewed<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
 }
 
 fn bad_input<C: MsmCurve, B: MsmBackend<C>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, options) = (&suite.backend, suite.backend.stream(), MsmOptions::new());
-    let (points, ones) = ([C::GENERATOR; 4], [C::ScalarField::ONE; 4]);
-    let (bases, stranger) = (backend.upload_bases(&stream, &points, &options)?, stranger()?);
-    let (foreign_points, foreign_ones) = (stranger.upload(&points)?, stranger.upload(&ones)?);
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let options = MsmOptions::new();
+    let points = [C::GENERATOR; 4];
+    let ones = [C::ScalarField::ONE; 4];
+    let bases = backend.upload_bases(&stream, &points, &options)?;
+    let stranger = stranger()?;
+    let foreign_points = stranger.upload(&points)?;
+    let foreign_ones = stranger.upload(&ones)?;
     ensure_invalid(backend.msm(&stream, &bases, &ones[1..]), "4 bases and 3 scalars")?;
     ensure_invalid(bases.slice(1..5), "1..5")?;
     ensure_invalid(bases.slice(1..)?.slice(..4), "0..4")?;

@@ -63,7 +63,8 @@ fn lengths<T: Element + Debug, M: Monoid<T> + Copy, B: ScanBackend<T, M>>(
     operation: M,
     data: fn(u64, usize) -> Vec<T>,
 ) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
     let longest = (suite.budget.sweep_bytes / size_of::<T>() / 4).min((1 << 23) / size_of::<T>());
     let sides = (0..=longest.ilog2()).flat_map(|log| [(1 << log) - 1, 1 << log, (1 << log) + 1]);
     let mut random = SplitMix64(suite.seed);
@@ -71,15 +72,19 @@ fn lengths<T: Element + Debug, M: Monoid<T> + Copy, B: ScanBackend<T, M>>(
         let prefix = [Prefix::Inclusive, Prefix::Exclusive][turn % 2];
         // The first and the last element lie outside the operand, and must stay as they are.
         let input = data(random.draw(), len + 2);
-        let (inner, mut wanted, mut carry) = (1..len + 1, input.clone(), M::identity());
+        let inner = 1..len + 1;
+        let mut wanted = input.clone();
+        let mut carry = M::identity();
         for slot in &mut wanted[inner.clone()] {
             let next = M::combine(carry, *slot);
             *slot = if prefix == Prefix::Inclusive { next } else { carry };
             carry = next;
         }
 
-        let (mut on_host, mut resident) = (input.clone(), stream.upload(&input)?);
-        let (host, device) = (&mut on_host[inner.clone()], resident.slice_mut(inner.clone())?);
+        let mut on_host = input.clone();
+        let mut resident = stream.upload(&input)?;
+        let host = &mut on_host[inner.clone()];
+        let device = resident.slice_mut(inner.clone())?;
         let way = turn / 2 % 4;
         match way {
             0 => backend.scan(&stream, device, operation, prefix),
@@ -95,9 +100,12 @@ fn lengths<T: Element + Debug, M: Monoid<T> + Copy, B: ScanBackend<T, M>>(
 }
 
 fn bad_input<F: NttField, B: ScanBackend<F, Sum>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, prefix) = (&suite.backend, suite.backend.stream(), Prefix::Inclusive);
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let prefix = Prefix::Inclusive;
     let ones = [F::one(); 8];
-    let (mut own, mut foreign) = (stream.upload(&ones)?, stranger()?.upload(&ones)?);
+    let mut own = stream.upload(&ones)?;
+    let mut foreign = stranger()?.upload(&ones)?;
     ensure_invalid(backend.scan_into(&stream, &ones[1..], &mut own, Sum, prefix), "7 elements")?;
     ensure_invalid(backend.scan_into(&stream, &foreign, &mut own, Sum, prefix), "another backend")?;
     ensure_invalid(backend.scan(&stream, &mut foreign, Sum, prefix), "another backend")?;

@@ -50,7 +50,9 @@ fn compare<F: NttField, B: SparseBackend<F>>(
     lengths: &[usize],
     columns: usize,
 ) -> Result<()> {
-    let (backend, stream, edges) = (&suite.backend, suite.backend.stream(), edge_values::<F>());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let edges = edge_values::<F>();
     let mut term = |_| {
         let value = match random.draw() % 4 {
             0 => F::one(),
@@ -68,11 +70,13 @@ fn compare<F: NttField, B: SparseBackend<F>>(
         let input = data.elements::<F>(columns);
         let add = |sum, &(value, column): &(F, usize)| sum + value * input[column];
         // The first and the last element lie outside the operand, and must stay as they are.
-        let (mut found, inner) = (vec![F::COSET_SHIFT; rows.len() + 2], 1..rows.len() + 1);
+        let mut found = vec![F::COSET_SHIFT; rows.len() + 2];
+        let inner = 1..rows.len() + 1;
         let mut wanted = found.clone();
         wanted.splice(inner.clone(), rows.iter().map(|row| row.iter().fold(F::zero(), add)));
         if is_resident {
-            let (input, mut output) = (stream.upload(&input)?, stream.upload(&found)?);
+            let input = stream.upload(&input)?;
+            let mut output = stream.upload(&found)?;
             backend.multiply_sparse(&stream, &matrix, &input, output.slice_mut(inner)?)?;
             found = stream.download(&output)?;
         } else {
@@ -84,7 +88,9 @@ fn compare<F: NttField, B: SparseBackend<F>>(
 }
 
 fn bad_input<F: NttField, B: SparseBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, one) = (&suite.backend, suite.backend.stream(), F::one());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let one = F::one();
     let rows = |column| [[(one, 0); 20], [(one, column); 20]];
     for column in [3, 1 << 30, usize::MAX] {
         let cause = format!("row 1 has a term in column {column}");
@@ -92,8 +98,10 @@ fn bad_input<F: NttField, B: SparseBackend<F>>(suite: &Suite<B>) -> Result<()> {
     }
     ensure_invalid(backend.upload_sparse(&stream, &rows(1 << 30), (1 << 30) + 1), "limits")?;
 
-    let (matrix, input) = (backend.upload_sparse(&stream, &rows(2), 3)?, [one; 3]);
-    let (mut own, mut foreign) = (stream.upload(&[one; 2])?, stranger()?.upload(&input)?);
+    let matrix = backend.upload_sparse(&stream, &rows(2), 3)?;
+    let input = [one; 3];
+    let mut own = stream.upload(&[one; 2])?;
+    let mut foreign = stranger()?.upload(&input)?;
     let short = backend.multiply_sparse(&stream, &matrix, &input[1..], &mut own);
     ensure_invalid(short, "the input has 2")?;
     let long = backend.multiply_sparse(&stream, &matrix, &input, &mut [one; 3]);
@@ -104,8 +112,8 @@ fn bad_input<F: NttField, B: SparseBackend<F>>(suite: &Suite<B>) -> Result<()> {
     ensure_invalid(to, "another backend")?;
     if let Ok(dry) = backend.dry_run() {
         ensure_invalid(backend.upload_sparse(&dry.stream(), &rows(2), 3), "stream belongs")?;
-        let imaginary = dry.upload_sparse(&dry.stream(), &rows(2), 3)?;
-        let with = backend.multiply_sparse(&stream, &imaginary, &input, &mut own);
+        let of_dry_run = dry.upload_sparse(&dry.stream(), &rows(2), 3)?;
+        let with = backend.multiply_sparse(&stream, &of_dry_run, &input, &mut own);
         ensure_invalid(with, "another backend")?;
         dry.multiply_sparse(&dry.stream(), &matrix, &input, &mut own)?;
     }

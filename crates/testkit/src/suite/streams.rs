@@ -69,9 +69,12 @@ pub(super) fn zeros<B: Backend>(suite: &Suite<B>) -> Result<()> {
 
 pub(super) fn partial_copies<B: Backend>(suite: &Suite<B>) -> Result<()> {
     const LEN: usize = 5000;
-    let (stream, mut random) = (suite.backend.stream(), SplitMix64(suite.seed));
-    let (mut model, fresh) = (random_bytes(1, LEN), random_bytes(2, LEN));
-    let (mut buffer, resident) = (stream.upload(&model)?, stream.upload(&fresh)?);
+    let stream = suite.backend.stream();
+    let mut random = SplitMix64(suite.seed);
+    let mut model = random_bytes(1, LEN);
+    let fresh = random_bytes(2, LEN);
+    let mut buffer = stream.upload(&model)?;
+    let resident = stream.upload(&fresh)?;
     for turn in 0..30 {
         let len = random.draw() as usize % LEN;
         let [from, to] = [(); 2].map(|()| {
@@ -124,7 +127,8 @@ pub(super) fn ordering<B: Backend>(suite: &Suite<B>) -> Result<()> {
 }
 
 pub(super) fn events<B: Backend>(suite: &Suite<B>) -> Result<()> {
-    let (first, second) = (suite.backend.new_stream()?, suite.backend.new_stream()?);
+    let first = suite.backend.new_stream()?;
+    let second = suite.backend.new_stream()?;
     let start = first.record()?;
     let mut buffer = first.zeros::<u8>(suite.budget.random_bytes)?;
     let middle = first.record()?;
@@ -170,7 +174,8 @@ pub(super) fn futures<B: Backend>(suite: &Suite<B>) -> Result<()> {
 
 pub(super) fn empty<B: Backend>(suite: &Suite<B>) -> Result<()> {
     let stream = suite.backend.stream();
-    let (source, mut target) = (stream.upload(&[0u32; 0])?, stream.zeros::<u32>(0)?);
+    let source = stream.upload(&[0u32; 0])?;
+    let mut target = stream.zeros::<u32>(0)?;
     stream.copy(&source, &mut target)?;
     stream.clear(&mut target)?;
     ensure!(target.is_empty() && stream.download(&target)?.is_empty(), "elements appeared");

@@ -119,10 +119,12 @@ pub(super) fn one_row<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result
 
 /// Without columns or rows nothing happens, whether or not the buffer has elements.
 pub(super) fn empty<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (stream, options) = (suite.backend.stream(), NttOptions::new());
+    let stream = suite.backend.stream();
+    let options = NttOptions::new();
     for len in [0, 8] {
         let elements = Data::Random(suite.seed).elements::<F>(len);
-        let (source, mut target) = (stream.zeros::<F>(len)?, stream.upload(&elements)?);
+        let source = stream.zeros::<F>(len)?;
+        let mut target = stream.upload(&elements)?;
         for (rows, columns) in [(0, 0), (0, 4), (4, 0), (1 << 20, 0)] {
             for (operation, layout) in
                 OPERATIONS.into_iter().flat_map(|op| LAYOUTS.map(|l| (op, l)))
@@ -161,7 +163,9 @@ pub(super) fn across_streams<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) ->
     let backend = &suite.backend;
     let log_rows = log_rows_for::<F, B>(suite, 10);
     let case = Case { layout: MatrixLayout::RowMajor, ..Case::new(Operation::Extend, log_rows, 5) };
-    let (elements, options, rows) = (case.elements::<F>(), case.options(), case.rows());
+    let elements = case.elements::<F>();
+    let options = case.options();
+    let rows = case.rows();
     let [first, second, third, fourth] = StreamRole::AUXILIARY.map(|role| backend.stream_for(role));
 
     let mut small = backend.stream_for(StreamRole::Upload).upload(&elements)?;
@@ -173,5 +177,5 @@ pub(super) fn across_streams<F: NttField, B: NttBackend<F>>(suite: &Suite<B>) ->
     first.clear(&mut small)?;
     drop(small);
     let found = backend.stream_for(StreamRole::Download).download(&large)?;
-    ensure_same_words("the extension", &found, &suite.reference.transform(&case, &elements)?)
+    ensure_same_words("the LDE", &found, &suite.reference.transform(&case, &elements)?)
 }

@@ -24,31 +24,39 @@ impl<B> Suite<B> {
 }
 
 fn shapes<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
     let budget = (suite.budget.sweep_bytes / size_of::<F>() / 8).min(1 << 18);
     let mut random = SplitMix64(suite.seed);
     for (rows, columns) in SIDES.into_iter().flat_map(|rows| SIDES.map(|columns| (rows, columns))) {
-        let (size, choices) = (rows * columns, random.draw());
+        let size = rows * columns;
+        let choices = random.draw();
         if size > 4 * budget {
             continue;
         }
         let count = 1 + (choices >> 8) as usize % (budget / size.max(1)).max(1);
-        let (layout, len) = (LAYOUTS[choices as usize % 2], count * size);
+        let layout = LAYOUTS[choices as usize % 2];
+        let len = count * size;
         // The first and the last element lie outside the operands, and must stay as they are.
         let input = random_elements::<F>(choices, len + 2);
-        let (inner, mut wanted) = (1..len + 1, input.clone());
+        let inner = 1..len + 1;
+        let mut wanted = input.clone();
         for index in 0..len {
-            let (first, row, column) =
-                (1 + index / size * size, index / columns % rows, index % columns);
-            let (by_rows, by_columns) = (1 + index, first + column * rows + row);
+            let first = 1 + index / size * size;
+            let row = index / columns % rows;
+            let column = index % columns;
+            let by_rows = 1 + index;
+            let by_columns = first + column * rows + row;
             match layout {
                 MatrixLayout::RowMajor => wanted[by_columns] = input[by_rows],
                 MatrixLayout::ColumnMajor => wanted[by_rows] = input[by_columns],
             }
         }
 
-        let (source, mut target) = (stream.upload(&input)?, stream.upload(&input)?);
-        let (mut on_host, is_resident) = (input.clone(), choices & 6 != 0);
+        let source = stream.upload(&input)?;
+        let mut target = stream.upload(&input)?;
+        let mut on_host = input.clone();
+        let is_resident = choices & 6 != 0;
         let from = match choices & 24 {
             0 => input[inner.clone()].into(),
             _ => source.slice(inner.clone())?,
@@ -69,13 +77,15 @@ fn shapes<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
 }
 
 fn bad_input<F: NttField, B: TransposeBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, layout) =
-        (&suite.backend, suite.backend.stream(), MatrixLayout::RowMajor);
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let layout = MatrixLayout::RowMajor;
     let elements = random_elements::<F>(1, 12);
-    let (mut own, foreign) = (stream.upload(&elements)?, stranger()?.upload(&elements)?);
+    let mut own = stream.upload(&elements)?;
+    let foreign = stranger()?.upload(&elements)?;
     for (rows, columns, to) in [(3, 4, layout), (4, 3, MatrixLayout::ColumnMajor)] {
-        let (input, output) =
-            (Matrix::row_major(&elements, 3, 4)?, MatrixMut::new(&mut own, rows, columns, to)?);
+        let input = Matrix::row_major(&elements, 3, 4)?;
+        let output = MatrixMut::new(&mut own, rows, columns, to)?;
         ensure_invalid(backend.transpose(&stream, input, output), "does not match")?;
     }
     for (rows, columns) in [(5, 2), (0, 3), (usize::MAX, 2)] {

@@ -69,7 +69,8 @@ impl Case<'_> {
         bytes: usize,
         call: impl FnOnce() -> Result<T>,
     ) -> Option<T> {
-        let (mut call, mut result) = (Some(call), None);
+        let mut call = Some(call);
+        let mut result = None;
         self.judge(name, input, expect.into(), bytes.max(MAX_REQUEST), &mut || {
             call.take().expect("it is called once")().map(|value| result = Some(value))
         });
@@ -84,7 +85,8 @@ impl Case<'_> {
         max_request: usize,
         call: &mut dyn FnMut() -> Result<()>,
     ) {
-        let (text, before) = (format!("{name} of {input:?}"), self.device.stats());
+        let text = format!("{name} of {input:?}");
+        let before = self.device.stats();
         let watch = guards::watch(&text, max_request);
         let outcome = catch_unwind(AssertUnwindSafe(call));
         let request = watch.largest_request();

@@ -3,7 +3,7 @@
 mod call;
 mod draw;
 mod guards;
-mod operand;
+mod storage;
 mod target;
 
 use std::cell::{Cell, RefCell};
@@ -15,7 +15,7 @@ use provium::{Device, DeviceStream};
 use provium_testkit::SplitMix64;
 
 pub use call::{Expect, panic_as_error};
-pub use operand::{Cells, modulus_of};
+pub use storage::{Cells, modulus_of};
 pub use target::Target;
 #[cfg(feature = "cuda")]
 pub use target::{is_on_gpu, run_on_gpu};
@@ -50,13 +50,15 @@ pub fn run(target: Target, cases: u64, family: Family) {
         "" => 0,
         seed => seed.parse().expect("PROVIUM_TEST_SEED is a number"),
     };
-    let (report, mut seeds) = (Report::default(), SplitMix64(seed));
+    let report = Report::default();
+    let mut seeds = SplitMix64(seed);
     target::with_driver(seed, &mut || {
         let live = (!target.is_dry()).then(|| target.open(0));
         for _ in 0..cases {
             // A fresh dry run has fresh peaks.
             let device = live.clone().unwrap_or_else(|| target.open(seeds.draw()));
-            let (stream, random) = (device.stream(), Cell::new(SplitMix64(seeds.draw())));
+            let stream = device.stream();
+            let random = Cell::new(SplitMix64(seeds.draw()));
             let case = Case { target, device, stream, random, report: &report };
             family(&case);
             case.check("synchronize", &(), true, || case.device.synchronize());

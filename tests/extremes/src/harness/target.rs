@@ -28,9 +28,10 @@ impl Target {
         }
     }
 
-    /// A dry run is of an H100, which mostly has as much memory as can be imagined.
+    /// A dry run is of an H100, mostly with no limit on its memory.
     pub(super) fn open(self, random: u64) -> Device {
-        let (config, mut gpu) = (Config::new().sharing(Sharing::Private), DeviceInfo::h100());
+        let config = Config::new().sharing(Sharing::Private);
+        let mut gpu = DeviceInfo::h100();
         if !random.is_multiple_of(4) {
             gpu.memory = usize::MAX;
         }
@@ -58,7 +59,8 @@ pub(super) fn with_driver(seed: u64, work: &mut dyn FnMut()) {
     unsafe { provium::cuda::__private::install_driver(resolve) };
     let emulator = Emulator::new(Config::default().seed(seed));
     work();
-    let (faults, leaks) = (emulator.faults(), emulator.leaks());
+    let faults = emulator.faults();
+    let leaks = emulator.leaks();
     assert!(faults.is_empty() && leaks.is_empty(), "the emulator found {faults:?} and {leaks:?}");
 }
 

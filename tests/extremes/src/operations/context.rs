@@ -9,7 +9,8 @@ use provium::{
 use crate::harness::{Case, Expect, Target};
 
 pub fn streams(case: &Case<'_>) -> Option<()> {
-    let (device, cpu) = (&case.device, Cpu::new().ok()?);
+    let device = &case.device;
+    let cpu = Cpu::new().ok()?;
     let own = case.check("new_stream", &(), true, || device.new_stream())?;
     let foreign = Device::from(cpu.clone()).stream();
     let stream =
@@ -43,7 +44,8 @@ pub fn settings(case: &Case<'_>) -> Option<()> {
     let bytes = || if case.once_in(3) { case.impossible() } else { case.tiny() << case.below(16) };
     let memory = || if case.target.is_dry() { case.count() } else { bytes() };
     let bits = || case.log(24) as u32;
-    let (mut config, gpu) = (Config::new().sharing(Sharing::Private), gpu(case));
+    let mut config = Config::new().sharing(Sharing::Private);
+    let gpu = gpu(case);
     // A pool keeps a bit for each block of the memory that it is asked for.
     let is_vast = case.target.is_dry() && gpu.memory > DeviceInfo::h100().memory;
     config = if case.target.is_dry() {
@@ -100,7 +102,8 @@ fn gpu(case: &Case<'_>) -> DeviceInfo {
 
 /// Takes every planner that reads a setting or a property of the GPU.
 fn work(case: &Case<'_>, device: &Device, log_len: usize) -> Result<()> {
-    let (stream, len) = (device.stream(), 1 << log_len);
+    let stream = device.stream();
+    let len = 1 << log_len;
     let mut data = stream.zeros::<KoalaBear>(len)?;
     stream.copy(&[KoalaBear::one()], data.slice_mut(..1)?)?;
     let options = NttOptions::new().shift(KoalaBear::COSET_SHIFT);
@@ -108,7 +111,8 @@ fn work(case: &Case<'_>, device: &Device, log_len: usize) -> Result<()> {
     device.scan(&stream, &mut data, Sum, Prefix::Inclusive)?;
     device.sum(&stream, &data)?;
     if case.target.is_dry() {
-        let (points, scalars) = (stream.zeros(len)?, stream.zeros::<Bn254Fr>(len)?);
+        let points = stream.zeros(len)?;
+        let scalars = stream.zeros::<Bn254Fr>(len)?;
         let _ = MsmBackend::<Bn254G1>::msm(device, &stream, &points, &scalars)?;
     }
     Ok(())

@@ -13,19 +13,22 @@ pub fn elements(case: &Case<'_>) -> Option<()> {
         Ok(())
     });
     let modulus = modulus_of::<KoalaBear>();
-    let (septics, points) =
-        (case.words::<Septic>(2, &modulus), case.words::<SepticPoint>(2, &modulus));
+    let septics = case.words::<Septic>(2, &modulus);
+    let points = case.words::<SepticPoint>(2, &modulus);
     let (x, y) = (septics[0], septics[1]);
     case.check("Septic", &septics, true, || Ok((x * y - x + -y, x.reciprocal(), x.sqrt())));
     case.check("SepticPoint", &(&septics, &points), true, || {
-        let (p, q) = (points[0], points[1]);
+        let p = points[0];
+        let q = points[1];
         Ok((SepticPoint::new(x, y), SepticPoint::from_x(x), [p + q, p + p, p + -p, p - q]))
     });
     with_field!(case, arithmetic, [BabyBear, KoalaBear, Goldilocks, Bn254Fr, Bls12_381Fr])
 }
 
 fn arithmetic<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (x, y, exponent) = (case.element::<F>(), case.element::<F>(), case.count() as u64);
+    let x = case.element::<F>();
+    let y = case.element::<F>();
+    let exponent = case.count() as u64;
     let limbs = case.words::<u64>(case.tiny(), &modulus_of::<Goldilocks>());
     case.check("from_limbs", &(F::NAME, &limbs), true, || Ok(F::from_limbs(&limbs)));
     case.check("operators", &(F::NAME, x, y), true, || Ok((x * y - x + -y).to_limbs()));

@@ -48,7 +48,8 @@ impl ConstraintSynthesizer<Fr> for Circuit {
 
 /// Prepares `key` for one circuit of about its sizes, and proves another.
 fn circuits(case: &Case<'_>, key: &ProvingKey<Bn254>, rows: usize) -> Option<()> {
-    let (instance, witness) = (key.vk.gamma_abc_g1.len(), key.l_query.len());
+    let instance = key.vk.gamma_abc_g1.len();
+    let witness = key.l_query.len();
     let circuit = || Circuit {
         inputs: case.like(instance.saturating_sub(1)) % 64,
         witness: case.like(witness) % 64,
@@ -56,7 +57,8 @@ fn circuits(case: &Case<'_>, key: &ProvingKey<Bn254>, rows: usize) -> Option<()>
         value: (!case.once_in(4)).then(|| case.element()),
     };
     let expect = |it: Circuit| Expect::only_if((it.inputs + 1, it.witness) == (instance, witness));
-    let (first, second) = (circuit(), circuit());
+    let first = circuit();
+    let second = circuit();
     let prover = case.check("Prover::new", &(instance, witness, first), expect(first), || {
         Prover::new(case.device.clone(), key, first, &ProverOptions::new())
     })?;
@@ -68,8 +70,11 @@ fn circuits(case: &Case<'_>, key: &ProvingKey<Bn254>, rows: usize) -> Option<()>
 pub fn keys(case: &Case<'_>) -> Option<()> {
     let about = |len: usize| if case.once_in(24) { case.pick(&[0, len + 1]) } else { len };
     let in_g1 = |len| Vec::<G1Affine>::from_iter((0..about(len)).map(|_| point(case)));
-    let (instance, witness, rows) = (about(1), case.below(3), case.below(4));
-    let (variables, is_circom) = (instance + witness, case.once_in(2));
+    let instance = about(1);
+    let witness = case.below(3);
+    let rows = case.below(4);
+    let variables = instance + witness;
+    let is_circom = case.once_in(2);
     let key = ProvingKey::<Bn254> {
         vk: VerifyingKey {
             alpha_g1: point(case),
@@ -124,7 +129,8 @@ pub fn keys(case: &Case<'_>) -> Option<()> {
 
 /// The offsets of the numbers in `file`'s headers, and in the first bytes of each section.
 fn numbers(file: &[u8]) -> Vec<usize> {
-    let (mut offsets, mut at) = (vec![4, 8], 12);
+    let mut offsets = vec![4, 8];
+    let mut at = 12;
     while let Some(header) = file.get(at..at + 12) {
         let len = u32::from_le_bytes(header.as_chunks().0[1]) as usize;
         // A key's counts follow its two moduli.
@@ -137,7 +143,8 @@ fn numbers(file: &[u8]) -> Vec<usize> {
 
 /// A copy of `file` with some lies in it, and what they are.
 fn damage(case: &Case<'_>, file: &[u8]) -> (tempfile::NamedTempFile, Vec<(usize, usize)>) {
-    let (mut bytes, mut lies) = (file.to_vec(), Vec::new());
+    let mut bytes = file.to_vec();
+    let mut lies = Vec::new();
     for _ in 0..case.below(3) {
         let at = case.pick(&numbers(file));
         let truth = u32::from_le_bytes(bytes[at..].as_chunks().0[0]) as usize;
@@ -146,7 +153,8 @@ fn damage(case: &Case<'_>, file: &[u8]) -> (tempfile::NamedTempFile, Vec<(usize,
         lies.push((at, lie));
     }
     if case.once_in(4) {
-        let (at, word) = (case.below(file.len() - 32), case.words::<[u8; 32]>(1, &[0xff]));
+        let at = case.below(file.len() - 32);
+        let word = case.words::<[u8; 32]>(1, &[0xff]);
         bytes[at..at + 32].copy_from_slice(&word[0]);
         lies.push((at, 32));
     }
@@ -161,7 +169,8 @@ fn damage(case: &Case<'_>, file: &[u8]) -> (tempfile::NamedTempFile, Vec<(usize,
 
 pub fn files(case: &Case<'_>) -> Option<()> {
     let expect = |lies: &[_]| if lies.is_empty() { Expect::Valid } else { Expect::Either };
-    let ((key, key_lies), (witness, lies)) = (damage(case, KEY), damage(case, WITNESS));
+    let (key, key_lies) = damage(case, KEY);
+    let (witness, lies) = damage(case, WITNESS);
     let key = case.check("KeyFile::open", &key_lies, expect(&key_lies), || KeyFile::open(&key));
     let witness =
         case.check("WitnessFile::open", &lies, expect(&lies), || WitnessFile::open(&witness));

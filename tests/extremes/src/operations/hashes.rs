@@ -17,9 +17,13 @@ pub fn permutes(case: &Case<'_>) -> Option<()> {
 }
 
 fn permute<F: Poseidon2Field>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, widths) = (&case.device, &case.stream, F::POSEIDON2_WIDTHS);
-    let (width, rounds) = (case.like(case.pick(widths)), case.like(2 * case.below(6)));
-    let (full, partial) = (width.wrapping_mul(rounds) % 512, case.pick(&[0, 1, 64, 65]));
+    let device = &case.device;
+    let stream = &case.stream;
+    let widths = F::POSEIDON2_WIDTHS;
+    let width = case.like(case.pick(widths));
+    let rounds = case.like(2 * case.below(6));
+    let full = width.wrapping_mul(rounds) % 512;
+    let partial = case.pick(&[0, 1, 64, 65]);
     let is_valid = widths.contains(&width) && [2, 4, 6, 8].map(|n| n * width).contains(&full);
     case.check(
         "Poseidon2::new",
@@ -29,7 +33,8 @@ fn permute<F: Poseidon2Field>(case: &Case<'_>) -> Option<()> {
     );
 
     let permutation = permutation::<F>(case)?;
-    let (width, order) = (permutation.width(), (-F::one()).to_limbs()[0]);
+    let width = permutation.width();
+    let order = (-F::one()).to_limbs()[0];
     let state = case.words::<F>(case.like(width) % 64, &modulus_of::<F>());
     let index = || case.like(case.pick(&[0, width - 1]));
     let bits = case.log(2) as u32;
@@ -59,16 +64,20 @@ pub fn is_tree(mut heights: impl Iterator<Item = usize> + Clone) -> bool {
 }
 
 fn tree<F: Poseidon2Field>(case: &Case<'_>) -> Option<()> {
-    let (device, stream) = (&case.device, &case.stream);
-    let (rows, nodes) = (permutation::<F>(case)?, permutation::<F>(case)?);
+    let device = &case.device;
+    let stream = &case.stream;
+    let rows = permutation::<F>(case)?;
+    let nodes = permutation::<F>(case)?;
     let is_pair = nodes.width() == 2 * Poseidon2Hash::<F>::DIGEST_LEN;
     let hash =
         case.check("Poseidon2Hash::new", &(), is_pair, || Poseidon2Hash::new(rows, nodes))?;
-    let (first, cap_height) = (case.shape(), case.log(4));
+    let first = case.shape();
+    let cap_height = case.log(4);
     let shorter = |_| (case.like(first.0.div_ceil(1 << case.below(4))), case.shape().1);
     let mut shapes: Vec<_> = [first].into_iter().chain((0..2).map(shorter)).collect();
     shapes.truncate(case.pick(&[0, 1, 1, 2, 2, 3]));
-    let (leaves, heights) = (first.0, shapes.iter().map(|&(rows, _)| rows));
+    let leaves = first.0;
+    let heights = shapes.iter().map(|&(rows, _)| rows);
     if case.target == Target::Cuda && heights.clone().any(|rows| (34..1 << 20).contains(&rows)) {
         return None;
     }

@@ -27,7 +27,8 @@ pub fn buffers(case: &Case<'_>) -> Option<()> {
 }
 
 fn copies<T: Element>(case: &Case<'_>) -> Option<()> {
-    let (stream, len) = (&case.stream, case.count());
+    let stream = &case.stream;
+    let len = case.count();
     case.check("zeros", &(len, size_of::<T>()), fits::<T>(len), || stream.zeros::<T>(len));
     let source = case.operand::<T>(len, &[7])?;
     case.check("upload", &source, true, || stream.upload(source.read()));
@@ -58,12 +59,14 @@ pub fn range(case: &Case<'_>, len: usize) -> ((Bound<usize>, Bound<usize>), bool
             (Bound::Excluded(index), index as u128 + shifts[1]),
         ])
     };
-    let ((start, first), (end, past)) = (bound(0, [0, 1]), bound(len, [1, 0]));
+    let (start, first) = bound(0, [0, 1]);
+    let (end, past) = bound(len, [1, 0]);
     ((start, end), first <= past && past <= len as u128)
 }
 
 pub fn views(case: &Case<'_>) -> Option<()> {
-    let (shape, layout) = (case.shape(), case.layout());
+    let shape = case.shape();
+    let layout = case.layout();
     let size = shape.0.checked_mul(shape.1);
     let len = case.like(size.unwrap_or(1));
     let mut data = case.operand::<u32>(len, &[7]).or_else(|| case.operand(1, &[7]))?;
@@ -75,12 +78,14 @@ pub fn views(case: &Case<'_>) -> Option<()> {
     case.check("MatrixMut::new", &(len, shape), holds(size), || {
         MatrixMut::new(data.write(), shape.0, shape.1, layout).map(drop)
     });
-    let (log_len, count) = (case.log(5) as u32, case.count());
+    let log_len = case.log(5) as u32;
+    let count = case.count();
     let runs = 1usize.checked_shl(log_len).and_then(|rows| rows.checked_mul(count));
     case.check("runs", &(len, log_len, count), count == 0 || holds(runs), || {
         Matrix::runs(data.read(), log_len, count)
     });
-    let ((range, is_within), middle) = (range(case, len), case.like(len));
+    let (range, is_within) = range(case, len);
+    let middle = case.like(len);
     case.check("slice", &(len, range), is_within, || data.read().slice(range));
     case.check("slice_mut", &(len, range), is_within, || data.write().slice(range).map(drop));
     case.check("split_at", &(len, middle), middle <= len, || {
@@ -91,7 +96,8 @@ pub fn views(case: &Case<'_>) -> Option<()> {
 pub fn host_memory(case: &Case<'_>) -> Option<()> {
     // Whatever the host can give, it really maps or pins.
     let size = || if case.once_in(3) { case.impossible() } else { case.tiny() << case.below(12) };
-    let (len, bytes) = (size(), size());
+    let len = size();
+    let bytes = size();
     let asked = len.saturating_mul(4);
     case.check_sized("HostBuffer::zeros_in", &len, fits::<u32>(len), asked, || {
         HostBuffer::<u32>::zeros_in(len, Global)

@@ -18,7 +18,8 @@ pub fn coordinate_modulus<C: MsmCurve>() -> Vec<u8> {
 }
 
 fn msm<C: MsmCurve>(case: &Case<'_>) -> Option<()> {
-    let (device, stream) = (&case.device, &case.stream);
+    let device = &case.device;
+    let stream = &case.stream;
     let len = if case.target == Target::Cuda { case.below(4) } else { case.len() };
     let points = case.operand::<Affine<C>>(len, &coordinate_modulus::<C>())?;
     let scalars = case.vector::<C::ScalarField>(case.like(len))?;

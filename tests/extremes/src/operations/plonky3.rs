@@ -94,9 +94,12 @@ fn tree(cap_height: usize) -> Tree {
 }
 
 pub fn dfts(case: &Case<'_>) -> Option<()> {
-    let (dft, matrix) = (Dft::new(case.device.clone()), dense(case, case.tiny(), case.below(4)));
-    let (added_bits, shift) = (case.log(3), case.pick(&[F::ZERO, F::ONE, F::GENERATOR]));
-    let (method, input) = (case.below(4), (matrix.values.len(), matrix.width, added_bits, shift));
+    let dft = Dft::new(case.device.clone());
+    let matrix = dense(case, case.tiny(), case.below(4));
+    let added_bits = case.log(3);
+    let shift = case.pick(&[F::ZERO, F::ONE, F::GENERATOR]);
+    let method = case.below(4);
+    let input = (matrix.values.len(), matrix.width, added_bits, shift);
     case.check("Dft", &(method, input), Expect::Either, || {
         panic_as_error("provium_plonky3::Dft: ", || match method {
             0 => drop(dft.coset_dft_batch(matrix, shift)),
@@ -137,7 +140,7 @@ fn scheme(case: &Case<'_>) -> Option<(Pcs<Tree>, String)> {
     Some((case.check("Pcs::new", &text, expect, new)?, text))
 }
 
-/// A trace's shape. On the CPU Plonky3 extends it on the heap, even in a dry run.
+/// A trace's shape. On the CPU Plonky3 keeps its LDE on the heap, even in a dry run.
 fn shape(case: &Case<'_>, width: usize) -> (usize, usize) {
     match case.below(8) {
         0 => case.pick(&[(0, case.huge()), (case.huge(), 0)]),
@@ -147,7 +150,8 @@ fn shape(case: &Case<'_>, width: usize) -> (usize, usize) {
 }
 
 pub fn commitments(case: &Case<'_>) -> Option<()> {
-    let (half, partial) = (case.below(7), case.pick(&[0, 1, 20, 64, 65, 1 << 12]));
+    let half = case.below(7);
+    let partial = case.pick(&[0, 1, 20, 64, 65, 1 << 12]);
     let full = ExternalLayerConstants::new(vec![[F::ONE; 16]; half], vec![[F::TWO; 16]; half]);
     let is_valid = (1..=4).contains(&half) && partial <= 64;
     case.check("RoundConstants::new", &(half, partial), is_valid, || {
@@ -259,7 +263,8 @@ fn batch(case: &Case<'_>, config: &Config, air: Power, input: &dyn Debug) -> Opt
         });
     }
     let log_rows: Vec<_> = (0..case.like(count) % 4).map(|_| case.log(3)).collect();
-    let (input, are_as_many) = ((input, count, airs.len(), &log_rows), log_rows.len() == count);
+    let input = (input, count, airs.len(), &log_rows);
+    let are_as_many = log_rows.len() == count;
     let expect = Expect::only_if(are_as_many && airs.len() == count);
     let prover = case.check("BatchProver::new", &input, expect, || {
         BatchProver::new(config, &airs, &log_rows, data)

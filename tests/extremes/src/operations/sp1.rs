@@ -6,7 +6,8 @@ use provium_sp1::{Digest, GlobalEvent, GlobalTrace};
 use crate::harness::{Case, Expect, modulus_of};
 
 pub fn global_traces(case: &Case<'_>) -> Option<()> {
-    let (modulus, p) = (modulus_of::<KoalaBear>(), KoalaBear::MODULUS);
+    let modulus = modulus_of::<KoalaBear>();
+    let p = KoalaBear::MODULUS;
     let words = case.words::<[u32; 14]>(1, &modulus)[0];
     let expect = Expect::only_if(words.iter().all(|&word| word < p));
     case.check("Digest::from_words", &words, expect, || Digest::from_words(words));

@@ -10,7 +10,9 @@ pub fn sparse_products(case: &Case<'_>) -> Option<()> {
 }
 
 fn product<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, columns) = (&case.device, &case.stream, case.count());
+    let device = &case.device;
+    let stream = &case.stream;
+    let columns = case.count();
     // Rows without terms take no memory of the caller's, however many they are.
     const NO_TERMS: &[[(provium::KoalaBear, usize); 0]] = &[[]; usize::MAX];
     let count = case.pick(&[1 << 23, (1 << 30) + 1, 1 << 32, usize::MAX]);
@@ -21,7 +23,8 @@ fn product<F: NttField>(case: &Case<'_>) -> Option<()> {
     }
     // Nor do rows that are all the same one.
     if case.once_in(16) && !case.target.is_dry() {
-        let (row, count) = (vec![(F::one(), 0); 1 << 15], case.pick(&[1 << 16, (1 << 16) + 1]));
+        let row = Vec::from_iter(std::iter::repeat_n((F::one(), 0), 1 << 15));
+        let count = case.pick(&[1 << 16, (1 << 16) + 1]);
         let rows = vec![&row[..]; count];
         case.check("upload_sparse of one row", &count, count == 1 << 16, || {
             device.upload_sparse(stream, &rows, 1)
@@ -33,7 +36,8 @@ fn product<F: NttField>(case: &Case<'_>) -> Option<()> {
     let row = |_| (0..case.pick(&[0, 1, 2, 16, 17, 257])).map(term).collect::<Vec<_>>();
     let rows: Vec<_> = (0..case.below(5)).map(row).collect();
     let last = rows.iter().flatten().map(|&(_, column)| column).max();
-    let (input, is_valid) = ((F::NAME, rows.len(), columns, last), last < Some(columns));
+    let input = (F::NAME, rows.len(), columns, last);
+    let is_valid = last < Some(columns);
     let matrix = case.check("upload_sparse", &input, is_valid && columns <= 1 << 30, || {
         device.upload_sparse(stream, &Vec::from_iter(rows.iter().map(Vec::as_slice)), columns)
     })?;

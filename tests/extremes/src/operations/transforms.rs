@@ -11,7 +11,8 @@ pub fn transforms(case: &Case<'_>) -> Option<()> {
 
 /// Whether `to` can hold the transform of `from`, with up to 2^`max_log_rows` rows.
 fn fits<F: NttField>(from: &Cells<F>, to: &Cells<F>, max_log_rows: u32) -> bool {
-    let ((rows, columns), (output_rows, output_columns)) = (from.shape, to.shape);
+    let (rows, columns) = from.shape;
+    let (output_rows, output_columns) = to.shape;
     let is_long = |rows: usize| rows.is_power_of_two() && rows.ilog2() <= max_log_rows;
     let are_alike = columns == output_columns && (from.layout == to.layout || columns == 1);
     from.is_empty() && to.is_empty()
@@ -19,15 +20,18 @@ fn fits<F: NttField>(from: &Cells<F>, to: &Cells<F>, max_log_rows: u32) -> bool 
 }
 
 fn transform<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream) = (&case.device, &case.stream);
-    let (shift, root) = (case.element_like(F::COSET_SHIFT), case.element_like(F::TOP_ROOT));
+    let device = &case.device;
+    let stream = &case.stream;
+    let shift = case.element_like(F::COSET_SHIFT);
+    let root = case.element_like(F::TOP_ROOT);
     let options =
         NttOptions::new().input_order(case.order()).output_order(case.order()).shift(shift);
     let options = options.top_root(root);
     let is_root = root.power(1 << (F::ADICITY - 1)) == -F::one();
     let is_coset = is_root && shift.reciprocal().is_some();
 
-    let (shape, layout) = (case.shape(), case.layout());
+    let shape = case.shape();
+    let layout = case.layout();
     let mut data = case.matrix::<F>(shape, layout)?;
     let input = format!("{}: {data:?} with {options:?}", F::NAME);
     let is_valid = is_coset && fits(&data, &data, F::ADICITY);
@@ -63,7 +67,9 @@ pub fn transposes(case: &Case<'_>) -> Option<()> {
 }
 
 fn transpose<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, shape) = (&case.device, &case.stream, case.shape());
+    let device = &case.device;
+    let stream = &case.stream;
+    let shape = case.shape();
     let from = case.matrix::<F>(shape, case.layout());
     if let Some((from, mut to)) = from.zip(case.matrix::<F>(case.shape_like(shape), case.layout()))
     {
@@ -73,9 +79,11 @@ fn transpose<F: NttField>(case: &Case<'_>) -> Option<()> {
         });
     }
     let len = case.like(shape.0.wrapping_mul(shape.1).wrapping_mul(case.len()));
-    let (from, mut to) = (case.vector::<F>(len)?, case.vector::<F>(case.like(len))?);
+    let from = case.vector::<F>(len)?;
+    let mut to = case.vector::<F>(case.like(len))?;
     let is_whole = shape.0.checked_mul(shape.1).is_some_and(|size| len.is_multiple_of(size));
-    let (layout, is_valid) = (case.layout(), is_whole && to.len() == len);
+    let layout = case.layout();
+    let is_valid = is_whole && to.len() == len;
     case.check("transpose_batch", &(&from, to.len(), shape, layout), is_valid, || {
         device.transpose_batch(stream, from.read(), to.write(), shape.0, shape.1, layout)
     })

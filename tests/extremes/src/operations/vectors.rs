@@ -17,9 +17,11 @@ pub fn scans(case: &Case<'_>) -> Option<()> {
 }
 
 fn scan<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, len) = (&case.device, &case.stream, case.len());
-    let (mut x, prefix) =
-        (case.vector::<F>(len)?, case.pick(&[Prefix::Inclusive, Prefix::Exclusive]));
+    let device = &case.device;
+    let stream = &case.stream;
+    let len = case.len();
+    let mut x = case.vector::<F>(len)?;
+    let prefix = case.pick(&[Prefix::Inclusive, Prefix::Exclusive]);
     case.check("scan", &(F::NAME, len), true, || device.scan(stream, x.write(), Product, prefix));
     let mut y = case.vector::<F>(case.like(len))?;
     case.check("scan_into", &(&x, y.len()), y.len() == len, || {
@@ -32,11 +34,20 @@ pub fn arithmetic(case: &Case<'_>) -> Option<()> {
 }
 
 fn compute<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, len) = (&case.device, &case.stream, case.len());
-    let (x, y, mut z) = (case.vector::<F>(len)?, case.vector(case.like(len))?, case.vector(len)?);
-    let (mut one, a, b) = (case.vector(case.like(1))?, case.element::<F>(), case.element::<F>());
-    let (input, are_alike) = (format!("{x:?}, {y:?}, {one:?}, {a} and {b}"), y.len() == len);
-    let (x, y, is_one) = (x.read(), y.read(), one.len() == 1);
+    let device = &case.device;
+    let stream = &case.stream;
+    let len = case.len();
+    let x = case.vector::<F>(len)?;
+    let y = case.vector(case.like(len))?;
+    let mut z = case.vector(len)?;
+    let mut one = case.vector(case.like(1))?;
+    let a = case.element::<F>();
+    let b = case.element::<F>();
+    let input = format!("{x:?}, {y:?}, {one:?}, {a} and {b}");
+    let are_alike = y.len() == len;
+    let x = x.read();
+    let y = y.read();
+    let is_one = one.len() == 1;
     macro_rules! calls {
         ($($is_valid:expr => $method:ident($($argument:expr),*);)*) => {$(
             case.check(stringify!($method), &input, $is_valid, || device.$method(stream, $($argument),*));
@@ -80,8 +91,11 @@ pub fn moves(case: &Case<'_>) -> Option<()> {
 }
 
 fn move_elements<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let (device, stream, len) = (&case.device, &case.stream, case.len());
-    let (input, mut output) = (case.vector::<F>(case.len())?, case.vector::<F>(len)?);
+    let device = &case.device;
+    let stream = &case.stream;
+    let len = case.len();
+    let input = case.vector::<F>(case.len())?;
+    let mut output = case.vector::<F>(len)?;
     let count = input.len();
     if let Some(indices) = case.operand::<u32>(case.like(len), &(count as u32).to_le_bytes()) {
         case.check("gather", &(&input, &indices, len), indices.len() == len, || {
@@ -109,8 +123,11 @@ fn move_elements<F: NttField>(case: &Case<'_>) -> Option<()> {
 }
 
 pub fn sorts(case: &Case<'_>) -> Option<()> {
-    let (device, stream, len) = (&case.device, &case.stream, case.len());
-    let (mut keys, is_short) = (case.operand(len, &[0, 0, 0, 0x80])?, len < 1 << 32);
+    let device = &case.device;
+    let stream = &case.stream;
+    let len = case.len();
+    let mut keys = case.operand(len, &[0, 0, 0, 0x80])?;
+    let is_short = len < 1 << 32;
     case.check("sort", &len, is_short, || device.sort(stream, keys.write()));
     let mut values = case.operand(case.like(len), &[1])?;
     case.check("sort_pairs", &(len, values.len()), is_short && values.len() == len, || {
@@ -123,7 +140,8 @@ pub fn permutations(case: &Case<'_>) -> Option<()> {
 }
 
 fn permutation<F: NttField>(case: &Case<'_>) -> Option<()> {
-    let ((rows, columns), layout) = (case.shape(), case.layout());
+    let (rows, columns) = case.shape();
+    let layout = case.layout();
     let variables = case.cells::<u32>((rows, columns), layout, &[1, 0, 0, 0])?;
     let output_layout = if case.once_in(8) { case.layout() } else { layout };
     let mut output = case.matrix::<F>(case.shape_like((rows, columns)), output_layout)?;
@@ -137,7 +155,8 @@ fn permutation<F: NttField>(case: &Case<'_>) -> Option<()> {
         && (is_small || output.is_empty());
     let input = format!("{variables:?}, {cosets:?} and {root} to {output:?}");
     case.check("permutation_polynomials", &input, is_valid, || {
-        let (variables, cosets) = (variables.read(), cosets.read());
+        let variables = variables.read();
+        let cosets = cosets.read();
         case.device.permutation_polynomials(&case.stream, variables, cosets, root, output.write())
     })
 }

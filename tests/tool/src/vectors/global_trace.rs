@@ -37,7 +37,8 @@ struct Point {
 }
 
 pub fn run(device: &Device, case: &Value) -> Result<()> {
-    let (case, stream) = (Case::deserialize(case)?, device.stream());
+    let case = Case::deserialize(case)?;
+    let stream = device.stream();
     let trace = GlobalTrace::generate(&stream, &events(&case)?)?.wait()?;
     let matrix = trace.matrix();
     let shape = (trace.event_count(), matrix.rows(), matrix.columns());
@@ -57,7 +58,8 @@ pub fn run(device: &Device, case: &Value) -> Result<()> {
             );
         }
     }
-    let (hash, digest) = (sha256_of_values(&cells), trace.digest().to_words());
+    let hash = sha256_of_values(&cells);
+    let digest = trace.digest().to_words();
     ensure!(hash == case.trace_sha256, "the SHA-256 is {hash} instead of {}", case.trace_sha256);
     ensure!(digest == *[case.digest.x, case.digest.y].as_flattened(), "the digest is {digest:?}");
     Ok(())
@@ -68,7 +70,8 @@ fn events(case: &Case) -> Result<Vec<GlobalEvent>> {
         (Some(events), _) => events.iter().copied().map(event).collect(),
         (None, Some(Generator { name, seed })) => {
             ensure!(name == "splitmix64", "the generator {name:?} is unknown");
-            let (mut random, mut events) = (SplitMix64(*seed), Vec::new());
+            let mut random = SplitMix64(*seed);
+            let mut events = Vec::new();
             events.try_reserve_exact(case.num_events).context("the events do not fit in memory")?;
             for _ in 0..case.num_events {
                 let mut words = [0; 10];

@@ -34,8 +34,8 @@ fn run_if_in<C: MsmCurve>(device: &Device, case: &Case, group: &str) -> Option<R
 }
 
 fn run_in<C: MsmCurve>(device: &Device, case: &Case) -> Result<()> {
-    let (stream, known) =
-        (device.stream(), KnownBases::<C>::from_logs(case.bases.elements(case.count)?));
+    let stream = device.stream();
+    let known = KnownBases::<C>::from_logs(case.bases.elements(case.count)?);
     let bases = device.upload_bases(&stream, &known.points, &MsmOptions::new())?;
     let sum = device.msm(&stream, &bases, &case.scalars.elements(case.count)?)?;
     ensure!(sum == C::GENERATOR * parse::<C::ScalarField>(&case.log)?, "the sum is {sum}");

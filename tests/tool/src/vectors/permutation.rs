@@ -35,13 +35,15 @@ fn run_if_in<F: NttField>(device: &Device, case: &Case) -> Option<Result<()>> {
 }
 
 fn run_in<F: NttField>(device: &Device, case: &Case) -> Result<()> {
-    let (&Case { rows, columns, .. }, len) = (case, case.variables.len());
+    let &Case { rows, columns, .. } = case;
+    let len = case.variables.len();
     ensure!(rows.checked_mul(columns) == Some(len), "there are {len} variables");
     let cosets = case.cosets.iter().map(|text| parse(text)).collect::<Result<Vec<F>>>()?;
     let root = case.root.as_deref().map_or(Ok(F::TOP_ROOT), parse)?;
     let compute = || {
         let stream = device.stream();
-        let (variables, mut output) = (stream.upload(&case.variables)?, stream.zeros(len)?);
+        let variables = stream.upload(&case.variables)?;
+        let mut output = stream.zeros(len)?;
         let from = Matrix::column_major(&variables, rows, columns)?;
         let to = MatrixMut::column_major(&mut output, rows, columns)?;
         device.permutation_polynomials(&stream, from, &cosets, root, to)?;

@@ -11,10 +11,14 @@ use crate::ptx::syntax::{Modifiers, Operand, Type, exactly};
 
 impl Builder<'_> {
     pub(super) fn add(&mut self, opcode: &str, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, b]) = (m.integer_type()?, exactly(o)?);
-        let (d, a, b) = (self.target(d)?, self.value(a, ty)?, self.value(b, ty)?);
+        let ty = m.integer_type()?;
+        let [d, a, b] = exactly(o)?;
+        let d = self.target(d)?;
+        let a = self.value(a, ty)?;
+        let b = self.value(b, ty)?;
         let subtract = opcode.starts_with("sub");
-        let (reads_carry, writes_carry) = (opcode.ends_with('c'), m.take(".cc"));
+        let reads_carry = opcode.ends_with('c');
+        let writes_carry = m.take(".cc");
         if reads_carry || writes_carry {
             let carry = self.carries(reads_carry, writes_carry, subtract.into());
             self.chain(if subtract { Alu::SubCarry } else { Alu::AddCarry }, ty, d, [a, b], carry);
@@ -61,9 +65,11 @@ impl Builder<'_> {
             ("mad" | "madc", [d, a, b, c]) => (d, a, b, c),
             _ => return Err("wrong number of operands".into()),
         };
-        let (d, c) = (self.target(d)?, self.value(c, ty)?);
+        let d = self.target(d)?;
+        let c = self.value(c, ty)?;
         let (a, b) = (self.extended(a, ty)?, self.extended(b, ty)?);
-        let (reads_carry, writes_carry) = (opcode == "madc", m.take(".cc"));
+        let reads_carry = opcode == "madc";
+        let writes_carry = m.take(".cc");
         let carry =
             (reads_carry || writes_carry).then(|| self.carries(reads_carry, writes_carry, 0));
         match (part, ty.bits, carry) {
@@ -105,7 +111,8 @@ impl Builder<'_> {
             32 if ty.signed => self.each_word(Alu::MulHighSigned, ty, d, &factors),
             32 => self.each_word(Alu::MulHigh, ty, d, &factors),
             bits => {
-                let (zero, distance) = (self.literal(0), self.literal(bits));
+                let zero = self.literal(0);
+                let distance = self.literal(bits);
                 let whole = self.compute(Alu::MadLow, &[factors[0][0], factors[1][0], zero]);
                 self.alu(Alu::ShiftRight, &d[..1], &[whole, distance]);
             }
@@ -114,7 +121,8 @@ impl Builder<'_> {
 
     /// Division by zero gives all ones; PTX leaves the value open and does not trap.
     pub(super) fn divide(&mut self, opcode: &str, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, b]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, a, b] = exactly(o)?;
         let function: Scalar = match (opcode, ty.signed) {
             ("div", false) => |a, b, _| a.checked_div(b).unwrap_or(!0),
             (_, false) => |a, b, _| a.checked_rem(b).unwrap_or(!0),
@@ -125,7 +133,9 @@ impl Builder<'_> {
                 |a, b, _| if b == 0 { !0 } else { (a as i64).wrapping_rem(b as i64) as u64 }
             }
         };
-        let (d, a, b) = (self.target(d)?, self.long(a, ty)?, self.long(b, ty)?);
+        let d = self.target(d)?;
+        let a = self.long(a, ty)?;
+        let b = self.long(b, ty)?;
         self.scalar(function, d, &[a, b]);
         Ok(())
     }
@@ -135,7 +145,8 @@ impl Builder<'_> {
         m.require(&[".approx"])?;
         m.require(&[".f32"])?;
         let [d, a] = exactly(o)?;
-        let (d, a) = (self.target(d)?, self.long(a, Type::U32)?);
+        let d = self.target(d)?;
+        let a = self.long(a, Type::U32)?;
         self.scalar(|a, _, _| f32::from_bits(a as u32).recip().to_bits().into(), d, &[a]);
         Ok(())
     }
@@ -146,8 +157,11 @@ impl Builder<'_> {
         m: &mut Modifiers,
         o: &[Operand],
     ) -> Result<()> {
-        let (ty, [d, a, b]) = (m.integer_type()?, exactly(o)?);
-        let (d, a, b) = (self.target(d)?, self.extended(a, ty)?, self.extended(b, ty)?);
+        let ty = m.integer_type()?;
+        let [d, a, b] = exactly(o)?;
+        let d = self.target(d)?;
+        let a = self.extended(a, ty)?;
+        let b = self.extended(b, ty)?;
         let bias = sign_bias(ty);
         if ty.bits == 64 {
             let invert = if opcode == "min" { 0 } else { !0 };
@@ -161,7 +175,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn negate(&mut self, opcode: &str, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, a] = exactly(o)?;
         let d = self.target(d)?;
         if opcode == "neg" {
             let terms = [self.literal_pair(0), self.value(a, ty)?];
@@ -207,7 +222,8 @@ impl Builder<'_> {
         }
         self.alu(combine, &[d], &[holds, c]);
         if let Some(complement) = complement {
-            let ([d, _], ones) = (self.target(complement)?, self.literal(!0));
+            let [d, _] = self.target(complement)?;
+            let ones = self.literal(!0);
             let fails = self.compute(Alu::Xor, &[holds, ones]);
             self.alu(combine, &[d], &[fails, c]);
         }
@@ -219,7 +235,8 @@ impl Builder<'_> {
             sides.reverse();
         }
         let invert = if matches!(relation, ".ne" | ".ge" | ".hs" | ".le" | ".ls") { !0 } else { 0 };
-        let (bias, words) = (sign_bias(ty), sides.map(|side| side[0]));
+        let bias = sign_bias(ty);
+        let words = sides.map(|side| side[0]);
         match (matches!(relation, ".eq" | ".ne"), ty.bits) {
             (true, 64) => self.alu(Alu::Equal64 { invert }, &[d], sides.as_flattened()),
             (false, 64) => self.alu(Alu::Less64 { bias, invert }, &[d], sides.as_flattened()),

@@ -21,13 +21,16 @@ impl Builder<'_> {
             (_, [d, a, b]) => (d, a, b),
             _ => return Err("wrong number of operands".into()),
         };
-        let (d, a, b) = (self.target(d)?, self.value(a, ty)?, self.value(b, ty)?);
+        let d = self.target(d)?;
+        let a = self.value(a, ty)?;
+        let b = self.value(b, ty)?;
         self.each_word(boolean(opcode), ty, d, &[a, b]);
         Ok(())
     }
 
     pub(super) fn lookup(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, b, c, table]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, a, b, c, table] = exactly(o)?;
         let Operand::Number(table) = *table else { return Err("expected a truth table".into()) };
         let sources = [self.value(a, ty)?, self.value(b, ty)?, self.value(c, ty)?];
         let d = self.target(d)?;
@@ -36,8 +39,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn shift(&mut self, opcode: &str, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, distance]) = (m.integer_type()?, exactly(o)?);
-        let (d, a) = (self.target(d)?, self.extended(a, ty)?);
+        let ty = m.integer_type()?;
+        let [d, a, distance] = exactly(o)?;
+        let d = self.target(d)?;
+        let a = self.extended(a, ty)?;
         let distance = self.word(distance, Type::U32)?;
         let (narrow, wide) = match opcode {
             "shl" => (Alu::ShiftLeft, Alu::ShiftLeft64),
@@ -53,7 +58,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn funnel_shift(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, low, high, distance]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, low, high, distance] = exactly(o)?;
         let alu =
             if m.require(&[".l", ".r"])? == ".l" { Alu::FunnelLeft } else { Alu::FunnelRight };
         let mut distance = self.word(distance, ty)?;
@@ -61,7 +67,9 @@ impl Builder<'_> {
             let mask = self.literal(31);
             distance = self.compute(Alu::And, &[distance, mask]);
         }
-        let (d, low, high) = (self.target(d)?, self.word(low, ty)?, self.word(high, ty)?);
+        let d = self.target(d)?;
+        let low = self.word(low, ty)?;
+        let high = self.word(high, ty)?;
         self.alu(alu, &d[..1], &[low, high, distance]);
         Ok(())
     }
@@ -72,7 +80,8 @@ impl Builder<'_> {
         m: &mut Modifiers,
         o: &[Operand],
     ) -> Result<()> {
-        let (ty, [d, a]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, a] = exactly(o)?;
         // The arguments are the extended value, its width, and whether it is signed.
         let function: Scalar = match opcode {
             "brev" => |a, bits, _| a.reverse_bits() >> (64 - bits),
@@ -83,15 +92,17 @@ impl Builder<'_> {
             }
             _ => |a, _, signed| top_bit(a, signed).unwrap_or(!0),
         };
-        let (d, a) = (self.target(d)?, self.long(a, ty)?);
-        let (bits, signed) =
-            (self.literal_pair(ty.bits.into()), self.literal_pair(ty.signed.into()));
+        let d = self.target(d)?;
+        let a = self.long(a, ty)?;
+        let bits = self.literal_pair(ty.bits.into());
+        let signed = self.literal_pair(ty.signed.into());
         self.scalar(function, d, &[a, bits, signed]);
         Ok(())
     }
 
     pub(super) fn extract_field(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, start, length]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, a, start, length] = exactly(o)?;
         let function: Scalar = if ty.signed {
             |a, start, length| {
                 let spare = 64 - (length & 0xff).min(64) as u32;
@@ -109,9 +120,12 @@ impl Builder<'_> {
     }
 
     pub(super) fn insert_field(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, field, base, start, length]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, field, base, start, length] = exactly(o)?;
         let place = [self.word(start, Type::U32)?, self.word(length, Type::U32)?];
-        let (d, field, base) = (self.target(d)?, self.long(field, ty)?, self.long(base, ty)?);
+        let d = self.target(d)?;
+        let field = self.long(field, ty)?;
+        let base = self.long(base, ty)?;
         let function: Scalar = |field, base, place| {
             let start = place as u32 & 0xff;
             let mask = low_bits(place >> 32).unbounded_shl(start);
@@ -122,9 +136,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn permute(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, low, high, selectors]) = (m.integer_type()?, exactly(o)?);
+        let ty = m.integer_type()?;
+        let [d, low, high, selectors] = exactly(o)?;
         let bytes = [self.word(low, ty)?, self.word(high, ty)?];
-        let (d, selectors) = (self.target(d)?, self.long(selectors, ty)?);
+        let d = self.target(d)?;
+        let selectors = self.long(selectors, ty)?;
         let function: Scalar = |bytes, selectors, _| {
             (0..4).fold(0, |result, index| {
                 let selector = selectors >> (4 * index);

@@ -15,7 +15,8 @@ impl<'a> Builder<'a> {
     /// Turns the statement's guard into a branch around whatever `lower` emits.
     pub(super) fn unguarded(&mut self, lower: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let Some(guard) = self.statement.guard.take() else { return lower(self) };
-        let (after, ones) = (self.new_label(), self.literal(!0));
+        let after = self.new_label();
+        let ones = self.literal(!0);
         let skip = self.compute(Alu::Xor, &[guard, ones]);
         self.branch_if(skip, after);
         lower(self)?;
@@ -53,7 +54,8 @@ impl<'a> Builder<'a> {
     fn branch_by_index(&mut self, index: &Operand, table: &Operand) -> Result<()> {
         let index = self.word(index, Type::U32)?;
         for (case, target) in (0..).zip(self.branch_table(table)?) {
-            let (case, label) = (self.literal(case), self.named_label(&target)?);
+            let case = self.literal(case);
+            let label = self.named_label(&target)?;
             let chosen = self.compute(Alu::Equal { invert: 0 }, &[index, case]);
             self.branch_if(chosen, label);
         }
@@ -133,7 +135,8 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         m.require(&[".sync"])?;
         let (members, o) = o.split_last().ok_or("expected a member mask")?;
-        let (members, zero) = (self.word(members, Type::U32)?, self.literal(0));
+        let members = self.word(members, Type::U32)?;
+        let zero = self.literal(0);
         let results = self.temporary_pair();
         let run = |this: &mut Self, collective, [a, b, c]: [Register; 3]| {
             this.emit(Op::Collective(collective), &results, &[members, a, b, c]);

@@ -46,7 +46,8 @@ impl Builder<'_> {
     pub(super) fn load(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
         // A third operand is a cache policy.
         let ([d, at] | [d, at, _]) = o else { return Err("wrong number of operands".into()) };
-        let (ty, parts) = (m.any_type()?, vector(m, d)?);
+        let ty = m.any_type()?;
+        let parts = vector(m, d)?;
         let (access, base) = self.access(m, at, ty.bits / 8 * parts.len() as u32)?;
         let mut words = Vec::new();
         let mut direct = ty.bits >= 32;
@@ -66,7 +67,8 @@ impl Builder<'_> {
 
     pub(super) fn store(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
         let ([at, a] | [at, a, _]) = o else { return Err("wrong number of operands".into()) };
-        let (ty, parts) = (m.any_type()?, vector(m, a)?);
+        let ty = m.any_type()?;
+        let parts = vector(m, a)?;
         let (access, base) = self.access(m, at, ty.bits / 8 * parts.len() as u32)?;
         let words = self.pack(ty, parts)?;
         self.emit(Op::Store(access), &[], &[&base[..], &words].concat());

@@ -71,7 +71,9 @@ pub(super) fn kernel(module: &Module, name: &str, function: &Function) -> Result
         local_bytes: 0,
         statement: Statement::default(),
     };
-    let (mut scope, mut parameters, mut end) = (Scope::default(), Vec::new(), 0u32);
+    let mut scope = Scope::default();
+    let mut parameters = Vec::new();
+    let mut end = 0u32;
     for parameter in &function.parameters {
         let start = end.next_multiple_of(parameter.align);
         end = start + parameter.bytes;
@@ -151,7 +153,8 @@ impl<'a> Builder<'a> {
     fn instruction(&mut self, opcode: &str, lexer: &mut Lexer<'a>) -> Result<()> {
         let mut modifiers = Modifiers::parse(lexer);
         let operands = Operand::parse_list(lexer, ";")?;
-        let (m, o) = (&mut modifiers, operands.as_slice());
+        let m = &mut modifiers;
+        let o = operands.as_slice();
         match opcode {
             "add" | "addc" | "sub" | "subc" => self.add(opcode, m, o),
             "mul" | "mad" | "madc" => self.multiply(opcode, m, o),

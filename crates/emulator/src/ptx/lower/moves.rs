@@ -8,7 +8,8 @@ use crate::ptx::syntax::{Modifiers, Operand, Type, exactly};
 
 impl Builder<'_> {
     pub(super) fn copy(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a]) = (m.any_type()?, exactly(o)?);
+        let ty = m.any_type()?;
+        let [d, a] = exactly(o)?;
         let part = |parts: &[Operand]| match parts.len() as u32 {
             count @ (1 | 2 | 4) if ty.bits >= 8 * count => Ok(Type::unsigned(ty.bits / count)),
             _ => Err("the vector does not fit the type"),
@@ -19,11 +20,13 @@ impl Builder<'_> {
                 self.unpack(&whole, part(parts)?, parts)?;
             }
             (_, Operand::List(parts)) => {
-                let (d, words) = (self.target(d)?, self.pack(part(parts)?, parts)?);
+                let d = self.target(d)?;
+                let words = self.pack(part(parts)?, parts)?;
                 self.each_word(Alu::Move, ty, d, &[[words[0], words[words.len() - 1]]]);
             }
             _ => {
-                let (d, a) = (self.target(d)?, self.value(a, ty)?);
+                let d = self.target(d)?;
+                let a = self.value(a, ty)?;
                 self.each_word(Alu::Move, ty, d, &[a]);
             }
         }
@@ -39,7 +42,8 @@ impl Builder<'_> {
                 0 if ty.bits == 64 => words.extend([low, high]),
                 0 => words.push(low),
                 position => {
-                    let (last, position) = (words.len() - 1, self.literal(position));
+                    let last = words.len() - 1;
+                    let position = self.literal(position);
                     let shifted = self.compute(Alu::ShiftLeft, &[low, position]);
                     words[last] = self.compute(Alu::Or, &[words[last], shifted]);
                 }
@@ -64,15 +68,20 @@ impl Builder<'_> {
     }
 
     pub(super) fn select(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (ty, [d, a, b, first]) = (m.any_type()?, exactly(o)?);
+        let ty = m.any_type()?;
+        let [d, a, b, first] = exactly(o)?;
         let first = self.word(first, Type::PREDICATE)?;
-        let (d, a, b) = (self.target(d)?, self.value(a, ty)?, self.value(b, ty)?);
+        let d = self.target(d)?;
+        let a = self.value(a, ty)?;
+        let b = self.value(b, ty)?;
         self.each_word(Alu::Select, ty, d, &[a, b, [first; 2]]);
         Ok(())
     }
 
     pub(super) fn convert(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
-        let (to, from, [d, a]) = (m.integer_type()?, m.integer_type()?, exactly(o)?);
+        let to = m.integer_type()?;
+        let from = m.integer_type()?;
+        let [d, a] = exactly(o)?;
         let value = if to.bits == 64 { self.long(a, from)? } else { self.extended(a, from)? };
         self.write_extended(d, value, to)
     }
@@ -85,8 +94,9 @@ impl Builder<'_> {
         if space == Space::Generic {
             return Err("unknown state space".into());
         }
-        let (d, a, window) =
-            (self.target(d)?, self.value(a, Type::U64)?, self.literal(space.window()));
+        let d = self.target(d)?;
+        let a = self.value(a, Type::U64)?;
+        let window = self.literal(space.window());
         self.alu(Alu::Move, &[d[0]], &[a[0]]);
         self.alu(alu, &[d[1]], &[a[1], window]);
         Ok(())

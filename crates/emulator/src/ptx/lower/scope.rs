@@ -74,7 +74,8 @@ impl<'a> Builder<'a> {
     pub(super) fn declare_registers(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
         let Type { bits, .. } = Type::parse(lexer.next()).ok_or("unknown register type")?;
         loop {
-            let (name, id) = (lexer.next(), self.registers);
+            let name = lexer.next();
+            let id = self.registers;
             if lexer.eat("<") {
                 let count = lexer.number()?;
                 if count > 1 << 24 {

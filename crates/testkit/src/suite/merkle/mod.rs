@@ -39,7 +39,8 @@ fn below(random: &mut SplitMix64, limit: usize) -> usize {
 
 /// Random elements, of which a share, or all, are the field's edge values.
 fn elements<F: Poseidon2Field>(random: &mut SplitMix64, len: usize) -> Vec<F> {
-    let (edges, share) = (edge_values::<F>(), [0, 0, 1, 4][below(random, 4)]);
+    let edges = edge_values::<F>();
+    let share = [0, 0, 1, 4][below(random, 4)];
     let element = |_| match below(random, 4) < share {
         true => edges[below(random, edges.len())],
         false => random.element(),
@@ -60,11 +61,13 @@ fn hash<F: Poseidon2Field>(random: &mut SplitMix64, turn: usize) -> Result<Posei
 }
 
 fn permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
     let random = &mut SplitMix64(suite.seed);
     for case in 0..suite.budget.random_cases as usize {
         let permutation = hash::<F>(random, case)?.rows().clone();
-        let (width, layout) = (permutation.width(), LAYOUTS[below(random, 2)]);
+        let width = permutation.width();
+        let layout = LAYOUTS[below(random, 2)];
         let mut states = Rows { width, cells: elements(random, width * (case * 17 % 300)) };
         let mut found = states.laid_out(layout);
         if case % 3 == 0 {
@@ -84,14 +87,17 @@ fn permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>) -> 
 }
 
 fn witnesses<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, random) = (&suite.backend, &mut SplitMix64(suite.seed));
+    let backend = &suite.backend;
+    let random = &mut SplitMix64(suite.seed);
     let most_bits = suite.budget.random_bytes.ilog2() / 2 + 2;
     // Among so many searches, some pass their first batch of candidates.
     for case in 0..8 * suite.budget.random_cases {
         let permutation = hash::<F>(random, case as usize)?.rows().clone();
-        let (width, bits) = (permutation.width(), if case <= most_bits { case } else { 4 });
-        let (state, slot, sample) =
-            (elements(random, width), below(random, width), below(random, width));
+        let width = permutation.width();
+        let bits = if case <= most_bits { case } else { 4 };
+        let state = elements(random, width);
+        let slot = below(random, width);
+        let sample = below(random, width);
         let passes = |&witness: &F| {
             let mut state = state.clone();
             state[slot] = witness;
@@ -127,7 +133,8 @@ fn trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(suite: &Suite<B>
         };
         let mut matrices: Vec<_> = (0..1 + case % 4).map(matrix).collect();
         matrices.rotate_left(below(random, 1 + case % 4));
-        let (hash, cap_height) = (hash(random, case / 2)?, [0, 0, 1, 3, 99][below(random, 5)]);
+        let hash = hash(random, case / 2)?;
+        let cap_height = [0, 0, 1, 3, 99][below(random, 5)];
         let shapes: Vec<_> = matrices.iter().map(|(rows, matrix)| (*rows, matrix.width)).collect();
         compare_tree(&suite.backend, &Tree::new(&hash, &matrices, cap_height), &hash, random)
             .with_context(|| format!("case {case}: {shapes:?} with a cap of {cap_height}"))?;
@@ -169,7 +176,9 @@ fn compare_tree<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
 }
 
 fn bad_permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, width) = (&suite.backend, suite.backend.stream(), F::POSEIDON2_WIDTHS[0]);
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let width = F::POSEIDON2_WIDTHS[0];
     let mut cells = random_elements::<F>(1, 10 * width);
     ensure_invalid(Poseidon2::new(12, &cells[..24], &[]), "not 12")?;
     for len in [0, width, 2 * width + 1, 10 * width] {
@@ -207,8 +216,10 @@ fn bad_permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>)
 fn bad_trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
     suite: &Suite<B>,
 ) -> Result<()> {
-    let (backend, stream) = (&suite.backend, suite.backend.stream());
-    let (hash, cells) = (hash::<F>(&mut SplitMix64(1), 0)?, random_elements::<F>(1, 64));
+    let backend = &suite.backend;
+    let stream = suite.backend.stream();
+    let hash = hash::<F>(&mut SplitMix64(1), 0)?;
+    let cells = random_elements::<F>(1, 64);
     let start = |shapes: &[_]| backend.merkle_builder(&stream, &hash, shapes, 0);
     for (shapes, cause) in [
         (&[][..], "no matrix"),
@@ -233,7 +244,8 @@ fn bad_trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
     ensure_invalid(builder.absorb(matrix(8, 1)?), "not absorbed")?;
     ensure_invalid(builder.finish(), "not absorbed")?;
 
-    let (tree, odd) = (backend.merkle_tree(&stream, &hash, &[matrix(8, 2)?], 0)?, [matrix(3, 1)?]);
+    let tree = backend.merkle_tree(&stream, &hash, &[matrix(8, 2)?], 0)?;
+    let odd = [matrix(3, 1)?];
     let open = |matrices, indices| {
         backend.open_trees(&stream, &[MerkleQuery::new(&tree, matrices, indices)])
     };

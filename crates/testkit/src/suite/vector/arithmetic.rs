@@ -6,7 +6,8 @@ use super::round::{Round, canonical};
 use crate::ensure_same_words;
 
 pub(super) fn fill<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
-    let (value, mut output) = (round.scalar::<F>(), round.output(round.len)?);
+    let value = round.scalar::<F>();
+    let mut output = round.output(round.len)?;
     round.backend.fill(round.stream, value, output.view())?;
     output.expect("fill", &vec![canonical(value); round.len])
 }
@@ -32,7 +33,8 @@ fn one_method<F: NttField, B: VectorBackend<F>>(
         let vector = views.next().expect("there are three");
         scalar.map_or(vector, Operand::from)
     });
-    let (mut data, mut output) = (round.hold(&xs)?, round.output(len)?);
+    let mut data = round.hold(&xs)?;
+    let mut output = round.output(len)?;
     macro_rules! both {
         ($name:ident, $into:ident, $($other:ident),+ => $formula:expr) => {{
             backend.$name(stream, data.view(), $($other),+)?;
@@ -57,7 +59,8 @@ fn one_method<F: NttField, B: VectorBackend<F>>(
 pub(super) fn invert<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
     let mut input = round.elements::<F>(round.len);
     input.iter_mut().step_by(3 + round.below(40)).skip(1).for_each(|slot| *slot = F::zero());
-    let (mut data, mut output) = (round.hold(&input)?, round.output(round.len)?);
+    let mut data = round.hold(&input)?;
+    let mut output = round.output(round.len)?;
     round.backend.invert_into(round.stream, data.view(), output.view())?;
     round.backend.invert(round.stream, data.view())?;
     let wanted: Vec<_> = input.par_iter().map(|x| x.reciprocal().unwrap_or(F::zero())).collect();
@@ -71,9 +74,12 @@ pub(super) fn geometric<F: NttField>(first: F, ratio: F) -> impl Iterator<Item =
 
 pub(super) fn powers<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
     let &mut Round { backend, stream, len, .. } = round;
-    let (first, ratio, input) = (round.scalar(), round.scalar(), round.elements::<F>(len));
-    let (mut data, mut powers, mut output) =
-        (round.hold(&input)?, round.output(len)?, round.output(len)?);
+    let first = round.scalar();
+    let ratio = round.scalar();
+    let input = round.elements::<F>(len);
+    let mut data = round.hold(&input)?;
+    let mut powers = round.output(len)?;
+    let mut output = round.output(len)?;
     backend.powers(stream, first, ratio, powers.view())?;
     backend.mul_powers_into(stream, data.view(), first, ratio, output.view())?;
     backend.mul_powers(stream, data.view(), first, ratio)?;
@@ -90,8 +96,12 @@ fn dot<F: NttField>(xs: &[F], ys: impl Iterator<Item = F>) -> F {
 
 pub(super) fn reductions<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
     let &mut Round { backend, stream, len, .. } = round;
-    let (xs, ys, point) = (round.elements::<F>(len), round.elements(len), round.scalar());
-    let (mut x, mut y, mut output) = (round.hold(&xs)?, round.hold(&ys)?, round.output(3)?);
+    let xs = round.elements::<F>(len);
+    let ys = round.elements(len);
+    let point = round.scalar();
+    let mut x = round.hold(&xs)?;
+    let mut y = round.hold(&ys)?;
+    let mut output = round.output(3)?;
     let found = [
         backend.sum(stream, x.view())?,
         backend.inner_product(stream, x.view(), y.view())?,
@@ -111,11 +121,13 @@ pub(super) fn reductions<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_,
 
 /// Divides a product of X − z that has been multiplied out, with a remainder added.
 pub(super) fn divide<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
-    let (len, point) = (round.len, round.scalar::<F>());
+    let len = round.len;
+    let point = round.scalar::<F>();
     let wanted: Vec<F> = round.elements(len).into_iter().map(canonical).collect();
     let coefficient = |i: usize| wanted[i] - wanted.get(i + 1).map_or(F::zero(), |&q| q * point);
     let input: Vec<_> = (0..len).map(coefficient).collect();
-    let (mut data, mut output) = (round.hold(&input)?, round.output(len)?);
+    let mut data = round.hold(&input)?;
+    let mut output = round.output(len)?;
     round.backend.divide_by_linear_into(round.stream, data.view(), point, output.view())?;
     round.backend.divide_by_linear(round.stream, data.view(), point)?;
     data.expect("divide_by_linear", &wanted)?;

@@ -14,7 +14,9 @@ fn with_input<F: NttField, B: VectorBackend<F>>(
     input: Slice<'_, F>,
     mut output: SliceMut<'_, F>,
 ) -> Vec<provium_core::Result<()>> {
-    let (one, ones, mut integers) = (F::one(), [F::one(); LEN], [F::Integer::default(); LEN]);
+    let one = F::one();
+    let ones = [F::one(); LEN];
+    let mut integers = [F::Integer::default(); LEN];
     vec![
         backend.add(stream, output.reborrow(), input),
         backend.mul_add(stream, output.reborrow(), input, one),
@@ -57,7 +59,9 @@ fn ensure_all_invalid(results: Vec<provium_core::Result<()>>, cause: &str) -> Re
 }
 
 pub(super) fn lengths<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, start) = (&suite.backend, &suite.backend.stream(), [F::from(9); 2 * LEN]);
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
+    let start = [F::from(9); 2 * LEN];
     let mut own = stream.upload(&start[..LEN])?;
     for len in [0, 1, LEN - 1, LEN + 1] {
         let results = with_input(backend, stream, start[..len].into(), (&mut own).into());
@@ -76,9 +80,13 @@ pub(super) fn lengths<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Res
 }
 
 pub(super) fn owners<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, start) = (&suite.backend, &suite.backend.stream(), [F::from(9); LEN]);
-    let (stranger, cause) = (stranger()?, "a buffer belongs to another backend");
-    let (mut own, mut foreign) = (stream.upload(&start)?, stranger.upload(&start)?);
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
+    let start = [F::from(9); LEN];
+    let stranger = stranger()?;
+    let cause = "a buffer belongs to another backend";
+    let mut own = stream.upload(&start)?;
+    let mut foreign = stranger.upload(&start)?;
     ensure_all_invalid(with_input(backend, stream, (&foreign).into(), (&mut own).into()), cause)?;
     ensure_all_invalid(with_output(backend, stream, (&mut foreign).into()), cause)?;
     let others = vec![
@@ -91,7 +99,8 @@ pub(super) fn owners<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Resu
     ];
     ensure_all_invalid(others, cause)?;
     if let Ok(dry) = backend.dry_run() {
-        let (stream, mut on_host) = (&dry.stream(), start);
+        let stream = &dry.stream();
+        let mut on_host = start;
         ensure_all_invalid(with_output(backend, stream, (&mut own).into()), "stream belongs")?;
         for mut output in [SliceMut::from(&mut own), SliceMut::from(&mut on_host)] {
             let mut results = with_input(&dry, stream, (&start).into(), output.reborrow());
@@ -105,7 +114,8 @@ pub(super) fn owners<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Resu
 
 /// Words of p and above give no particular results, but every call must end well.
 pub(super) fn unreduced<F: NttField, B: VectorBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream) = (&suite.backend, &suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
     let mut output = stream.zeros(LEN)?;
     for limbs in edge_limbs::<F>() {
         let input = from_limbs::<F>(&[limbs; LEN])?;

@@ -4,7 +4,8 @@ use provium_core::{Element, NttField, SliceMut, VectorBackend};
 use super::round::{Round, canonical};
 
 pub(super) fn gather<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
-    let (len, count) = (round.len, round.below(2 * round.len + 2));
+    let len = round.len;
+    let count = round.below(2 * round.len + 2);
     let input = round.elements::<F>(if round.turn % 8 == 3 { 0 } else { count });
     let end = input.len() as u32;
     let index = |_| match round.below(16) {
@@ -12,8 +13,9 @@ pub(super) fn gather<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>)
         _ => round.below(count + 1) as u32,
     };
     let indices: Vec<_> = (0..len).map(index).collect();
-    let (mut from, mut at, mut output) =
-        (round.hold(&input)?, round.hold(&indices)?, round.output(len)?);
+    let mut from = round.hold(&input)?;
+    let mut at = round.hold(&indices)?;
+    let mut output = round.output(len)?;
     round.backend.gather(round.stream, from.view(), at.view(), output.view())?;
     let element = |&index: &u32| input.get(index as usize).map_or(F::zero(), |&x| canonical(x));
     output.expect("gather", &indices.iter().map(element).collect::<Vec<_>>())
@@ -22,8 +24,10 @@ pub(super) fn gather<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>)
 pub(super) fn scatter<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B>) -> Result<()> {
     let stride = [1, 2, 3, 8, 33, usize::MAX][round.below(6)];
     let count = round.len.div_ceil(stride).saturating_sub(round.below(2));
-    let (input, mut wanted) = (round.elements::<F>(count), round.elements::<F>(round.len));
-    let (mut from, mut output) = (round.hold(&input)?, round.hold(&wanted)?);
+    let input = round.elements::<F>(count);
+    let mut wanted = round.elements::<F>(round.len);
+    let mut from = round.hold(&input)?;
+    let mut output = round.hold(&wanted)?;
     round.backend.scatter_strided(round.stream, from.view(), stride, output.view())?;
     wanted.iter_mut().step_by(stride).zip(input).for_each(|(slot, x)| *slot = canonical(x));
     output.expect("scatter_strided", &wanted)
@@ -34,7 +38,8 @@ pub(super) fn unpack_bits<F: NttField, B: VectorBackend<F>>(
 ) -> Result<()> {
     let count = round.len.div_ceil(8) + round.below(2);
     let bytes: Vec<_> = (0..count).map(|_| round.random.draw() as u8).collect();
-    let (mut bits, mut output) = (round.hold(&bytes)?, round.output(round.len)?);
+    let mut bits = round.hold(&bytes)?;
+    let mut output = round.output(round.len)?;
     round.backend.unpack_bits(round.stream, bits.view(), output.view())?;
     let all = bytes.iter().flat_map(|&byte| (0..8).map(move |bit| u64::from(byte) >> bit & 1));
     let values = [F::zero(), F::one()];
@@ -65,7 +70,8 @@ pub(super) fn integers<F: NttField, B: VectorBackend<F>>(round: &mut Round<'_, B
     let pick =
         |_| edges.get(round.below(20)).copied().unwrap_or([(); 4].map(|()| round.random.draw()));
     let limbs: Vec<_> = (0..len).map(pick).collect();
-    let (mut integers, mut output) = (round.hold(&from_limbs(&limbs)?)?, round.output::<F>(len)?);
+    let mut integers = round.hold(&from_limbs(&limbs)?)?;
+    let mut output = round.output::<F>(len)?;
     backend.convert_from_integers(stream, integers.view(), output.view())?;
     let residue = |limbs: &[u64; 4]| match size_of::<F>() {
         4 => F::from(limbs[0] & u64::from(u32::MAX)),

@@ -16,16 +16,19 @@ pub(super) fn random<F: NttField, B: PermutationBackend<F>>(
     let (rows, columns) = (1 << log_rows, round.len >> log_rows);
     let layout = [MatrixLayout::RowMajor, MatrixLayout::ColumnMajor][round.below(2)];
     let top_root = F::TOP_ROOT.power([1, 3][round.below(2)]);
-    let (ids, cosets) = (round.keys(rows * columns), round.elements::<F>(columns));
-    let (mut variables, mut shifts, mut output) =
-        (round.hold(&ids)?, round.hold(&cosets)?, round.output(ids.len())?);
+    let ids = round.keys(rows * columns);
+    let cosets = round.elements::<F>(columns);
+    let mut variables = round.hold(&ids)?;
+    let mut shifts = round.hold(&cosets)?;
+    let mut output = round.output(ids.len())?;
     let from = Matrix::new(variables.view(), rows, columns, layout)?;
     let to = MatrixMut::new(output.view(), rows, columns, layout)?;
     round.backend.permutation_polynomials(round.stream, from, shifts.view(), top_root, to)?;
 
     // Each cell swaps labels with the one before it, which passes the first label on to the last.
     let root = (log_rows..F::ADICITY).fold(top_root, |root, _| root * root);
-    let (mut wanted, mut latest) = (vec![F::zero(); ids.len()], HashMap::new());
+    let mut wanted = vec![F::zero(); ids.len()];
+    let mut latest = HashMap::new();
     for (row, power) in (0..rows).zip(geometric(F::one(), root)) {
         for (column, &coset) in cosets.iter().enumerate() {
             let cell = match layout {
@@ -42,10 +45,16 @@ pub(super) fn random<F: NttField, B: PermutationBackend<F>>(
 }
 
 pub(super) fn bad_input<F: NttField, B: PermutationBackend<F>>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, start) = (&suite.backend, &suite.backend.stream(), [F::from(9); 8]);
-    let (stranger, ids, root) = (stranger()?, [1; 8], F::TOP_ROOT);
-    let (mut own, mut foreign) = (stream.upload(&start)?, stranger.upload(&start)?);
-    let (cosets, foreign_ids) = (&start[..2], stranger.upload(&ids)?);
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
+    let start = [F::from(9); 8];
+    let stranger = stranger()?;
+    let ids = [1; 8];
+    let root = F::TOP_ROOT;
+    let mut own = stream.upload(&start)?;
+    let mut foreign = stranger.upload(&start)?;
+    let cosets = &start[..2];
+    let foreign_ids = stranger.upload(&ids)?;
     let matrix = |rows, columns| Matrix::row_major(&ids, rows, columns);
     let mut refuse = |variables, cosets, root, rows, cause: &str| {
         let output = MatrixMut::row_major(&mut own, rows, 2)?;

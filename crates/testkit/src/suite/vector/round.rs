@@ -29,11 +29,13 @@ pub(super) fn rounds<T, B: Backend>(
     let longest = (suite.budget.sweep_bytes / 4 / size_of::<T>()).max(1).ilog2();
     let mut lengths = vec![0];
     for log in 0..=longest {
-        let (power, extra) = (1 << log, 1 + random.draw() as usize % (1 << log).min(1 << 14));
+        let power = 1 << log;
+        let extra = 1 + random.draw() as usize % (1 << log).min(1 << 14);
         lengths.extend([power - 1, power, power + 1].into_iter().filter(|_| log <= 12));
         lengths.push(power + extra);
     }
-    let (backend, stream) = (&suite.backend, &suite.backend.stream());
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
     lengths.into_iter().enumerate().try_for_each(|(turn, len)| {
         check(&mut Round { backend, stream, len, turn, random: SplitMix64(random.draw()) })
             .with_context(|| format!("round {turn}, of length {len}"))
@@ -58,7 +60,8 @@ impl<B: Backend> Round<'_, B> {
     /// Keys with few or many different values, which may differ in any of their bytes.
     pub fn keys(&mut self, len: usize) -> Vec<u32> {
         let masks = [0, 3, 0x8001_0100, 0xff00_00ff, 0x0f0f_0f0f, len as u32, u32::MAX, u32::MAX];
-        let (mask, flipped) = (masks[self.below(masks.len())], [0, 0, u32::MAX][self.below(3)]);
+        let mask = masks[self.below(masks.len())];
+        let flipped = [0, 0, u32::MAX][self.below(3)];
         (0..len).map(|_| self.random.draw() as u32 & mask ^ flipped).collect()
     }
 

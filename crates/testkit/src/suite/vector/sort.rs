@@ -15,16 +15,19 @@ pub(super) fn random<B: SortBackend>(round: &mut Round<'_, B>) -> Result<()> {
 
     let mut pairs: Vec<_> = keys.into_iter().zip(values).collect();
     pairs.sort_by_key(|&(key, _)| key);
-    let ((keys, values), [alone, paired, moved]): ((Vec<_>, Vec<_>), _) =
-        (pairs.into_iter().unzip(), held);
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    let [alone, paired, moved] = held;
     alone.expect("sort", &keys)?;
     paired.expect("the list of keys", &keys)?;
     moved.expect("the list of values", &values)
 }
 
 pub(super) fn bad_input<B: SortBackend>(suite: &Suite<B>) -> Result<()> {
-    let (backend, stream, keys) = (&suite.backend, &suite.backend.stream(), [3, 1, 2]);
-    let (mut own, mut foreign) = (stream.upload(&keys)?, stranger()?.upload(&keys)?);
+    let backend = &suite.backend;
+    let stream = &suite.backend.stream();
+    let keys = [3, 1, 2];
+    let mut own = stream.upload(&keys)?;
+    let mut foreign = stranger()?.upload(&keys)?;
     ensure_invalid(backend.sort_pairs(stream, &mut own, &mut [0; 2]), "3 keys and 2 values")?;
     ensure_invalid(backend.sort_pairs(stream, &mut own, &mut foreign), "another backend")?;
     ensure_invalid(backend.sort(stream, &mut foreign), "another backend")?;

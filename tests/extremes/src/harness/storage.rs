@@ -13,14 +13,14 @@ use super::Case;
 /// The most elements that an operand holds for real.
 const MAX_LEN: usize = 1 << 12;
 
-pub enum Operand<T: Element> {
+pub enum Storage<T: Element> {
     Plain(Vec<T>),
     Host(HostBuffer<T>),
     /// The elements after the first few, so that they are not aligned as a block is.
     Buffer(Buffer<T>, usize),
 }
 
-impl<T: Element> Operand<T> {
+impl<T: Element> Storage<T> {
     pub fn len(&self) -> usize {
         self.read().len()
     }
@@ -42,20 +42,21 @@ impl<T: Element> Operand<T> {
     }
 }
 
-impl<T: Element> fmt::Debug for Operand<T> {
+impl<T: Element> fmt::Debug for Storage<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (size, len) = (size_of::<T>(), self.len());
+        let size = size_of::<T>();
+        let len = self.len();
         let place = if let Self::Buffer(..) = self { "a buffer" } else { "host memory" };
         write!(f, "{len} elements of {size} bytes in {place}")
     }
 }
 
-/// An [`Operand`] that is exactly a matrix.
+/// [`Storage`] that is exactly a matrix.
 #[derive(Debug)]
 pub struct Cells<T: Element> {
     pub shape: (usize, usize),
     pub layout: MatrixLayout,
-    operand: Operand<T>,
+    operand: Storage<T>,
 }
 
 impl<T: Element> Cells<T> {
@@ -120,28 +121,28 @@ impl Case<'_> {
     }
 
     /// An operand of [`words`](Self::words), if there is room for it.
-    pub fn operand<T: Element>(&self, len: usize, modulus: &[u8]) -> Option<Operand<T>> {
+    pub fn operand<T: Element>(&self, len: usize, modulus: &[u8]) -> Option<Storage<T>> {
         let start = self.pick(&[0, 0, 1, 3]);
         if len > MAX_LEN {
             let len = len.checked_add(start).filter(|_| self.target.is_dry())?;
-            return Some(Operand::Buffer(self.stream.zeros(len).ok()?, start));
+            return Some(Storage::Buffer(self.stream.zeros(len).ok()?, start));
         }
         Some(match self.below(4) {
-            0 => Operand::Plain(self.words(len, modulus)),
+            0 => Storage::Plain(self.words(len, modulus)),
             1 => {
                 let mut buffer = HostBuffer::zeros_in(len, Global).ok()?;
                 buffer.write().ok()?.copy_from_slice(&self.words(len, modulus));
-                Operand::Host(buffer)
+                Storage::Host(buffer)
             }
             _ => {
                 let words = self.words::<T>(start + len, modulus);
-                Operand::Buffer(self.stream.upload(&words).ok()?, start)
+                Storage::Buffer(self.stream.upload(&words).ok()?, start)
             }
         })
     }
 
     /// An operand of field elements.
-    pub fn vector<F: NttField>(&self, len: usize) -> Option<Operand<F>> {
+    pub fn vector<F: NttField>(&self, len: usize) -> Option<Storage<F>> {
         self.operand(len, &modulus_of::<F>())
     }
 
