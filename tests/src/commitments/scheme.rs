@@ -1,23 +1,22 @@
 //! The commitment scheme, against `TwoAdicFriPcs` on one thread.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use p3_challenger::{CanObserve, CanSample, FieldChallenger};
-use p3_commit::{ExtensionMmcs, OpenedValues, Pcs as AnyPcs, UnivariateStarkPcs};
+use p3_challenger::CanSample;
+use p3_commit::{ExtensionMmcs, Pcs as AnyPcs, UnivariateStarkPcs};
 use p3_dft::Radix2Bowers;
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
 use p3_field::{Field, PrimeCharacteristicRing};
 use p3_fri::{FriParameters, TwoAdicFriPcs};
 use p3_matrix::Matrix as _;
-use p3_matrix::dense::RowMajorMatrix;
 use provium::prelude::*;
 use provium::{Device, Matrix, MatrixLayout, Slice};
 use provium_plonky3::{Pcs, Plonky3Field};
+use provium_stock::openings::{Evaluated, Opened, Openings};
 use provium_testkit::SplitMix64;
 
 use super::setups::{Cap, Challenge, FriMmcs, Narrow, Setup, Val, below, bytes, matrix};
 use crate::harness::{Rig, Target, private};
 
-/// The tests of whole proofs have the same type, so that it is compiled once.
 type Stock<S> = TwoAdicFriPcs<Val<S>, Radix2Bowers, <S as Setup>::Mmcs, FriMmcs<S>>;
 
 /// Either scheme.
@@ -36,19 +35,12 @@ impl<S: Setup, P> Scheme<S> for P where
 {
 }
 
-type Evaluated<S> = (Domain<Val<S>>, RowMajorMatrix<Val<S>>);
-
-/// Those of each matrix of a commitment.
-type Points<S> = Vec<Vec<Challenge<S>>>;
-
 /// Commitments that are opened together.
 pub struct Case<S: Setup> {
     pub fri: FriParameters<FriMmcs<S>>,
     cap_height: usize,
     has_known_challenger: bool,
-    pub commitments: Vec<Vec<Evaluated<S>>>,
-    /// For each matrix, which of three points it is opened at.
-    points: Vec<Vec<Vec<usize>>>,
+    openings: Openings<Val<S>>,
 }
 
 impl<S: Setup> Case<S> {
@@ -58,12 +50,14 @@ impl<S: Setup> Case<S> {
         let mut of_shape = |&(log_rows, columns): &(usize, usize)| {
             (domain(Val::<S>::ONE, log_rows), matrix(random, 1 << log_rows, columns))
         };
+        let commitments =
+            shapes.iter().map(|all| all.iter().map(&mut of_shape).collect()).collect();
+        let points = shapes.iter().map(|all| vec![vec![0, 1]; all.len()]).collect();
         Self {
             fri: FriParameters { max_log_arity: 2, batch_proof_of_work_bits: 2, ..S::fri() },
             cap_height: 0,
             has_known_challenger: true,
-            commitments: shapes.iter().map(|all| all.iter().map(&mut of_shape).collect()).collect(),
-            points: shapes.iter().map(|all| vec![vec![0, 1]; all.len()]).collect(),
+            openings: Openings { commitments, points },
         }
     }
 
@@ -81,22 +75,24 @@ impl<S: Setup> Case<S> {
             num_queries: 1 + below(random, 12),
             mmcs: ExtensionMmcs::new(S::mmcs(below(random, 4))),
         };
-        let (mut commitments, mut points) = (Vec::new(), Vec::new());
+        let mut commitments = Vec::new();
+        let mut points = Vec::new();
         for _ in 0..1 + below(random, 3) {
             let count = 1 + below(random, 3);
             let one = |_| {
                 let range = tallest + 1 - shortest;
                 let log_rows = tallest - below(random, 2) * below(random, range);
-                let (shift, columns) =
-                    (Val::<S>::from_usize(1 + below(random, 3)), 1 + below(random, 40));
+                let shift = Val::<S>::from_usize(1 + below(random, 3));
+                let columns = 1 + below(random, 40);
                 (domain(shift, log_rows), matrix(random, 1 << log_rows, columns))
             };
             commitments.push((0..count).map(one).collect());
             let lists: [&[usize]; 6] = [&[0], &[0], &[0, 1], &[2, 0, 1], &[1, 1], &[2]];
             points.push((0..count).map(|_| lists[below(random, 6)].to_vec()).collect());
         }
-        let (cap_height, has_known_challenger) = (below(random, 2), below(random, 4) > 0);
-        Self { fri, cap_height, has_known_challenger, commitments, points }
+        let cap_height = below(random, 2);
+        let has_known_challenger = below(random, 4) > 0;
+        Self { fri, cap_height, has_known_challenger, openings: Openings { commitments, points } }
     }
 
     pub fn ours(&self, device: &Device) -> provium::Result<Pcs<S::Mmcs>> {
@@ -112,40 +108,26 @@ impl<S: Setup> Case<S> {
         TwoAdicFriPcs::new(Radix2Bowers, S::mmcs(self.cap_height), self.fri.clone())
     }
 
-    /// The challenger after the caps, and the points that it draws.
-    fn begin(&self, caps: &[Cap<S>]) -> (S::Challenger, Vec<Points<S>>) {
-        let mut challenger = S::challenger(self.has_known_challenger);
-        caps.iter().for_each(|cap| challenger.observe(cap.clone()));
-        let drawn: [Challenge<S>; 3] = std::array::from_fn(|_| challenger.sample_algebra_element());
-        let of_matrix = |list: &Vec<usize>| list.iter().map(|&index| drawn[index]).collect();
-        (challenger, self.points.iter().map(|all| all.iter().map(of_matrix).collect()).collect())
+    fn challenger(&self) -> S::Challenger {
+        S::challenger(self.has_known_challenger)
     }
 
     #[allow(clippy::type_complexity)]
     pub fn prove<P: Scheme<S>>(
         &self,
         pcs: &P,
-    ) -> Result<(Vec<Cap<S>>, OpenedValues<Challenge<S>>, P::Proof, Val<S>), P::ProverError> {
-        let committed = self.commitments.iter().map(|all| pcs.commit(all.clone()));
-        let (caps, data): (Vec<_>, Vec<_>) = committed.collect::<Result<_, _>>()?;
-        let (mut challenger, points) = self.begin(&caps);
-        let requests = data.iter().zip(points).map(Into::into).collect();
-        let (values, proof) = pcs.open(requests, &mut challenger)?;
-        Ok((caps, values, proof, challenger.sample()))
+    ) -> Result<Opened<Val<S>, Challenge<S>, Cap<S>, P::Proof>, P::ProverError> {
+        self.openings.prove(pcs, self.challenger())
     }
 
-    /// The caps, the values, the proof and the next sample of the stock serial prover.
-    pub fn wanted(&self) -> Result<Vec<u8>>
-    where
-        Self: Sync,
-    {
-        // Only the search for a witness depends on the number of threads.
-        let serial = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-        Ok(serial.install(|| self.prove(&self.stock()).map(|proved| bytes(&proved)))?)
+    /// The bytes of what the stock serial prover gives.
+    pub fn wanted(&self) -> Result<Vec<u8>> {
+        S::OPEN_STOCK(&self.openings, S::mmcs(self.cap_height), self.fri.clone(), self.challenger())
     }
 
     fn compare(&self, device: &Device) -> Result<()> {
-        let (found, wanted) = (bytes(&self.prove(&self.ours(device)?)?), self.wanted()?);
+        let found = bytes(&self.prove(&self.ours(device)?)?);
+        let wanted = self.wanted()?;
         let first = found.iter().zip(&wanted).position(|(found, wanted)| found != wanted);
         ensure!(found == wanted, "the bytes differ from {first:?} on, of {}", wanted.len());
         Ok(())
@@ -154,14 +136,16 @@ impl<S: Setup> Case<S> {
     fn verify(&self, device: &Device) -> Result<()> {
         let ours = self.ours(device)?;
         let (caps, values, proof, sample) = self.prove(&ours)?;
-        let (mut challenger, points) = self.begin(&caps);
+        let mut challenger = self.challenger();
+        let points = self.openings.draw_points::<Challenge<S>, _>(&mut challenger, &caps);
         let mut claims = Vec::new();
         for (((cap, matrices), points), values) in
-            caps.into_iter().zip(&self.commitments).zip(points).zip(values)
+            caps.into_iter().zip(&self.openings.commitments).zip(points).zip(values)
         {
-            let of_matrix = |(((domain, _), points), values): ((&Evaluated<S>, Vec<_>), Vec<_>)| {
-                (*domain, points.into_iter().zip(values).collect::<Vec<_>>())
-            };
+            let of_matrix =
+                |(((domain, _), points), values): ((&Evaluated<Val<S>>, Vec<_>), Vec<_>)| {
+                    (*domain, points.into_iter().zip(values).collect::<Vec<_>>())
+                };
             claims.push(
                 (cap, matrices.iter().zip(points).zip(values).map(of_matrix).collect::<Vec<_>>())
                     .into(),
@@ -185,22 +169,24 @@ pub fn one_opening<S: Setup>(rig: &Rig) -> Result<()> {
 }
 
 pub fn openings<S: Setup>(rig: &Rig) -> Result<()> {
-    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    let device = rig.device()?;
+    let random = &mut SplitMix64(rig.seed());
     let (tallest, most_bits) = if rig.target == Target::Cuda { (12, 14) } else { (7, 7) };
     for index in 0..26 {
         let case = Case::<S>::random(random, index % (tallest + 1), most_bits);
         case.compare(&device).with_context(|| format!("case {index}"))?;
     }
     // A matrix that is opened nowhere still makes its height an input of FRI. No verifier accepts that.
-    let unopened =
-        Case::<S> { points: vec![vec![vec![0], vec![]]], ..Case::new(&[&[(4, 2), (2, 1)]]) };
+    let mut unopened = Case::<S>::new(&[&[(4, 2), (2, 1)]]);
+    unopened.openings.points = vec![vec![vec![0], vec![]]];
     ensure!(bytes(&unopened.prove(&unopened.ours(&device)?)?) == unopened.wanted()?, "no points");
     Ok(())
 }
 
 /// Only the challenger differs from the stock verifier's, so one set-up suffices.
 pub fn verification(rig: &Rig) -> Result<()> {
-    let (device, random) = (rig.device()?, &mut SplitMix64(rig.seed()));
+    let device = rig.device()?;
+    let random = &mut SplitMix64(rig.seed());
     (0..8).try_for_each(|tallest| Case::<Narrow>::random(random, tallest, 5).verify(&device))
 }
 
@@ -211,11 +197,12 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
     let case = Case::<S>::new(&[&[(short, 2633), (short, 5), (short, 531)], &[(tall, 3)]]);
     case.compare(&device)?;
 
-    let (ours, stream) = (case.ours(&device)?, device.stream());
-    let wanted = AnyPcs::<_, S::Challenger>::commit(&ours, case.commitments[0].clone())?.0;
+    let ours = case.ours(&device)?;
+    let stream = device.stream();
+    let wanted = AnyPcs::<_, S::Challenger>::commit(&ours, case.openings.commitments[0].clone())?.0;
     for turn in 0..3 {
         let mut stored = Vec::new();
-        for (place, (_, matrix)) in (turn..).zip(&case.commitments[0]) {
+        for (place, (_, matrix)) in (turn..).zip(&case.openings.commitments[0]) {
             let (cells, layout) = match place % 2 {
                 0 => (matrix.values.clone(), MatrixLayout::RowMajor),
                 _ => (matrix.transpose().values, MatrixLayout::ColumnMajor),
@@ -236,14 +223,16 @@ pub fn wide<S: Setup>(rig: &Rig) -> Result<()> {
 /// What only Plonky3's own provers call.
 pub fn traits(rig: &Rig) -> Result<()> {
     fn run<P: Scheme<Narrow>>(pcs: &P) -> Result<Vec<u8>, P::ProverError> {
-        let (generator, values) = (Val::<Narrow>::GENERATOR, matrix(&mut SplitMix64(1), 32, 4));
+        let generator = Val::<Narrow>::GENERATOR;
+        let values = matrix(&mut SplitMix64(1), 32, 4);
         let (quotient, data) = pcs.commit_quotient(domain(generator, 5), values.clone(), 4)?;
         let ldes = pcs.get_quotient_ldes([(domain(generator.square(), 5), values)], 1)?;
         let domains = [(generator, 2), (generator, 5), (generator, 7), (generator.square(), 4)];
         let evaluations = domains.map(|(shift, log_size)| {
             pcs.get_evaluations_on_domain(&data, 3, domain(shift, log_size)).to_row_major_matrix()
         });
-        let (trace, larger) = (pcs.natural_domain_for_degree(8), domain(generator, 5));
+        let trace = pcs.natural_domain_for_degree(8);
+        let larger = domain(generator, 5);
         let table = pcs.build_periodic_lde_table(&[vec![generator, -generator]], trace, larger);
         let periodic: Vec<_> = (0..table.height()).map(|row| *table.get(row, 0)).collect();
         let limits = (pcs.log_min_trace_height(), pcs.log_max_trace_height());
@@ -258,7 +247,8 @@ pub fn traits(rig: &Rig) -> Result<()> {
 pub fn threads(rig: &Rig) -> Result<()> {
     let mut case = Case::<Narrow>::new(&[&[(3, 600)], &[(4, 4)]]);
     case.fri.query_proof_of_work_bits = if rig.target.is_emulated() { 8 } else { 16 };
-    let (ours, wanted) = (case.ours(&rig.device()?)?, case.wanted()?);
+    let ours = case.ours(&rig.device()?)?;
+    let wanted = case.wanted()?;
     std::thread::scope(|scope| {
         let prove = || case.prove(&ours).map(|proved| bytes(&proved));
         for thread in [(); 4].map(|()| scope.spawn(prove)) {
