@@ -1,6 +1,6 @@
 //! The Poseidon2 permutation of a state in each lane.
 
-use crate::cpu::lanes::{Features, Packed, unrolled};
+use crate::cpu::lanes::{Features, Packed, pairwise, unrolled};
 use crate::{Poseidon2, Poseidon2Field};
 
 /// The elements of the widest permutation.
@@ -54,14 +54,28 @@ impl<F: Poseidon2Field> Rounds<F> {
                     if round == full.len() / 2 {
                         partial_rounds(lanes, &mut state, &self.partial);
                     }
-                    unrolled!(I < W => {
-                        state[I] = lanes.s_box_of_difference(state[I], lanes.splat(constants[I]));
-                    });
+                    s_boxes(lanes, &mut state, constants);
                 }
                 *vectors = state;
             },
         );
     }
+}
+
+#[inline(always)]
+fn s_boxes<L: Packed, const W: usize>(
+    lanes: L,
+    state: &mut [L::Vector; W],
+    constants: &[L::Field; W],
+) {
+    let (groups, _) = state.as_chunks_mut::<4>();
+    unrolled!(GROUP < W / 4 => {
+        let mut negated = groups[GROUP];
+        for (vector, &constant) in negated.iter_mut().zip(&constants[4 * GROUP..]) {
+            *vector = lanes.splat(constant);
+        }
+        groups[GROUP] = lanes.s_boxes(groups[GROUP], negated);
+    });
 }
 
 /// Multiplies each four elements by the MDS matrix, then adds all the results to each.
@@ -80,7 +94,7 @@ fn external_layer<L: Packed, const W: usize>(lanes: L, state: &mut [L::Vector; W
 
 #[inline(always)]
 fn add_groups<L: Packed>(lanes: L, a: [L::Vector; 4], b: [L::Vector; 4]) -> [L::Vector; 4] {
-    [lanes.sum(a[0], b[0]), lanes.sum(a[1], b[1]), lanes.sum(a[2], b[2]), lanes.sum(a[3], b[3])]
+    pairwise!(a, b => lanes.sum(a, b))
 }
 
 /// The product with circ(2, 3, 1, 1).
@@ -112,8 +126,9 @@ fn partial_rounds<L: Packed, const W: usize>(
     let mut others = state[0];
     let mut first = lanes.zero();
     for &constant in constants {
-        first = lanes.s_box_of_difference(lanes.difference(others, lanes.splat(constant)), first);
+        let shifted = lanes.difference(others, lanes.splat(constant));
         others = sum_after_first(lanes, state);
+        [first] = lanes.s_boxes([shifted], [first]);
         let all = lanes.sum(others, first);
         unrolled!(I < W - 1 => {
             let factor = const { diagonal::<L::Field>(W, I + 1) };

@@ -1,6 +1,6 @@
 //! Products in Goldilocks, from four products of halves. With φ = 2^32, φ² is φ − 1 and φ³ is −1.
 
-use super::{Packed, s_box};
+use super::{Packed, pairwise, s_box};
 use crate::Goldilocks;
 use crate::cpu::lanes::Lanes;
 use crate::cpu::lanes::goldilocks::GoldilocksLanes;
@@ -12,12 +12,12 @@ impl<R: Registers> GoldilocksLanes<R> {
     fn loose_product(self, a: R::Register, b: R::Register) -> R::Register {
         let r = self.0;
         let [a1, b1] = [r.repeat_high_halves(a), r.repeat_high_halves(b)];
-        // A product of halves has room for two more halves.
+        // A product of halves has room for two more halves. In a square, two of the products are one.
         let lowest = r.mul_halves(a, b);
         let first = r.add64(r.mul_halves(a1, b), r.high_halves(lowest));
-        let second = r.add64(r.mul_halves(a, b1), r.low_halves(first));
-        let carries = r.add64(r.high_halves(first), r.high_halves(second));
-        let high = r.add64(r.mul_halves(a1, b1), carries);
+        let second = r.add64(r.mul_halves(b1, a), r.low_halves(first));
+        let third = r.add64(r.mul_halves(a1, b1), r.high_halves(first));
+        let high = r.add64(third, r.high_halves(second));
         let low = r.exchange::<4>(lowest, second)[0];
         r.add64_folding(self.sub(low, r.high_halves(high)), self.fold(high), self.modulus())
     }
@@ -51,11 +51,15 @@ impl<R: Registers> Packed for GoldilocksLanes<R> {
     }
 
     #[inline(always)]
-    fn s_box_of_difference(self, a: R::Register, b: R::Register) -> R::Register {
-        self.tighten(s_box::<Goldilocks, _>(
-            self.sub(a, b),
+    fn s_boxes<const N: usize>(self, a: [R::Register; N], b: [R::Register; N]) -> [R::Register; N] {
+        let mut powers = s_box::<Goldilocks, _>(
+            pairwise!(a, b => self.sub(a, b)),
             #[inline(always)]
-            |a, b| self.loose_product(a, b),
-        ))
+            |a, b| pairwise!(a, b => self.loose_product(a, b)),
+        );
+        for power in &mut powers {
+            *power = self.tighten(*power);
+        }
+        powers
     }
 }

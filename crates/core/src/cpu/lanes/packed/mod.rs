@@ -17,6 +17,20 @@ use super::{avx2::Avx2, avx512::Avx512, goldilocks::GoldilocksLanes, monty31::Mo
 use crate::__private::StarkField;
 use crate::{BabyBear, Goldilocks, KoalaBear, Simd};
 
+/// The array of `$result` for each place of the arrays `$a` and `$b`. Unlike a call of `map`, this is sure
+/// to be compiled for the caller's instructions.
+macro_rules! pairwise {
+    ($a:ident, $b:ident => $result:expr) => {{
+        let mut results = $a;
+        for (result, &$b) in results.iter_mut().zip(&$b) {
+            let $a = *result;
+            *result = $result;
+        }
+        results
+    }};
+}
+pub(in crate::cpu) use pairwise;
+
 /// Arithmetic on tight vectors.
 pub(in crate::cpu) trait Packed: Lanes<Field: StarkField> {
     fn sum(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -40,13 +54,17 @@ pub(in crate::cpu) trait Packed: Lanes<Field: StarkField> {
         total
     }
 
-    /// Poseidon2's S-box of a − b.
+    /// Poseidon2's S-box of each a − b. Several are interleaved, since one is a long chain.
     #[inline(always)]
-    fn s_box_of_difference(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+    fn s_boxes<const N: usize>(
+        self,
+        a: [Self::Vector; N],
+        b: [Self::Vector; N],
+    ) -> [Self::Vector; N] {
         s_box::<Self::Field, _>(
-            self.difference(a, b),
+            pairwise!(a, b => self.difference(a, b)),
             #[inline(always)]
-            |a, b| self.product(a, b),
+            |a, b| pairwise!(a, b => self.product(a, b)),
         )
     }
 

@@ -1,6 +1,6 @@
 //! Montgomery products in the 31-bit fields. The multiplier takes the even and the odd lanes in turn.
 
-use super::{Packed, s_box};
+use super::{Packed, pairwise, s_box};
 use crate::__private::StarkField;
 use crate::Monty31;
 use crate::cpu::lanes::Lanes;
@@ -109,16 +109,15 @@ where
 
     /// Signed words need no correction until the end.
     #[inline(always)]
-    fn s_box_of_difference(self, a: R::Register, b: R::Register) -> R::Register {
-        let x = self.0.sub32(a, b);
-        let mut halves = [x, self.0.repeat_high_halves(x)];
-        for half in &mut halves {
-            *half = s_box::<Monty31<P>, _>(
-                *half,
+    fn s_boxes<const N: usize>(self, a: [R::Register; N], b: [R::Register; N]) -> [R::Register; N] {
+        pairwise!(a, b => {
+            let x = self.0.sub32(a, b);
+            let [even, odd] = s_box::<Monty31<P>, _>(
+                [x, self.0.repeat_high_halves(x)],
                 #[inline(always)]
-                |a, b| self.signed_product(a, b),
+                |a, b| pairwise!(a, b => self.signed_product(a, b)),
             );
-        }
-        self.unsigned(self.high_words(halves[0], halves[1]))
+            self.unsigned(self.high_words(even, odd))
+        })
     }
 }
