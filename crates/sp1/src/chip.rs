@@ -7,12 +7,10 @@ use provium::{KoalaBear, Septic, SepticPoint};
 
 use crate::round_constants::{FULL, PARTIAL};
 
-pub(crate) const WIDTH: usize = 241;
-
 /// Kinds below this can be proved.
 pub(crate) const KIND_LIMIT: u8 = 64;
 
-pub(crate) const COLUMNS: Columns = Columns {
+const COLUMNS: Columns = Columns {
     message: 0,
     kind: 8,
     limbs: 9,
@@ -69,10 +67,4 @@ pub(crate) fn height(events: usize) -> usize {
 pub(crate) fn point(words: [u32; 14]) -> Option<SepticPoint> {
     let half = |first: usize| Septic(std::array::from_fn(|i| KoalaBear::new(words[first + i])));
     SepticPoint::new(half(0), half(7))
-}
-
-/// The coefficients of x and then y, or zeros for the point at infinity.
-pub(crate) fn cells(point: SepticPoint) -> [KoalaBear; 14] {
-    let (x, y) = point.coordinates().unwrap_or_default();
-    std::array::from_fn(|i| if i < 7 { x.0[i] } else { y.0[i - 7] })
 }

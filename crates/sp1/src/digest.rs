@@ -1,3 +1,4 @@
+use provium::__private::global_trace::point_cells;
 use provium::{Error, KoalaBear, Result, SepticPoint};
 
 use crate::chip::{self, CHIP};
@@ -28,7 +29,7 @@ impl Digest {
 
     /// The canonical coefficients of x and then y, as SP1 records them.
     pub fn to_words(self) -> [u32; 14] {
-        chip::cells(self.0).map(KoalaBear::value)
+        point_cells(self.0).map(KoalaBear::value)
     }
 
     /// The digest as a point.

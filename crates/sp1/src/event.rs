@@ -1,6 +1,4 @@
-use provium::{Element, KoalaBear};
-
-use crate::chip::KIND_LIMIT;
+use provium::Element;
 
 /// One side of an interaction between shards, in the 36 bytes of SP1's `GlobalInteractionEvent`.
 ///
@@ -9,9 +7,9 @@ use crate::chip::KIND_LIMIT;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct GlobalEvent {
-    pub(crate) message: [u32; 8],
-    pub(crate) is_receive: u8,
-    pub(crate) kind: u8,
+    message: [u32; 8],
+    is_receive: u8,
+    kind: u8,
     padding: [u8; 2],
 }
 
@@ -41,10 +39,5 @@ impl GlobalEvent {
             kind: bytes[33],
             padding: [bytes[34], bytes[35]],
         }
-    }
-
-    pub(crate) fn is_accepted(&self) -> bool {
-        let is_canonical = self.message.iter().all(|&word| word < KoalaBear::MODULUS);
-        is_canonical && self.is_receive <= 1 && self.kind < KIND_LIMIT
     }
 }

@@ -24,7 +24,6 @@
 #![warn(clippy::missing_errors_doc)]
 
 mod chip;
-mod cpu;
 mod digest;
 mod event;
 mod pending;

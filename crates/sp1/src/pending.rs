@@ -29,7 +29,8 @@ impl PendingTrace {
         event_count: usize,
         summary: Buffer<Summary>,
     ) -> Result<Self> {
-        let (done, device) = (stream.record()?, stream.backend().clone());
+        let done = stream.record()?;
+        let device = stream.backend().clone();
         Ok(Self { cells, summary, event_count, offset_limit: chip.offset_limit, done, device })
     }
 

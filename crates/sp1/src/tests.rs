@@ -1,11 +1,12 @@
 //! The parts against SP1's own results.
 
-use provium::{KoalaBear, Septic, SepticPoint};
+use provium::__private::global_trace::poseidon2::permute;
+use provium::__private::global_trace::{Chip, Columns, GlobalTraceBackend, WIDTH, point_cells};
+use provium::{Backend, Cpu, KoalaBear, Septic, SepticPoint, Slice};
 use serde_json::Value;
 
 use crate::Digest;
-use crate::chip::{self, CHIP};
-use crate::cpu::poseidon2::permute;
+use crate::chip::CHIP;
 
 fn cases(key: &str) -> Vec<Value> {
     let file = include_str!("../../../tests/vectors/global/primitives.json");
@@ -30,7 +31,7 @@ fn point(value: &Value) -> SepticPoint {
 }
 
 fn digest(point: SepticPoint) -> Digest {
-    Digest::from_words(chip::cells(point).map(KoalaBear::value)).unwrap()
+    Digest::from_words(point_cells(point).map(KoalaBear::value)).unwrap()
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn the_permutation_is_sp1s() {
 }
 
 #[test]
-fn the_extension_is_sp1s() {
+fn the_extension_field_is_sp1s() {
     for case in cases("extension") {
         let [a, b, product, inverse] =
             ["a", "b", "product", "a_inverse"].map(|key| septic(&case[key]));
@@ -76,4 +77,28 @@ fn bad_digests_are_refused() {
     assert!(message(Digest::from_words([0; 14])).contains("not on the curve"));
     let (a, b) = (digest(CHIP.padding_sum), digest(-CHIP.padding_point));
     assert!(message(a.merge(b)).contains("infinity"));
+}
+
+#[test]
+fn operands_that_do_not_fit_are_refused() {
+    let cpu = Cpu::new().unwrap();
+    let bytes = Slice::from(&[0u32; 19]).into_bytes();
+    let run = |chip: &Chip, events: std::ops::Range<usize>, cells: usize| {
+        let mut trace = vec![KoalaBear::new(0); cells];
+        cpu.global_trace(&cpu.stream(), chip, bytes.slice(events)?, (&mut trace).into())
+    };
+    run(&CHIP, 0..72, 2 * WIDTH).unwrap();
+    let with_index = |index| Chip { columns: Columns { index, ..CHIP.columns }, ..*CHIP };
+    for (result, cause) in [
+        (run(&CHIP, 0..71, 2 * WIDTH), "whole"),
+        (run(&CHIP, 1..73, 2 * WIDTH), "aligned"),
+        (run(&CHIP, 0..72, WIDTH), "size"),
+        (run(&CHIP, 0..72, 2 * WIDTH + 1), "size"),
+        (run(&CHIP, 0..0, 0), "size"),
+        (run(&with_index(0), 0..72, 2 * WIDTH), "overlap"),
+        (run(&with_index(u32::MAX), 0..72, 2 * WIDTH), "outside"),
+        (run(&Chip { offset_limit: 257, ..*CHIP }, 0..72, 2 * WIDTH), "offsets"),
+    ] {
+        assert!(result.unwrap_err().to_string().contains(cause), "{cause}");
+    }
 }

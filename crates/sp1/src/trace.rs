@@ -1,14 +1,8 @@
-use provium::__private::global_trace::{Chip, Job};
-use provium::hal::Space;
-use provium::{
-    Backend, Buffer, DeviceStream, Error, KoalaBear, Matrix, Result, SepticPoint, Slice, Stream,
-};
+use provium::__private::global_trace::{Chip, GlobalTraceBackend, MAX_ROWS, NAME, WIDTH};
+use provium::{Backend, Buffer, DeviceStream, Error, KoalaBear, Matrix, Result, Slice, Stream};
 
 use crate::chip::{self, CHIP};
-use crate::{Digest, GlobalEvent, PendingTrace, cpu};
-
-/// The most events of one trace, whose indices are field elements.
-const MAX_EVENTS: usize = 1 << 30;
+use crate::{Digest, GlobalEvent, PendingTrace};
 
 /// The Global chip's main trace in the backend's memory, and what a shard records about it.
 #[derive(Debug)]
@@ -20,7 +14,7 @@ pub struct GlobalTrace {
 
 impl GlobalTrace {
     /// The number of columns.
-    pub const WIDTH: usize = chip::WIDTH;
+    pub const WIDTH: usize = WIDTH;
 
     /// Queues the trace of `events` on `stream`. They may lie in a buffer of its backend or on the
     /// host, and there may be none.
@@ -71,7 +65,8 @@ pub fn generate_with<'a>(
     start: Digest,
     offset_limit: u32,
 ) -> Result<PendingTrace> {
-    let (start, offset_limit) = (start.point(), offset_limit.min(CHIP.offset_limit));
+    let start = start.point();
+    let offset_limit = offset_limit.min(CHIP.offset_limit);
     let chip = Chip { start, padding_sum: start + CHIP.padding_point, offset_limit, ..*CHIP };
     generate(stream, events.into(), &chip)
 }
@@ -81,43 +76,15 @@ fn generate(
     events: Slice<'_, GlobalEvent>,
     chip: &Chip,
 ) -> Result<PendingTrace> {
-    let (device, count) = (stream.backend(), events.len());
+    let device = stream.backend();
+    let count = events.len();
     let _span = tracing::debug_span!("global_trace", events = count).entered();
-    if count > MAX_EVENTS {
-        return Err(Error::invalid(format!("global trace: {count} events are more than 2^30")));
+    if count > MAX_ROWS {
+        return Err(Error::invalid(format!("{NAME}: {count} events are more than 2^30")));
     }
-    let height = chip::height(count);
-    let len = height.saturating_mul(chip::WIDTH);
-    // SAFETY: either backend writes every cell, and a trace with a fault is never handed out.
-    let mut cells = unsafe { Buffer::uninit(device.allocator(), len, "global trace") }?;
-    // SAFETY: either backend writes every point before it scans them.
-    let mut points: Buffer<SepticPoint> =
-        unsafe { Buffer::uninit(device.allocator(), count + 1, "global trace sums") }?;
-    let mut summary = stream.zeros_with_label(1, "global trace summary")?;
-
-    if let Some(cpu) = device.as_cpu() {
-        // The memory of a dry run is not the processor's, and there is nothing to compute.
-        if matches!(cells.slice(..)?.region().space(), Space::Cpu(_)) {
-            events.region().check_owner("global trace", &[cpu.id()])?;
-            let (cells, points) = (cells.slice_mut(..)?, points.slice_mut(..)?);
-            let found =
-                cpu::trace(cpu, chip, events.into_host()?, cells.into_host()?, points.into_host()?);
-            stream.copy(&[found?], &mut summary)?;
-        }
-    } else {
-        let is_on_host = events.region().space() == Space::Host;
-        let uploaded = is_on_host.then(|| stream.upload(events)).transpose()?;
-        let job = Job {
-            chip,
-            events: uploaded.as_ref().map_or(events, Slice::from).into_bytes(),
-            height,
-            trace: (&mut cells).into(),
-            points: (&mut points).into(),
-            summary: (&mut summary).into(),
-        };
-        // SAFETY: the operands were made above with the sizes that a job needs, and the chip's
-        // columns are those below `WIDTH`.
-        unsafe { stream.run_global_trace(job) }?;
-    }
+    let len = chip::height(count).saturating_mul(WIDTH);
+    // SAFETY: a backend writes every cell, and a trace with a fault is never handed out.
+    let mut cells = unsafe { Buffer::uninit(device.allocator(), len, NAME) }?;
+    let summary = device.global_trace(stream, chip, events.into_bytes(), (&mut cells).into())?;
     PendingTrace::new(stream, chip, cells, count, summary)
 }

@@ -3,6 +3,7 @@
 mod air;
 mod concrete;
 mod fri;
+mod global_trace;
 mod inversion;
 mod lanes;
 mod merkle;

@@ -53,7 +53,7 @@ impl<const P: u32> Monty31<P> {
 
     /// `wide` / 2^32, for `wide` below P·2^32.
     #[inline]
-    const fn reduce(wide: u64) -> Self {
+    pub(crate) const fn reduce(wide: u64) -> Self {
         let multiple = (wide as u32).wrapping_mul(Self::INVERSE) as u64 * P as u64;
         let (difference, borrowed) = wide.overflowing_sub(multiple);
         let high = (difference >> 32) as u32;

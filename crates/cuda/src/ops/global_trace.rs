@@ -1,6 +1,8 @@
 //! The trace of SP1's Global chip: find each event's point, scan the points, and write the rows.
 
-use provium_core::__private::global_trace::{Chip, Job};
+use provium_core::__private::global_trace::{
+    Chip, GlobalTraceBackend, GlobalTraceJob, GlobalTraceOperands, NAME,
+};
 use provium_core::{Prefix, Result, SepticPoint, Sum};
 use provium_kernels::sp1::{self, JOB_BYTES, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
 
@@ -16,25 +18,13 @@ const KERNELS: Family = Family::new("sp1", "global_trace", "global");
 /// The blocks of `global_lift` that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
 
-impl Cuda {
-    /// For `provium-sp1`: queues a trace, and writes every cell and the summary.
-    ///
-    /// # Errors
-    ///
-    /// An operand or the stream belongs to another backend, memory ran out, or the device failed.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be as [`Job`] says.
-    #[doc(hidden)]
-    pub unsafe fn run_global_trace(&self, stream: &CudaStream, job: Job<'_>) -> Result<()> {
-        let call = Call::new("global trace", self, stream)?;
-        let Job { chip, events, height, trace, points, summary } = job;
-        [events.region(), trace.region(), points.region(), summary.region()]
-            .iter()
-            .try_for_each(|operand| operand.check_owner(call.name, call.owners()))?;
-        let (scanner, count) =
-            (Scanner::new::<SepticPoint, Sum>(call, points.len())?, points.len() - 1);
+impl GlobalTraceBackend for Cuda {
+    fn run_global_trace(&self, stream: &CudaStream, job: GlobalTraceJob<'_>) -> Result<()> {
+        let call = Call::new(NAME, self, stream)?;
+        let GlobalTraceOperands { chip, events, height, trace, points, summary } =
+            job.into_parts(call.owners())?;
+        let scanner = Scanner::new::<SepticPoint, Sum>(call, points.len())?;
+        let count = points.len() - 1;
         let lift_blocks =
             count.div_ceil(LIFT_THREADS as usize).clamp(1, call.busy_blocks(LIFT_BLOCKS));
         let lift_grid = Grid::new(lift_blocks, LIFT_THREADS, LIFT_SHARED_BYTES);
@@ -49,7 +39,7 @@ impl Cuda {
         ];
         call.submit(uses, |launcher, [events, trace, points, summary, scratch]| {
             let job = sp1::Job { events, trace, points, summary, count, height, chip: *chip };
-            // SAFETY: the caller's promise gives the operands their sizes. `lift` writes every point.
+            // SAFETY: the job's operands have the sizes that the kernels need. `lift` writes every point.
             unsafe {
                 launcher.launch(KERNELS.kernel("lift"), lift_grid, &job)?;
                 scanner.launch(launcher, Prefix::Inclusive, [points, points, scratch])?;

@@ -56,6 +56,7 @@ macro_rules! forward {
     }};
 }
 
+mod global_trace;
 mod merkle;
 mod msm;
 mod sparse;

@@ -4,9 +4,8 @@
 use provium_cuda::CudaStream;
 
 use super::{AnyStream, Device};
-use crate::__private::global_trace;
 use crate::hal::{ClearJob, CopyJob};
-use crate::{Error, Event, Result, Stream};
+use crate::{Event, Result, Stream};
 
 /// A stream of a [`Device`].
 #[derive(Clone, Debug)]
@@ -22,22 +21,6 @@ impl DeviceStream {
         match &self.stream {
             AnyStream::Cuda(stream) => Some(stream),
             AnyStream::Cpu(_) => None,
-        }
-    }
-
-    /// For `provium-sp1`, which has the CPU's version itself: queues a trace on a device.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be as the job's documentation says.
-    #[doc(hidden)]
-    #[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
-    pub unsafe fn run_global_trace(&self, job: global_trace::Job<'_>) -> Result<()> {
-        match &self.stream {
-            // SAFETY: the caller's promise.
-            #[cfg(feature = "cuda")]
-            AnyStream::Cuda(stream) => unsafe { stream.backend().run_global_trace(stream, job) },
-            AnyStream::Cpu(_) => Err(Error::invalid("global trace: the stream is not a device's")),
         }
     }
 }

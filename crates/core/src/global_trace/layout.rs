@@ -1,7 +1,27 @@
-//! What `provium-sp1` tells a device about SP1's Global chip, and what it gets back. The kernels in
-//! `kernels/cuda/sp1` read these layouts. Nothing here is a stable interface.
+//! What `provium-sp1` tells a backend about SP1's Global chip, and what it gets back. The kernels in
+//! `kernels/cuda/sp1` read these layouts.
 
-use crate::{Element, KoalaBear, SepticPoint, Slice, SliceMut};
+use crate::{Element, KoalaBear, SepticPoint};
+
+/// The columns of a trace.
+pub const WIDTH: usize = 241;
+
+/// One side of an interaction between shards.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Interaction {
+    pub message: [u32; 8],
+    pub is_receive: u8,
+    pub kind: u8,
+    padding: [u8; 2],
+}
+
+/// The coefficients of x and then y, or zeros for the point at infinity.
+#[inline]
+pub fn point_cells(point: SepticPoint) -> [KoalaBear; 14] {
+    let (x, y) = point.coordinates().unwrap_or_default();
+    std::array::from_fn(|i| if i < 7 { x.0[i] } else { y.0[i - 7] })
+}
 
 /// The round constants of the chip's Poseidon2.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +69,34 @@ pub struct Columns {
     pub sum_before: u32,
     /// The 14 coefficients of the running sum with it.
     pub sum_after: u32,
+}
+
+impl Columns {
+    /// Whether each column of a trace is in exactly one group.
+    pub(super) fn fill_the_trace(&self) -> bool {
+        let mut groups = [
+            (self.message, 8),
+            (self.kind, 1),
+            (self.limbs, 2),
+            (self.point, 14),
+            (self.full_rounds, 8 * 16),
+            (self.partial_input, 16),
+            (self.partial_rounds, 19),
+            (self.output, 16),
+            (self.offset, 1),
+            (self.range_bytes, 4),
+            (self.is_real, 1),
+            (self.is_receive, 1),
+            (self.is_send, 1),
+            (self.index, 1),
+            (self.sum_before, 14),
+            (self.sum_after, 14),
+        ];
+        groups.sort_unstable();
+        let end =
+            groups.iter().try_fold(0, |end, &(first, len)| (first == end).then_some(end + len));
+        end == Some(WIDTH as u32)
+    }
 }
 
 /// The constants of one version of the chip.
@@ -108,20 +156,3 @@ const _: () = assert!(size_of::<Summary>() == size_of::<SepticPoint>() + 16);
 
 // SAFETY: a point and four words, without padding, as asserted above.
 unsafe impl Element for Summary {}
-
-/// The operands of one trace, all on the device.
-#[derive(Debug)]
-pub struct Job<'a> {
-    /// The constants.
-    pub chip: &'a Chip,
-    /// At most 2^30 events of 36 bytes, aligned to 4.
-    pub events: Slice<'a, u8>,
-    /// The rows: at least one, no fewer than the events, and at most 2^30.
-    pub height: usize,
-    /// `height` cells for each column that the chip names.
-    pub trace: SliceMut<'a, KoalaBear>,
-    /// Scratch: one point more than there are events.
-    pub points: SliceMut<'a, SepticPoint>,
-    /// One summary, of zeros.
-    pub summary: SliceMut<'a, Summary>,
-}

@@ -1,14 +1,14 @@
 //! The trace on rayon: write each event's row and keep its point, scan the points, and write the sums.
 
-pub(crate) mod poseidon2;
 mod row;
 
-use provium::__private::global_trace::{Chip, FirstFault, Summary};
-use provium::{Backend, Cpu, KoalaBear, Prefix, Result, ScanBackend, SepticPoint, Sum};
 use rayon::prelude::*;
 
-use crate::GlobalEvent;
-use crate::chip::{self, COLUMNS, WIDTH};
+use super::{Cpu, CpuStream};
+use crate::global_trace::{
+    Chip, FirstFault, GlobalTraceBackend, GlobalTraceJob, Interaction, Summary, WIDTH, point_cells,
+};
+use crate::{Backend, KoalaBear, Prefix, Result, ScanBackend, SepticPoint, Sum};
 use row::Row;
 
 /// The rows of one task.
@@ -17,21 +17,42 @@ const BAND: usize = 256;
 /// The rows that are written together, so that each column gets a whole cache line.
 const GROUP: usize = 16;
 
+impl GlobalTraceBackend for Cpu {
+    fn run_global_trace(&self, _stream: &CpuStream, job: GlobalTraceJob<'_>) -> Result<()> {
+        let operands = job.into_parts(&self.state().lineage)?;
+        if self.state().is_dry {
+            return Ok(());
+        }
+        // SAFETY: any bytes are an `Interaction`. The job's events are whole and aligned, so none is lost.
+        let (_, events, _) = unsafe { operands.events.into_host()?.align_to() };
+        let cells = operands.trace.into_host()?;
+        let points = operands.points.into_host()?;
+        operands.summary.into_host()?[0] = trace(self, operands.chip, events, cells, points)?;
+        Ok(())
+    }
+}
+
+fn is_accepted(chip: &Chip, event: &Interaction) -> bool {
+    let is_canonical = event.message.iter().all(|&word| word < KoalaBear::MODULUS);
+    is_canonical && event.is_receive <= 1 && u32::from(event.kind) < chip.kind_limit
+}
+
 /// Fills the column-major `cells` unless the summary has a fault. `points` is scratch memory, one
 /// longer than `events`.
-pub(crate) fn trace(
+fn trace(
     cpu: &Cpu,
     chip: &Chip,
-    events: &[GlobalEvent],
+    events: &[Interaction],
     cells: &mut [KoalaBear],
     points: &mut [SepticPoint],
 ) -> Result<Summary> {
     let mut summary = Summary::default();
-    if let Some(index) = events.par_iter().position_first(|event| !event.is_accepted()) {
+    if let Some(index) = events.par_iter().position_first(|event| !is_accepted(chip, event)) {
         summary.out_of_range = FirstFault::new(Some(index));
         return Ok(summary);
     }
-    let (count, height) = (events.len(), cells.len() / WIDTH);
+    let count = events.len();
+    let height = cells.len() / WIDTH;
     let mut bands: Vec<_> = (0..count.div_ceil(BAND)).map(|_| Vec::with_capacity(WIDTH)).collect();
     for (column, padding) in cells.chunks_mut(height).zip(Row::padding(chip).0) {
         let (real, rest) = column.split_at_mut(count);
@@ -50,12 +71,13 @@ pub(crate) fn trace(
 
     cpu.scan(&cpu.stream(), &mut *points, Sum, Prefix::Inclusive)?;
     let at_infinity = points[1..].par_iter().position_first(|&sum| sum == SepticPoint::INFINITY);
-    (summary.digest, summary.at_infinity) = (points[count], FirstFault::new(at_infinity));
+    summary.at_infinity = FirstFault::new(at_infinity);
+    summary.digest = points[count];
     bands.par_iter_mut().enumerate().for_each(|(band, columns)| {
         let sums = points[band * BAND..].iter().take(BAND + 1);
-        let sums: Vec<_> = sums.copied().map(chip::cells).collect();
-        scatter(&sums[..sums.len() - 1], &mut columns[COLUMNS.sum_before as usize..], 0);
-        scatter(&sums[1..], &mut columns[COLUMNS.sum_after as usize..], 0);
+        let sums: Vec<_> = sums.copied().map(point_cells).collect();
+        scatter(&sums[..sums.len() - 1], &mut columns[chip.columns.sum_before as usize..], 0);
+        scatter(&sums[1..], &mut columns[chip.columns.sum_after as usize..], 0);
     });
     Ok(summary)
 }
@@ -65,7 +87,7 @@ pub(crate) fn trace(
 fn write_events(
     chip: &Chip,
     first: usize,
-    events: &[GlobalEvent],
+    events: &[Interaction],
     columns: &mut [&mut [KoalaBear]],
     points: &mut [SepticPoint],
 ) -> Result<(), usize> {

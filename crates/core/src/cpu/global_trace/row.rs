@@ -1,11 +1,8 @@
 //! One row of the trace.
 
-use provium::__private::global_trace::Chip;
-use provium::{KoalaBear, Septic, SepticPoint};
-
-use super::poseidon2::{self, Stage, State};
-use crate::GlobalEvent;
-use crate::chip::{self, COLUMNS, WIDTH};
+use crate::global_trace::poseidon2::{self, Stage, State};
+use crate::global_trace::{Chip, Interaction, WIDTH, point_cells};
+use crate::{KoalaBear, Septic, SepticPoint};
 
 /// A receive has the y whose last coefficient lies from 1 to this, and a send has the other.
 const RECEIVE_LIMIT: u32 = 63 << 24;
@@ -22,9 +19,9 @@ impl Row {
     pub fn padding(chip: &Chip) -> Self {
         let mut row = Self::default();
         row.hash(chip, State::default());
-        row.set(COLUMNS.point, &chip::cells(chip.padding_point));
-        row.set(COLUMNS.sum_before, &chip::cells(chip.start));
-        row.set(COLUMNS.sum_after, &chip::cells(chip.padding_sum));
+        row.set(chip.columns.point, &point_cells(chip.padding_point));
+        row.set(chip.columns.sum_before, &point_cells(chip.start));
+        row.set(chip.columns.sum_after, &point_cells(chip.padding_sum));
         row
     }
 
@@ -33,25 +30,25 @@ impl Row {
         &mut self,
         chip: &Chip,
         index: usize,
-        event: &GlobalEvent,
+        event: &Interaction,
     ) -> Option<SepticPoint> {
         let (offset, (received, last)) = (0..chip.offset_limit)
             .find_map(|offset| Some((offset, self.try_offset(chip, event, offset)?)))?;
         let is_receive = u32::from(event.is_receive);
         let point = if is_receive == 1 { received } else { -received };
-        self.set(COLUMNS.point, &chip::cells(point));
-        self.set_integers(COLUMNS.message, event.message);
-        self.set_integers(COLUMNS.kind, [event.kind.into()]);
+        self.set(chip.columns.point, &point_cells(point));
+        self.set_integers(chip.columns.message, event.message);
+        self.set_integers(chip.columns.kind, [event.kind.into()]);
         self.set_integers(
-            COLUMNS.limbs,
+            chip.columns.limbs,
             [event.message[0] & 0xffff, event.message[0] >> 16 & 0xff],
         );
-        self.set_integers(COLUMNS.offset, [offset]);
-        self.set_integers(COLUMNS.range_bytes, (last - 1).to_le_bytes().map(u32::from));
-        self.set_integers(COLUMNS.is_real, [1]);
-        self.set_integers(COLUMNS.is_receive, [is_receive]);
-        self.set_integers(COLUMNS.is_send, [1 - is_receive]);
-        self.set_integers(COLUMNS.index, [index as u32]);
+        self.set_integers(chip.columns.offset, [offset]);
+        self.set_integers(chip.columns.range_bytes, (last - 1).to_le_bytes().map(u32::from));
+        self.set_integers(chip.columns.is_real, [1]);
+        self.set_integers(chip.columns.is_receive, [is_receive]);
+        self.set_integers(chip.columns.is_send, [1 - is_receive]);
+        self.set_integers(chip.columns.index, [index as u32]);
         Some(point)
     }
 
@@ -59,7 +56,7 @@ impl Row {
     fn try_offset(
         &mut self,
         chip: &Chip,
-        event: &GlobalEvent,
+        event: &Interaction,
         offset: u32,
     ) -> Option<(SepticPoint, u32)> {
         let mut input = State::default();
@@ -70,22 +67,22 @@ impl Row {
         let point = SepticPoint::from_x(Septic(std::array::from_fn(|i| output[i])))?;
         [point, -point]
             .into_iter()
-            .map(|point| (point, chip::cells(point)[13].value()))
+            .map(|point| (point, point_cells(point)[13].value()))
             .find(|(_, last)| (1..=RECEIVE_LIMIT).contains(last))
     }
 
     /// Permutes `input`, and records the states.
     fn hash(&mut self, chip: &Chip, input: State) -> State {
-        self.set(COLUMNS.full_rounds, &input);
+        self.set(chip.columns.full_rounds, &input);
         let output = poseidon2::permute(&chip.constants, input, |stage, state| match stage {
             Stage::BeforeFull(0) => {}
-            Stage::BeforeFull(round) => self.set(COLUMNS.full_rounds + 16 * round, state),
-            Stage::BeforePartial(0) => self.set(COLUMNS.partial_input, state),
+            Stage::BeforeFull(round) => self.set(chip.columns.full_rounds + 16 * round, state),
+            Stage::BeforePartial(0) => self.set(chip.columns.partial_input, state),
             Stage::BeforePartial(round) => {
-                self.set(COLUMNS.partial_rounds + round - 1, &state[..1])
+                self.set(chip.columns.partial_rounds + round - 1, &state[..1])
             }
         });
-        self.set(COLUMNS.output, &output);
+        self.set(chip.columns.output, &output);
         output
     }
 
