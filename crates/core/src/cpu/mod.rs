@@ -3,6 +3,7 @@
 mod air;
 mod concrete;
 mod fri;
+mod global_trace;
 mod inversion;
 mod lanes;
 mod merkle;
@@ -14,6 +15,7 @@ mod simd;
 mod sparse;
 mod stream;
 mod strips;
+mod tasks;
 mod transpose;
 mod vector;
 

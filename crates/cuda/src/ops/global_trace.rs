@@ -1,6 +1,8 @@
 //! The trace of SP1's Global chip: find each event's point, scan the points, and write the rows.
 
-use provium_core::__private::global_trace::Job;
+use provium_core::__private::global_trace::{
+    GlobalTraceBackend, GlobalTraceJob, GlobalTraceOperands, NAME,
+};
 use provium_core::{Prefix, Result, SepticPoint, Sum};
 use provium_kernels::sp1::{self, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
 
@@ -12,23 +14,12 @@ use crate::{Cuda, CudaStream};
 /// The blocks of [`sp1::LIFT`] that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
 
-impl Cuda {
-    /// For `provium-sp1`: queues a trace, and writes every cell and the summary.
-    ///
-    /// # Errors
-    ///
-    /// An operand or the stream belongs to another backend, memory ran out, or the device failed.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be as [`Job`] says.
-    #[doc(hidden)]
-    pub unsafe fn run_global_trace(&self, stream: &CudaStream, job: Job<'_>) -> Result<()> {
-        let call = Call::new("global trace", self, stream)?;
-        let Job { chip, events, height, trace, points, summary } = job;
-        [events.region(), trace.region(), points.region(), summary.region()]
-            .iter()
-            .try_for_each(|operand| operand.check_owner(call.name, call.owners()))?;
+#[doc(hidden)]
+impl GlobalTraceBackend for Cuda {
+    fn run_global_trace(&self, stream: &CudaStream, job: GlobalTraceJob<'_>) -> Result<()> {
+        let call = Call::new(NAME, self, stream)?;
+        let GlobalTraceOperands { chip, events, height, trace, points, summary } =
+            job.into_parts(call.owners())?;
         let scanner = Scanner::new::<SepticPoint, Sum>(call, points.len())?;
         let count = points.len() - 1;
         let lift_blocks =
@@ -47,7 +38,7 @@ impl Cuda {
         call.submit(uses, |launcher, [events, trace, points, summary, scratch]| {
             let argument =
                 sp1::GlobalTrace { events, trace, points, summary, count, height, chip: *chip };
-            // SAFETY: the caller's promise gives the operands their sizes. `lift` writes every point.
+            // SAFETY: the job's operands have the sizes that the kernels need. `lift` writes every point.
             unsafe {
                 launcher.launch(sp1::LIFT, lift_grid, &argument)?;
                 scanner.launch(launcher, Prefix::Inclusive, [points, points, scratch])?;
