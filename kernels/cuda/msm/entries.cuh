@@ -1,7 +1,9 @@
-// The kernels of one group.
+// The MSM kernels of one group, and the precomputation of its table of bases.
+//
+// Launch: blocks of POINT_THREADS, and no shared memory.
 #pragma once
 
-#include "curve/prime_field.cuh"
+#include "field/coordinate.cuh"
 #include "msm/buckets.cuh"
 
 namespace provium::msm {
@@ -50,11 +52,11 @@ INLINE void prepare(const Table& table) {
         provium::msm::name<Field>(argument);                                          \
     }
 
-// `Hot` is the field for the kernels that take the time, and `blocks` of them fill a
-// SM. `Field` is that for the others.
-#define PROVIUM_MSM(prefix, Field, Hot, blocks)                                  \
-    PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)                     \
-    PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                          \
-    PROVIUM_MSM_KERNEL(prefix, fold, Sum, Hot, blocks)                           \
-    PROVIUM_MSM_KERNEL(prefix, collect, Sum, provium::curve::Outlined<Field>, 1) \
-    PROVIUM_MSM_KERNEL(prefix, prepare, Table, provium::curve::Outlined<Field>, 1)
+// `Hot` is the field for the kernels that take the time, and `blocks` of them fill an SM. `Field`
+// is that for the others.
+#define PROVIUM_MSM(prefix, Field, Hot, blocks)                           \
+    PROVIUM_MSM_KERNEL(prefix, accumulate, Sum, Hot, blocks)              \
+    PROVIUM_MSM_KERNEL(prefix, merge, Sum, Hot, blocks)                   \
+    PROVIUM_MSM_KERNEL(prefix, fold, Sum, Hot, blocks)                    \
+    PROVIUM_MSM_KERNEL(prefix, collect, Sum, provium::Outlined<Field>, 1) \
+    PROVIUM_MSM_KERNEL(prefix, prepare, Table, provium::Outlined<Field>, 1)
