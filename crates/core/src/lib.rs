@@ -47,12 +47,13 @@ pub use cpu::{Cpu, CpuStream, Simd};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Completion, Event};
 pub use field::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear, Monty31, NttField};
-pub use hash::{Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
+pub use hash::{ByteHashKind, Poseidon2, Poseidon2Backend, Poseidon2Field, ProofOfWork};
 pub use memory::{
     Buffer, Element, HostAllocator, HostBuffer, Matrix, MatrixLayout, MatrixMut, Slice, SliceMut,
 };
 pub use merkle::{
-    MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Poseidon2Hash,
+    ByteHash, MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree,
+    Poseidon2Hash,
 };
 pub use msm::{
     BaseSlice, Bases, Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmBackend, MsmCurve, MsmOptions,
@@ -101,6 +102,7 @@ pub mod __private {
     pub use crate::msm::{Multiples, Windows, fit_chunk};
     pub use crate::pool::{HostPool, ImaginarySlabs};
     pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
+    pub use crate::stark::grind::{ByteGrindBackend, ByteGrindJob};
     pub use crate::stream::check_stream;
 
     pub mod air {

@@ -34,15 +34,15 @@ pub use pinned::PinnedAllocator;
 pub use provium_core::__private;
 pub use provium_core::{
     Allocator, AllocatorKind, BabyBear, Backend, BaseSlice, Bases, Bls12_381Fr, Bls12_381G1,
-    Bls12_381G2, Bn254Fr, Bn254G1, Bn254G2, Buffer, Caches, Completion, Config, Cpu, CpuStream,
-    DeviceInfo, Element, Error, ErrorKind, Event, Goldilocks, HostAllocator, HostBuffer, KoalaBear,
-    LiveBlock, Matrix, MatrixLayout, MatrixMut, MemoryStats, MerkleBackend, MerkleBuilder,
-    MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Monoid, Monty31, MsmBackend, MsmCurve,
-    MsmOptions, NttBackend, NttField, NttOptions, Operand, Order, Peers, PendingMsm,
-    PermutationBackend, Poseidon2, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Prefix,
-    Product, ProofOfWork, Result, ScanBackend, Septic, SepticPoint, Sharing, Simd, Slice, SliceMut,
-    SortBackend, SparseBackend, SparseMatrix, Stream, StreamRole, Sum, TransposeBackend,
-    VectorBackend, allocator_api2, ark_ec, hal, num_traits,
+    Bls12_381G2, Bn254Fr, Bn254G1, Bn254G2, Buffer, ByteHash, ByteHashKind, Caches, Completion,
+    Config, Cpu, CpuStream, DeviceInfo, Element, Error, ErrorKind, Event, Goldilocks,
+    HostAllocator, HostBuffer, KoalaBear, LiveBlock, Matrix, MatrixLayout, MatrixMut, MemoryStats,
+    MerkleBackend, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, MerkleTree, Monoid,
+    Monty31, MsmBackend, MsmCurve, MsmOptions, NttBackend, NttField, NttOptions, Operand, Order,
+    Peers, PendingMsm, PermutationBackend, Poseidon2, Poseidon2Backend, Poseidon2Field,
+    Poseidon2Hash, Prefix, Product, ProofOfWork, Result, ScanBackend, Septic, SepticPoint, Sharing,
+    Simd, Slice, SliceMut, SortBackend, SparseBackend, SparseMatrix, Stream, StreamRole, Sum,
+    TransposeBackend, VectorBackend, allocator_api2, ark_ec, hal, num_traits,
 };
 #[cfg(feature = "cuda")]
 pub use provium_cuda as cuda;

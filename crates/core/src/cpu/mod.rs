@@ -1,6 +1,7 @@
 //! The CPU backend: the reference that every other backend must equal.
 
 mod air;
+mod bytes;
 mod concrete;
 mod fri;
 mod inversion;

@@ -1,6 +1,7 @@
 //! Runs Poseidon2 on a backend: on many states, or in search of a proof of work.
 
-use crate::__private::{StarkField, check_stream};
+use super::smallest_witness;
+use crate::__private::check_stream;
 use crate::hal::BackendId;
 use crate::{Backend, Error, MatrixMut, Poseidon2, Poseidon2Field, Result};
 
@@ -73,28 +74,18 @@ pub trait Poseidon2Backend<F: Poseidon2Field>: Backend {
     ) -> Result<F> {
         let ProofOfWork { state, slot, sample, bits } = work;
         let _span = tracing::debug_span!("grind", field = F::NAME, bits).entered();
-        let invalid = |cause: String| Err(Error::invalid(format!("grind: {cause}")));
         check_stream("grind", self, stream)?;
         check_width("grind", permutation, state.len())?;
-        if slot.max(sample) >= state.len() {
-            return invalid(format!("element {} is outside the state", slot.max(sample)));
+        let last = slot.max(sample);
+        if last >= state.len() {
+            return Err(Error::invalid(format!("grind: element {last} is outside the state")));
         }
-        let order = F::order();
-        if bits > order.ilog2() {
-            return invalid(format!("{bits} bits are more than {} has", F::NAME));
-        }
-        // Four times the expected number of candidates is nearly always enough.
-        let batch = 4u32 << bits.min(24);
-        for first in (0..order).step_by(batch as usize) {
-            let count = (order - first).min(batch.into()) as u32;
+        smallest_witness(bits, |first, count| {
             let mut index = None;
             let step = Poseidon2Step::Grind(Grind { work, first, count, found: &mut index });
             self.run_poseidon2(stream, Poseidon2Job(permutation, step))?;
-            if let Some(index) = index {
-                return Ok(F::from(first + u64::from(index)));
-            }
-        }
-        invalid(format!("no element of {} is a witness of {bits} bits", F::NAME))
+            Ok(index)
+        })
     }
 }
 

@@ -7,9 +7,9 @@ use crate::__private::StarkField;
 use crate::{Error, NttField, Poseidon2, Poseidon2Field, Result};
 
 /// The size of every hash's digest.
-const DIGEST_BYTES: usize = 32;
+pub(super) const DIGEST_BYTES: usize = 32;
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 }
 
@@ -23,6 +23,12 @@ pub trait MerkleHash: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
 
     /// The number of elements that an unfinished hash of a row keeps.
     fn state_len(&self) -> usize;
+
+    /// The elements that a row of `columns` needs beside its state, even if it comes in one piece.
+    #[doc(hidden)]
+    fn stack_len(&self, _columns: usize) -> usize {
+        0
+    }
 }
 
 /// Plonky3's usual tree of [`Poseidon2`] permutations. A digest has 32 bytes.

@@ -2,12 +2,14 @@
 //! [`MerkleHash`].
 
 mod builder;
+mod bytes;
 mod hash;
 mod job;
 mod opening;
 mod tree;
 
 pub use builder::MerkleBuilder;
+pub use bytes::ByteHash;
 pub use hash::{AnyHash, AnyHashJob, MerkleHash, Poseidon2Hash};
 pub use job::{Absorb, Compress, Gather, MerkleJob, MerkleStep, Run, cell_strides};
 pub use opening::{MerkleOpening, MerkleQuery};

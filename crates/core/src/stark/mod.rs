@@ -6,4 +6,5 @@
 
 pub mod air;
 pub mod fri;
+pub mod grind;
 pub mod strips;

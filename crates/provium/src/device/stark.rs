@@ -1,10 +1,10 @@
 //! The capabilities of the STARK engine, forwarded.
 
 use super::{Device, DeviceStream};
-use crate::__private::ExtensionField;
 use crate::__private::air::{self, AirBackend, AirJob};
 use crate::__private::fri::{self, FriBackend, FriJob};
 use crate::__private::strips::{self, StripBackend, StripJob};
+use crate::__private::{ByteGrindBackend, ByteGrindJob, ExtensionField, StarkField};
 use crate::{Element, Result};
 
 impl<E: ExtensionField> AirBackend<E> for Device {
@@ -16,6 +16,16 @@ impl<E: ExtensionField> AirBackend<E> for Device {
 impl<E: ExtensionField> FriBackend<E> for Device {
     fn run_fri(&self, stream: &DeviceStream, job: FriJob<'_, E>) -> Result<()> {
         forward!(fri::NAME, self, stream, backend => backend.run_fri(stream, job))
+    }
+}
+
+impl<F: StarkField> ByteGrindBackend<F> for Device {
+    fn run_byte_grind(
+        &self,
+        stream: &DeviceStream,
+        job: ByteGrindJob<'_, F>,
+    ) -> Result<Option<u32>> {
+        forward!("grind", self, stream, backend => backend.run_byte_grind(stream, job))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Poseidon2 and Merkle trees on the GPU. `kernels/cuda/merkle` describes the method.
 
+mod bytes;
 mod gather;
 
 use provium_core::__private::cell_strides;
