@@ -60,6 +60,13 @@ struct Poseidon2<Goldilocks, 8> {
     static constexpr Dyadic DIAGONAL[] = {{-2}, {1}, {2}, {1, 1}, {3}, {-1, 1}, {-3}, {-4}};
 };
 
+template <>
+struct Poseidon2<Goldilocks, 12> {
+    static constexpr int S_BOX_DEGREE = 7;
+    static constexpr Dyadic DIAGONAL[] = {{-2},    {1},  {2},  {1, 1}, {3},     {4},
+                                          {-1, 1}, {-3}, {-4}, {1, 2}, {-1, 2}, {1, 3}};
+};
+
 // Entry i of the diagonal as an integer below P.
 template <class F, int WIDTH>
 CONSTEXPR u64 diagonal_entry(int i) {

@@ -1,6 +1,7 @@
-// The Poseidon2 permutation over Goldilocks with 8 elements, a state to a thread. The external
-// (MDS) and internal layers add 96-bit integers, and reduce each result once. The constants of each
-// full round but the first have been taken backward through the external layer before it.
+// The Poseidon2 permutation over Goldilocks with 8 or 12 elements, a state to a thread. The
+// external (MDS) and internal layers add 96-bit integers, and reduce each result once. The
+// constants of each full round but the first have been taken backward through the external layer
+// before it.
 #pragma once
 
 #include "hash/poseidon2.cuh"
@@ -8,9 +9,10 @@
 
 namespace provium::hash {
 
+template <int STATE_WIDTH>
 struct Poseidon2Of64 {
     using F = Goldilocks;
-    static constexpr int WIDTH = 8;
+    static constexpr int WIDTH = STATE_WIDTH;
     using State = u64[WIDTH];
 
     // Takes any words, and leaves canonical ones.
@@ -45,17 +47,21 @@ struct Poseidon2Of64 {
         return F::Lazy::mul(F::Lazy::mul(square, square), F::Lazy::mul(square, a));
     }
 
-    // Multiplies each four inputs by the MDS matrix of `mds_4`, then adds both results to each.
+    // Multiplies each four inputs by the MDS matrix of `mds_4`, then adds all the results to each.
     template <class Input>
     static INLINE void external_layer(State& state, Input input) {
         Wide products[WIDTH];
-        unrolled<2>([&](auto group) {
+        unrolled<WIDTH / 4>([&](auto group) {
             Wide s[4];
             unrolled<4>([&](auto j) { s[j] = input(4 * group + j); });
             const Wide all = s[0] + s[1] + s[2] + s[3];
             unrolled<4>([&](auto j) { products[4 * group + j] = all + s[j] + 2 * s[(j + 1) % 4]; });
         });
-        unrolled<WIDTH>([&](auto i) { state[i] = settle(2 * products[i] + products[i ^ 4]); });
+        unrolled<WIDTH>([&](auto i) {
+            Wide sum = 2 * products[i];
+            unrolled<WIDTH / 4 - 1, 1>([&](auto j) { sum += products[(i + 4 * j) % WIDTH]; });
+            state[i] = settle(sum);
+        });
     }
 
     // Element i becomes DIAGONAL[i] * x[i] + the sum of all.
@@ -66,8 +72,9 @@ struct Poseidon2Of64 {
         unrolled<WIDTH>([&](auto i) {
             constexpr int NUMERATOR = Instance::DIAGONAL[decltype(i)::value].numerator;
             constexpr int SHIFT = Instance::DIAGONAL[decltype(i)::value].shift;
-            static_assert(NUMERATOR > -8 && NUMERATOR < 8 && SHIFT <= 1);
-            const Wide term = SHIFT == 1 ? F::halve(state[i]) : state[i];
+            static_assert(NUMERATOR > -8 && NUMERATOR < 8);
+            unrolled<SHIFT>([&](auto) { state[i] = F::halve(state[i]); });
+            const Wide term = state[i];
             state[i] = settle(NUMERATOR > 0 ? sum + term * NUMERATOR : sum - term * -NUMERATOR);
         });
     }

@@ -4,4 +4,4 @@
 template <int WIDTH>
 using Hash = provium::hash::Sponge<provium::hash::Poseidon2Of31<provium::BabyBear, WIDTH>>;
 
-PROVIUM_MERKLE_KERNELS_31(babybear, Hash)
+PROVIUM_MERKLE_KERNELS(babybear, Hash, 16, 24)

@@ -4,4 +4,4 @@
 template <int WIDTH>
 using Hash = provium::hash::Sponge<provium::hash::Poseidon2Of31<provium::KoalaBear, WIDTH>>;
 
-PROVIUM_MERKLE_KERNELS_31(koalabear, Hash)
+PROVIUM_MERKLE_KERNELS(koalabear, Hash, 16, 24)

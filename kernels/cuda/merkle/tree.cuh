@@ -4,7 +4,7 @@
 //   Value                       the word of a cell.
 //   State                       an array of WIDTH words: a row's hash between groups of columns.
 //   start(state)                begins a row.
-//   absorb(state, cell, job)    takes `job.columns` cells from the address `cell` on. The row ends
+//   absorb(state, cell, job)    takes the job's cells from the address `cell` on. The row ends
 //                               with them unless `job.digests` is 0.
 //   digest(state)               the `Digest` of a row that has ended.
 //   compress(left, right, job)  the `Digest` of a node.
@@ -104,11 +104,11 @@ INLINE void gather(const Gather& job) {
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
 
-// The kernels of a 31-bit field, whose hashes are `Hash<16>` and `Hash<24>`.
-#define PROVIUM_MERKLE_KERNELS_31(field, Hash)                     \
-    PROVIUM_MERKLE_KERNEL(field, absorb, 16, Absorb, Hash<16>)     \
-    PROVIUM_MERKLE_KERNEL(field, absorb, 24, Absorb, Hash<24>)     \
-    PROVIUM_MERKLE_KERNEL(field, compress, 16, Compress, Hash<16>) \
-    PROVIUM_MERKLE_KERNEL(field, grind, 16, Grind, Hash<16>)       \
-    PROVIUM_MERKLE_KERNEL(field, grind, 24, Grind, Hash<24>)       \
-    PROVIUM_MERKLE_KERNEL(field, gather, 16, Gather, Hash<16>)
+// The kernels of a field whose hashes are `Hash<narrow>`, which also makes nodes, and `Hash<wide>`.
+#define PROVIUM_MERKLE_KERNELS(field, Hash, narrow, wide)                  \
+    PROVIUM_MERKLE_KERNEL(field, absorb, narrow, Absorb, Hash<narrow>)     \
+    PROVIUM_MERKLE_KERNEL(field, absorb, wide, Absorb, Hash<wide>)         \
+    PROVIUM_MERKLE_KERNEL(field, compress, narrow, Compress, Hash<narrow>) \
+    PROVIUM_MERKLE_KERNEL(field, grind, narrow, Grind, Hash<narrow>)       \
+    PROVIUM_MERKLE_KERNEL(field, grind, wide, Grind, Hash<wide>)           \
+    PROVIUM_MERKLE_KERNEL(field, gather, narrow, Gather, Hash<narrow>)
