@@ -1,19 +1,15 @@
 //! The trace of SP1's Global chip: find each event's point, scan the points, and write the rows.
 
-use provium_core::__private::global_trace::{Chip, Job};
+use provium_core::__private::global_trace::Job;
 use provium_core::{Prefix, Result, SepticPoint, Sum};
-use provium_kernels::sp1::{self, JOB_BYTES, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
+use provium_kernels::sp1::{self, LIFT_SHARED_BYTES, LIFT_THREADS, ROW_THREADS};
 
 use super::call::{Call, Use};
 use super::scan::Scanner;
-use crate::kernels::{Family, Grid};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 
-const _: () = assert!(size_of::<sp1::Job<Chip>>() == JOB_BYTES);
-
-const KERNELS: Family = Family::new("sp1", "global_trace", "global");
-
-/// The blocks of `global_lift` that fill an SM. Each runs until no event is left.
+/// The blocks of [`sp1::LIFT`] that fill an SM. Each runs until no event is left.
 const LIFT_BLOCKS: u32 = 5;
 
 impl Cuda {
@@ -33,13 +29,14 @@ impl Cuda {
         [events.region(), trace.region(), points.region(), summary.region()]
             .iter()
             .try_for_each(|operand| operand.check_owner(call.name, call.owners()))?;
-        let (scanner, count) =
-            (Scanner::new::<SepticPoint, Sum>(call, points.len())?, points.len() - 1);
+        let scanner = Scanner::new::<SepticPoint, Sum>(call, points.len())?;
+        let count = points.len() - 1;
         let lift_blocks =
             count.div_ceil(LIFT_THREADS as usize).clamp(1, call.busy_blocks(LIFT_BLOCKS));
         let lift_grid = Grid::new(lift_blocks, LIFT_THREADS, LIFT_SHARED_BYTES);
         let row_grid = Grid::covering(height, ROW_THREADS);
-        let (count, height) = (count as u32, height as u32);
+        let count = count as u32;
+        let height = height as u32;
         let uses = [
             Use::read(events),
             Use::write(trace),
@@ -48,12 +45,13 @@ impl Cuda {
             scanner.scratch(),
         ];
         call.submit(uses, |launcher, [events, trace, points, summary, scratch]| {
-            let job = sp1::Job { events, trace, points, summary, count, height, chip: *chip };
+            let argument =
+                sp1::GlobalTrace { events, trace, points, summary, count, height, chip: *chip };
             // SAFETY: the caller's promise gives the operands their sizes. `lift` writes every point.
             unsafe {
-                launcher.launch(KERNELS.kernel("lift"), lift_grid, &job)?;
+                launcher.launch(sp1::LIFT, lift_grid, &argument)?;
                 scanner.launch(launcher, Prefix::Inclusive, [points, points, scratch])?;
-                launcher.launch(KERNELS.kernel("rows"), row_grid, &job)
+                launcher.launch(sp1::ROWS, row_grid, &argument)
             }
         })?;
         // The summary is fetched next.

@@ -1,9 +1,8 @@
-//! Transforms on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
-//! its tables, `launch` queues it all, and `recent` remembers the launches.
+//! NTTs and LDEs on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
+//! its tables, and `launch` queues it all.
 
 mod launch;
 mod plan;
-mod recent;
 mod tile;
 mod twiddles;
 
@@ -15,7 +14,6 @@ use provium_kernels::ntt::Tuning;
 
 use launch::Schedule;
 use plan::{Planner, Request};
-pub(crate) use recent::RecentPlans;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 
@@ -78,7 +76,8 @@ fn schedule<'a, F: NttField>(
         );
         Error::new(ErrorKind::Unsupported, message)
     })?;
-    let (info, limits) = (call.cuda.info(), call.cuda.limits);
+    let info = call.cuda.info();
+    let limits = call.cuda.limits;
     let machine = Machine {
         tuning: Tuning::of(size_of::<F>()),
         shared_bytes: info.shared_memory_per_block.try_into().unwrap_or(u32::MAX),
