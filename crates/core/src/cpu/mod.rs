@@ -14,6 +14,7 @@ mod simd;
 mod sparse;
 mod stream;
 mod strips;
+mod tasks;
 mod transpose;
 mod vector;
 

@@ -201,4 +201,6 @@ macro_rules! derive_field_traits {
 use derive_field_traits;
 
 #[cfg(test)]
+mod extension_tests;
+#[cfg(test)]
 mod tests;

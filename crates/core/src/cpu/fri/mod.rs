@@ -1,87 +1,142 @@
 //! The steps of a FRI opening on the CPU.
+//!
+//! Each step is taken apart into coefficients here, so that its kernels are compiled once for each base
+//! field.
 
-use rayon::prelude::*;
+mod barycentric;
+mod deep;
+mod fold;
+mod invert;
+mod planes;
+mod points;
+#[cfg(test)]
+mod tests;
 
-use super::{Cpu, CpuStream};
-use crate::__private::fri::{
-    BarycentricSums, DeepQuotient, Fold, FriBackend, FriJob, FriStep, InvertDifferences,
-};
-use crate::__private::{ExtensionField, cell_strides};
-use crate::{NttField, Result};
+use smallvec::SmallVec;
+
+use super::concrete::with_concrete_field;
+use super::lanes::{Packable, Packed, Strided};
+use super::{Cpu, CpuStream, Simd};
+use crate::__private::fri::{DeepTerm, FriBackend, FriJob, FriStep};
+use crate::__private::{ExtensionField, StarkField};
+use crate::{Result, Slice, SliceMut};
+use barycentric::Evaluation;
+use deep::Quotient;
+use fold::Folding;
+use invert::Inversion;
+use planes::Modulus;
+
+/// The cells of a matrix that are worth a task.
+const TASK_CELLS: usize = 1 << 15;
+
+/// The vectors of cells that are summed at once.
+const STEP: usize = 16;
 
 impl<E: ExtensionField> FriBackend<E> for Cpu {
     fn run_fri(&self, _stream: &CpuStream, job: FriJob<'_, E>) -> Result<()> {
         match job.into_parts(&self.state().lineage)? {
             _ if self.state().is_dry => Ok(()),
-            FriStep::InvertDifferences(step) => invert_differences(step),
-            FriStep::BarycentricSums(step) => barycentric_sums(step),
-            FriStep::DeepQuotient(step) => deep_quotient(step),
-            FriStep::Fold(step) => fold(step),
+            FriStep::InvertDifferences(step) => {
+                self.run_in_base_field(BaseStep::Invert(Inversion::new(step.point)), step.output)
+            }
+            FriStep::BarycentricSums(step) => {
+                let [first, second] = &step.weights;
+                let evaluation = Evaluation {
+                    degree: E::DEGREE,
+                    matrix: Strided::new(step.matrix)?,
+                    rows: step.rows,
+                    columns: step.matrix.columns(),
+                    inverses: [coefficients(first.inverses)?, coefficients(second.inverses)?],
+                    offsets: [first.offset.coefficients(), second.offset.coefficients()],
+                };
+                self.run_in_base_field(BaseStep::Evaluate(evaluation), step.output)
+            }
+            FriStep::DeepQuotient(step) => {
+                let terms: SmallVec<[_; 2]> = step.terms.iter().map(term).collect::<Result<_>>()?;
+                let quotient = Quotient {
+                    modulus: Modulus::of::<E>(),
+                    matrix: Strided::new(step.matrix)?,
+                    columns: step.matrix.columns(),
+                    alpha_powers: coefficients(step.alpha_powers)?,
+                    terms: &terms,
+                };
+                self.run_in_base_field(BaseStep::Deep(quotient), step.output)
+            }
+            FriStep::Fold(step) => {
+                let addend = match &step.addend {
+                    Some((codeword, by)) => Some([coefficients(*codeword)?, by.coefficients()]),
+                    None => None,
+                };
+                let folding = Folding {
+                    modulus: Modulus::of::<E>(),
+                    input: coefficients(step.input)?,
+                    beta: step.beta.coefficients(),
+                    addend,
+                };
+                self.run_in_base_field(BaseStep::Fold(folding), step.output)
+            }
         }
     }
 }
 
-/// Element `index`, in bit-reversed order, of any subgroup that has so many.
-fn subgroup_element<F: NttField>(index: usize) -> F {
-    F::TOP_ROOT.power((index as u64).reverse_bits() >> (64 - F::ADICITY))
+fn coefficients<E: ExtensionField>(elements: Slice<'_, E>) -> Result<&[E::Base]> {
+    elements.into_coefficients().into_host()
 }
 
-fn invert_differences<E: ExtensionField>(step: InvertDifferences<'_, E>) -> Result<()> {
-    step.output.into_host()?.par_iter_mut().enumerate().for_each(|(row, inverse)| {
-        let x = E::Base::COSET_SHIFT * subgroup_element(row);
-        *inverse = (step.point - x.into()).reciprocal().unwrap_or_default();
-    });
-    Ok(())
+fn term<'a, E: ExtensionField>(term: &'a DeepTerm<'_, E>) -> Result<deep::Term<'a, E::Base>> {
+    Ok(deep::Term {
+        inverses: coefficients(term.inverses)?,
+        scale: term.scale.coefficients(),
+        value: term.value.coefficients(),
+    })
 }
 
-fn barycentric_sums<E: ExtensionField>(step: BarycentricSums<'_, E>) -> Result<()> {
-    let BarycentricSums { matrix, rows, weights, output } = step;
-    let (row_stride, column_stride) = cell_strides(matrix);
-    let cells = matrix.into_slice().into_host()?;
-    for (sums, point) in output.into_host()?.chunks_mut(matrix.columns()).zip(weights) {
-        let inverses = point.inverses.into_host()?;
-        sums.par_iter_mut().enumerate().for_each(|(column, sum)| {
-            *sum = (0..rows).fold(E::zero(), |sum, row| {
-                let cell = cells[row * row_stride + column * column_stride];
-                sum + (inverses[row] - point.offset).scale(cell)
-            });
-        });
+enum BaseStep<'a, F> {
+    Invert(Inversion<F>),
+    Evaluate(Evaluation<'a, F>),
+    Deep(Quotient<'a, F>),
+    Fold(Folding<'a, F>),
+}
+
+struct BaseCall<'a, F> {
+    simd: Simd,
+    step: BaseStep<'a, F>,
+    output: &'a mut [F],
+}
+
+impl Cpu {
+    fn run_in_base_field<F: StarkField, E: ExtensionField<Base = F>>(
+        &self,
+        step: BaseStep<'_, F>,
+        output: SliceMut<'_, E>,
+    ) -> Result<()> {
+        let output = output.into_coefficients().into_host()?;
+        let call = BaseCall { simd: self.simd, step, output };
+        with_concrete_field!(run, call: BaseCall<F> => (), [BabyBear, KoalaBear, Goldilocks]);
+        Ok(())
     }
-    Ok(())
 }
 
-fn deep_quotient<E: ExtensionField>(step: DeepQuotient<'_, E>) -> Result<()> {
-    let DeepQuotient { matrix, alpha_powers, terms, output } = step;
-    let (row_stride, column_stride) = cell_strides(matrix);
-    let cells = matrix.into_slice().into_host()?;
-    let alpha_powers = alpha_powers.into_host()?;
-    let output = output.into_host()?;
-    for term in terms {
-        let inverses = term.inverses.into_host()?;
-        output.par_iter_mut().enumerate().for_each(|(row, quotient)| {
-            let combined = (0..matrix.columns()).fold(E::zero(), |sum, column| {
-                sum + alpha_powers[column].scale(cells[row * row_stride + column * column_stride])
-            });
-            *quotient += (term.value - term.scale * combined) * inverses[row];
-        });
+fn run<F: Packable>(BaseCall { simd, step, output }: BaseCall<'_, F>) {
+    match step {
+        BaseStep::Invert(inversion) => invert::run(simd, &inversion, output),
+        BaseStep::Evaluate(evaluation) => barycentric::run(simd, &evaluation, output),
+        BaseStep::Deep(quotient) => deep::run(simd, &quotient, output),
+        BaseStep::Fold(folding) => fold::run(simd, &folding, output),
     }
-    Ok(())
 }
 
-fn fold<E: ExtensionField>(step: Fold<'_, E>) -> Result<()> {
-    let input = step.input.into_host()?;
-    let addend = match step.addend {
-        Some((codeword, factor)) => Some((codeword.into_host()?, factor)),
-        None => None,
-    };
-    let half = E::Base::from(2).reciprocal().unwrap_or_default();
-    step.output.into_host()?.par_iter_mut().enumerate().for_each(|(row, folded)| {
-        let [low, high] = [input[2 * row], input[2 * row + 1]];
-        let inverse = subgroup_element::<E::Base>(2 * row).reciprocal().unwrap_or_default();
-        *folded = (low + high + (low - high).scale(inverse) * step.beta).scale(half);
-        if let Some((codeword, factor)) = addend {
-            *folded += codeword[row] * factor;
-        }
-    });
-    Ok(())
+/// The sum of the first `len` of `vectors`, each times its scalar.
+#[inline(always)]
+fn dot_with_scalars<L: Packed>(
+    lanes: L,
+    vectors: &[L::Vector; STEP],
+    scalars: &[L::Field; STEP],
+    len: usize,
+) -> L::Vector {
+    lanes.dot(
+        len.min(STEP),
+        #[inline(always)]
+        |i| [vectors[i], lanes.splat(scalars[i])],
+    )
 }

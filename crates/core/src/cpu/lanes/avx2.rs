@@ -1,9 +1,8 @@
 //! The 256-bit registers of AVX2.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::registers::{Registers, features, intrinsics};
+use super::registers::{Registers, features, intrinsics, multiplier};
 use crate::{Element, Simd};
 
 /// Proof of [`Simd::Avx2`].
@@ -18,20 +17,8 @@ impl Avx2 {
 
 features!(Avx2, "avx2,bmi2,adx");
 
-/// `_mm256_mul_epu32`, which the optimiser would otherwise be free to turn into a 64-bit product.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn mul_halves(a: __m256i, b: __m256i) -> __m256i {
-    let product;
-    // SAFETY: the instruction is part of AVX2 and touches only these registers.
-    unsafe {
-        asm!(
-            "vpmuludq {}, {}, {}", lateout(ymm_reg) product, in(ymm_reg) a, in(ymm_reg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    product
-}
+multiplier!(mul_halves, "vpmuludq", "avx2", __m256i, ymm_reg);
+multiplier!(mul_signed_halves, "vpmuldq", "avx2", __m256i, ymm_reg);
 
 /// All ones in the 64-bit lanes where a < b. AVX2 compares only signed numbers.
 #[inline]
@@ -93,10 +80,14 @@ unsafe impl Registers for Avx2 {
         fn sub32(a: __m256i, b: __m256i) { _mm256_sub_epi32(a, b) }
         fn min32(a: __m256i, b: __m256i) { _mm256_min_epu32(a, b) }
         fn mul32(a: __m256i, b: __m256i) { _mm256_mullo_epi32(a, b) }
+        fn shift_right32(a: __m256i, bits: u32) { _mm256_srl_epi32(a, _mm_cvtsi32_si128(bits as i32)) }
+
+        fn without(a: __m256i, b: __m256i) { _mm256_andnot_si256(b, a) }
 
         fn splat64(word: u64) { _mm256_set1_epi64x(word as i64) }
         fn add64(a: __m256i, b: __m256i) { _mm256_add_epi64(a, b) }
         fn sub64(a: __m256i, b: __m256i) { _mm256_sub_epi64(a, b) }
+        fn shift_right64(a: __m256i, bits: u32) { _mm256_srl_epi64(a, _mm_cvtsi32_si128(bits as i32)) }
         fn add64_folding(a: __m256i, b: __m256i, modulus: __m256i) {
             let sum = _mm256_add_epi64(a, b);
             _mm256_sub_epi64(sum, _mm256_and_si256(below(sum, a), modulus))
@@ -106,6 +97,7 @@ unsafe impl Registers for Avx2 {
         }
 
         fn mul_halves(a: __m256i, b: __m256i) { mul_halves(a, b) }
+        fn mul_signed_halves(a: __m256i, b: __m256i) { mul_signed_halves(a, b) }
         fn low_halves(a: __m256i) { _mm256_blend_epi32::<0xaa>(a, _mm256_setzero_si256()) }
         fn high_halves(a: __m256i) { _mm256_srli_epi64::<32>(a) }
         fn raise_halves(a: __m256i) { _mm256_slli_epi64::<32>(a) }

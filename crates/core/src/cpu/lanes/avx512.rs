@@ -1,9 +1,8 @@
 //! The 512-bit registers of AVX-512.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::registers::{Registers, features, intrinsics};
+use super::registers::{Registers, features, intrinsics, multiplier};
 use crate::{Element, Simd};
 
 /// Proof of [`Simd::Avx512`].
@@ -19,20 +18,8 @@ impl Avx512 {
 
 features!(Avx512, "avx512f,avx512dq,avx512bw,avx512vl,bmi2,adx");
 
-/// `_mm512_mul_epu32`, which the optimiser would otherwise be free to turn into a 64-bit product.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn mul_halves(a: __m512i, b: __m512i) -> __m512i {
-    let product;
-    // SAFETY: the instruction is part of AVX-512 F and touches only these registers.
-    unsafe {
-        asm!(
-            "vpmuludq {}, {}, {}", lateout(zmm_reg) product, in(zmm_reg) a, in(zmm_reg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    product
-}
+multiplier!(mul_halves, "vpmuludq", "avx512f", __m512i, zmm_reg);
+multiplier!(mul_signed_halves, "vpmuldq", "avx512f", __m512i, zmm_reg);
 
 // SAFETY: `__m512i` is 64 bytes of plain bits.
 unsafe impl Registers for Avx512 {
@@ -81,10 +68,14 @@ unsafe impl Registers for Avx512 {
         fn sub32(a: __m512i, b: __m512i) { _mm512_sub_epi32(a, b) }
         fn min32(a: __m512i, b: __m512i) { _mm512_min_epu32(a, b) }
         fn mul32(a: __m512i, b: __m512i) { _mm512_mullo_epi32(a, b) }
+        fn shift_right32(a: __m512i, bits: u32) { _mm512_srl_epi32(a, _mm_cvtsi32_si128(bits as i32)) }
+
+        fn without(a: __m512i, b: __m512i) { _mm512_andnot_si512(b, a) }
 
         fn splat64(word: u64) { _mm512_set1_epi64(word as i64) }
         fn add64(a: __m512i, b: __m512i) { _mm512_add_epi64(a, b) }
         fn sub64(a: __m512i, b: __m512i) { _mm512_sub_epi64(a, b) }
+        fn shift_right64(a: __m512i, bits: u32) { _mm512_srl_epi64(a, _mm_cvtsi32_si128(bits as i32)) }
         fn add64_folding(a: __m512i, b: __m512i, modulus: __m512i) {
             let sum = _mm512_add_epi64(a, b);
             _mm512_mask_sub_epi64(sum, _mm512_cmplt_epu64_mask(sum, a), sum, modulus)
@@ -95,6 +86,7 @@ unsafe impl Registers for Avx512 {
         }
 
         fn mul_halves(a: __m512i, b: __m512i) { mul_halves(a, b) }
+        fn mul_signed_halves(a: __m512i, b: __m512i) { mul_signed_halves(a, b) }
         fn low_halves(a: __m512i) { _mm512_and_si512(a, _mm512_set1_epi64(0xffff_ffff)) }
         fn high_halves(a: __m512i) { _mm512_srli_epi64::<32>(a) }
         fn raise_halves(a: __m512i) { _mm512_slli_epi64::<32>(a) }

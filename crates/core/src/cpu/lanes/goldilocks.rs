@@ -12,25 +12,25 @@ pub(super) struct GoldilocksLanes<R>(pub(super) R);
 
 impl<R: Registers> GoldilocksLanes<R> {
     #[inline(always)]
-    fn modulus(self) -> R::Register {
+    pub(super) fn modulus(self) -> R::Register {
         self.0.splat64(Goldilocks::MODULUS)
     }
 
     /// a − b for b ≤ p. It is tight if `a` is.
     #[inline(always)]
-    fn sub(self, a: R::Register, b: R::Register) -> R::Register {
+    pub(super) fn sub(self, a: R::Register, b: R::Register) -> R::Register {
         self.0.sub64_folding(a, b, self.modulus())
     }
 
     /// The tight sum of tight vectors.
     #[inline(always)]
-    fn add(self, a: R::Register, b: R::Register) -> R::Register {
+    pub(super) fn add(self, a: R::Register, b: R::Register) -> R::Register {
         self.sub(a, self.0.sub64(self.modulus(), b))
     }
 
     /// The low halves times φ − 1, which is tight.
     #[inline(always)]
-    fn fold(self, a: R::Register) -> R::Register {
+    pub(super) fn fold(self, a: R::Register) -> R::Register {
         self.0.mul_halves(a, self.0.splat64(u32::MAX.into()))
     }
 

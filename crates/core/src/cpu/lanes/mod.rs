@@ -13,11 +13,13 @@ mod goldilocks;
 mod ifma;
 #[cfg(target_arch = "x86_64")]
 mod monty31;
+mod packed;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod registers;
 mod wide;
 
+pub(super) use packed::{Kernel, Packable, Packed, Strided, s_box, write_rows};
 use portable::{Array, Baseline};
 
 use super::Simd;
@@ -172,3 +174,21 @@ macro_rules! wide_fields {
     )*};
 }
 wide_fields!(Bn254Fr, Bls12_381Fr);
+
+/// Repeats `$body` with the constant `$index` at each value below the constant `$len`, which is at most
+/// 24. Unlike a loop, this is sure to leave arrays in registers.
+macro_rules! unrolled {
+    ($index:ident < $len:expr => $body:block) => {
+        const { assert!($len <= 24) };
+        unrolled!($index, $len, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
+    };
+    ($index:ident, $len:expr, $body:block, $($value:literal)+) => {$(
+        // The values that are out of bounds are never reached.
+        #[allow(unconditional_panic, clippy::out_of_bounds_indexing)]
+        if const { $value < $len } {
+            const $index: usize = $value;
+            $body
+        }
+    )+};
+}
+pub(super) use unrolled;

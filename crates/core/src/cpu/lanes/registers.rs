@@ -27,10 +27,15 @@ pub(in crate::cpu) unsafe trait Registers: Features {
     fn sub32(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn min32(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn mul32(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn shift_right32(self, a: Self::Register, bits: u32) -> Self::Register;
+
+    /// The bits of `a` that are clear in `b`.
+    fn without(self, a: Self::Register, b: Self::Register) -> Self::Register;
 
     fn splat64(self, word: u64) -> Self::Register;
     fn add64(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn sub64(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    fn shift_right64(self, a: Self::Register, bits: u32) -> Self::Register;
     /// a + b, less `modulus` where that carries.
     fn add64_folding(
         self,
@@ -48,6 +53,8 @@ pub(in crate::cpu) unsafe trait Registers: Features {
 
     /// The 64-bit products of the low halves of the 64-bit lanes.
     fn mul_halves(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    /// The same, for halves with a sign.
+    fn mul_signed_halves(self, a: Self::Register, b: Self::Register) -> Self::Register;
     /// The low half of each 64-bit lane.
     fn low_halves(self, a: Self::Register) -> Self::Register;
     /// Each 64-bit lane shifted down by 32 bits.
@@ -103,6 +110,28 @@ macro_rules! intrinsics {
     )*};
 }
 pub(super) use intrinsics;
+
+/// Defines a product of the low halves of 64-bit lanes. The optimiser would be free to turn the
+/// intrinsic into a slower 64-bit product.
+macro_rules! multiplier {
+    ($name:ident, $instruction:literal, $feature:literal, $register:ty, $class:ident) => {
+        #[inline]
+        #[target_feature(enable = $feature)]
+        fn $name(a: $register, b: $register) -> $register {
+            let product;
+            // SAFETY: the instruction is part of the feature, and touches only these registers.
+            unsafe {
+                std::arch::asm!(
+                    concat!($instruction, " {}, {}, {}"),
+                    lateout($class) product, in($class) a, in($class) b,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            product
+        }
+    };
+}
+pub(super) use multiplier;
 
 /// Implements [`Features`] for a type whose values prove that the processor has `$features`.
 macro_rules! features {

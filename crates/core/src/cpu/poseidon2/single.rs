@@ -5,6 +5,7 @@
 use std::arch::x86_64::*;
 
 use crate::__private::StarkField;
+use crate::cpu::lanes::s_box;
 use crate::{Poseidon2, Poseidon2Field};
 
 #[inline]
@@ -36,13 +37,6 @@ fn mul<F: Poseidon2Field>(a: __m256i, b: __m256i) -> __m256i {
     let odd = reduced(_mm256_srli_epi64::<32>(a), _mm256_srli_epi64::<32>(b));
     let both = _mm256_blend_epi32::<0b1010_1010>(_mm256_srli_epi64::<32>(reduced(a, b)), odd);
     _mm256_min_epu32(both, _mm256_add_epi32(both, p))
-}
-
-#[inline(always)]
-fn s_box<F: Poseidon2Field, T: Copy>(x: T, mul: impl Fn(T, T) -> T) -> T {
-    let square = mul(x, x);
-    let cube = mul(square, x);
-    if F::S_BOX_DEGREE == 7 { mul(cube, mul(square, square)) } else { cube }
 }
 
 /// In each lane, the sum of its group of four.
