@@ -15,6 +15,7 @@ mod simd;
 mod sparse;
 mod stream;
 mod strips;
+mod tasks;
 mod transpose;
 mod vector;
 
