@@ -7,6 +7,7 @@
 
 pub mod air;
 pub mod bit_reverse;
+pub mod bytes;
 pub mod fri;
 pub mod merkle;
 pub mod msm;

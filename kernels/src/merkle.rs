@@ -84,14 +84,22 @@ pub struct Absorb {
 pub struct Compress {
     /// The permutation.
     pub rounds: Rounds,
+    /// What is made.
+    pub levels: Levels,
+}
+
+/// Consecutive levels of a tree.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Levels {
     /// The tree's digests.
     pub nodes: u64,
     /// The first node of the lowest level to make.
     pub first: u64,
     /// The nodes of that level.
     pub count: u64,
-    /// The levels to make. A block must have a thread left for the last.
-    pub levels: u32,
+    /// The number of levels. A block must have a thread left for the last.
+    pub len: u32,
     /// Bit i is set if rows enter at the i-th of them.
     pub injected: u32,
 }
@@ -137,7 +145,8 @@ mirror! {
     struct Rounds { entry, folded, partial, full_count, partial_count }
     struct Cells { address, row_bytes, column_bytes }
     struct Absorb { rounds, input, states, digests, rows, columns, filled, resumes }
-    struct Compress { rounds, nodes, first, count, levels, injected }
+    struct Compress { rounds, levels }
+    struct Levels { nodes, first, count, len, injected }
     struct Grind { rounds, state, found, first, mask, count, slot, sample, unused }
     struct Gather { runs, count }
 }

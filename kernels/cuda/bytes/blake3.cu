@@ -29,8 +29,9 @@ struct Blake3 {
         const auto put = [&](int i, u32 word) { block(state)[i] = word; };
         RowReader row(cell, job);
         u32 filled = job.absorbed % BLOCK_WORDS;
+        u64 index = job.absorbed / BLOCK_WORDS;
 #pragma unroll 1
-        for (u64 index = job.absorbed / BLOCK_WORDS; !row.is_empty(); ++index, filled = 0) {
+        do {
             const u32 end = row.read<BLOCK_WORDS>(filled, put);
             if (end < BLOCK_WORDS) {
                 if (!ends) break;
@@ -43,7 +44,9 @@ struct Blake3 {
             if (is_last && chunk == 0) flags |= ROOT;
             compress_block(state, chunk, 4 * end, flags, job.options);
             if (flags & CHUNK_END) join_subtrees(state, chunk, is_last, job);
-        }
+            filled = 0;
+            ++index;
+        } while (!row.is_empty());
     }
 
     static INLINE Digest digest(const State& state) { return first_words(state); }

@@ -24,11 +24,7 @@ struct Absorb {
 
 struct Compress {
     Options options;
-    u64 nodes;
-    u64 first;
-    u64 count;
-    u32 levels;
-    u32 injected;
+    merkle::Levels levels;
 };
 
 struct Grind {

@@ -36,13 +36,17 @@ struct Absorb {
     u32 resumes;
 };
 
-struct Compress {
-    Rounds rounds;
+struct Levels {
     u64 nodes;
     u64 first;
     u64 count;
-    u32 levels;
+    u32 len;
     u32 injected;
+};
+
+struct Compress {
+    Rounds rounds;
+    Levels levels;
 };
 
 struct Grind {

@@ -55,21 +55,22 @@ INLINE void absorb(const Job& job) {
 template <class H, class Job>
 INLINE void compress(const Job& job) {
     using Node = typename H::Digest;
-    u64 count = job.count;
+    const Levels& levels = job.levels;
+    u64 count = levels.count;
 #pragma unroll 1
-    for (u32 level = 0; level < job.levels; ++level, count = (count + 1) / 2) {
+    for (u32 level = 0; level < levels.len; ++level, count = (count + 1) / 2) {
         if (level > 0) __syncthreads();
         const u32 share = THREADS >> level;
         const u64 index = u64{blockIdx.x} * share + threadIdx.x;
         if (threadIdx.x >= share || index >= count) continue;
-        const u64 offset = ((job.first >> level) + index) * DIGEST_BYTES;
-        Node node = load_data<Node>(job.nodes + 2 * offset);
+        const u64 offset = ((levels.first >> level) + index) * DIGEST_BYTES;
+        Node node = load_data<Node>(levels.nodes + 2 * offset);
         u64 right = 2 * offset + DIGEST_BYTES;
 #pragma unroll 1
-        for (u32 step = 0; step <= (job.injected >> level & 1); ++step, right = offset) {
-            node = H::compress(node, load_data<Node>(job.nodes + right), job);
+        for (u32 step = 0; step <= (levels.injected >> level & 1); ++step, right = offset) {
+            node = H::compress(node, load_data<Node>(levels.nodes + right), job);
         }
-        store_data(job.nodes + offset, node);
+        store_data(levels.nodes + offset, node);
     }
 }
 

@@ -14,13 +14,14 @@ use std::process::Command;
 pub(crate) use layout::{Layout, Mirrored, Parts, layout_of_field, parts};
 
 use crate::declare::mirror;
-use crate::{ALL, Fatbin, air, bit_reverse, fri, merkle, msm, ntt, scan, sort, sp1, sparse};
-use crate::{transpose, vector};
+use crate::{ALL, Fatbin, air, bit_reverse, bytes, fri, merkle, msm, ntt, scan, sort, sp1};
+use crate::{sparse, transpose, vector};
 
 const FAMILIES: &[Family] = &[
     air::FAMILY,
     air::flag::FAMILY,
     bit_reverse::FAMILY,
+    bytes::FAMILY,
     fri::FAMILY,
     merkle::FAMILY,
     msm::FAMILY,

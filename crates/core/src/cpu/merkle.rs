@@ -25,6 +25,8 @@ pub(super) struct Band<'a, F> {
     pub columns: usize,
     /// The number of columns that came before these. If there are none, no state is read.
     pub absorbed: usize,
+    /// The elements of a row's state, or 0 if the rows have none.
+    pub state_len: usize,
     pub output: BandOutput<'a, F>,
 }
 
@@ -57,18 +59,20 @@ pub(super) fn run<H: MerkleHash, T: Hasher<H::Field>>(
 }
 
 fn absorb<H: MerkleHash>(hasher: &dyn Hasher<H::Field>, step: Absorb<'_, H>) -> Result<()> {
-    let Absorb { hash, input, absorbed, states, digests } = step;
+    let Absorb { input, absorbed, states, digests, .. } = step;
+    let state_len = states.len() / input.rows();
     let columns = input.columns();
     let task_rows =
-        (TASK_NODES / columns.div_ceil(H::DIGEST_LEN)).max(1).next_multiple_of(MAX_WIDTH);
+        (TASK_NODES / columns.div_ceil(H::DIGEST_LEN).max(1)).max(1).next_multiple_of(MAX_WIDTH);
     let cells = Strided::new(input)?;
     let feed = |task: usize, output: BandOutput<'_, H::Field>| {
         let first = task * task_rows;
         let rows = task_rows.min(input.rows() - first);
-        hasher.absorb(Band { input: cells.at(first, 0), rows, columns, absorbed, output });
+        let input = cells.at(first, 0);
+        hasher.absorb(Band { input, rows, columns, absorbed, state_len, output });
     };
     let states = states.into_host()?;
-    let task_states = task_rows * hash.state_len();
+    let task_states = task_rows * state_len;
     match digests {
         None => for_each_chunk(states, task_states, &|task, states| {
             feed(task, BandOutput::States(states));

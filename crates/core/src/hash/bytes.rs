@@ -18,6 +18,11 @@ pub enum ByteHashKind {
 }
 
 impl ByteHashKind {
+    /// The size of an unfinished hash: Keccak's state, or a chaining value and a block.
+    pub(crate) fn state_bytes(self) -> usize {
+        if self.standard() == Self::Keccak256 { 200 } else { 32 + 64 }
+    }
+
     /// The standard hash of the same family, which a challenger uses.
     pub(crate) fn standard(self) -> Self {
         match self {

@@ -90,11 +90,17 @@ impl Poseidon2Field for KoalaBear {
     monty31_words!();
 }
 
+#[rustfmt::skip]
 impl Poseidon2Field for Goldilocks {
-    const POSEIDON2_WIDTHS: &'static [usize] = &[8];
+    const POSEIDON2_WIDTHS: &'static [usize] = &[8, 12];
     const S_BOX_DEGREE: u64 = 7;
-    const INTERNAL_DIAGONALS: &'static [&'static [(i64, u64)]] =
-        &[&[(-2, 1), (1, 1), (2, 1), (1, 2), (3, 1), (-1, 2), (-3, 1), (-4, 1)]];
+    const INTERNAL_DIAGONALS: &'static [&'static [(i64, u64)]] = &[
+        &[(-2, 1), (1, 1), (2, 1), (1, 2), (3, 1), (-1, 2), (-3, 1), (-4, 1)],
+        &[
+            (-2, 1), (1, 1), (2, 1), (1, 2), (3, 1), (4, 1), (-1, 2), (-3, 1), (-4, 1),
+            (1, 4), (-1, 4), (1, 8),
+        ],
+    ];
     const IS_MONTY31: bool = false;
 
     #[inline]

@@ -63,7 +63,7 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
         }
         let len = (2 * H::DIGEST_LEN).saturating_mul(1 << depth);
         // SAFETY: only the levels up to the cap are read, and `finish` gives the tree away once they
-        // are written. Missing nodes and the digests of empty rows are the zeros from here.
+        // are written. Missing nodes, and empty rows that are not hashed, keep the zeros from here.
         let mut nodes = unsafe { Buffer::uninit(backend.allocator(), len, "merkle tree") }?;
         if !leaves.is_power_of_two() || sponges.iter().flatten().any(|level| level.columns == 0) {
             stream.clear(&mut nodes)?;
@@ -82,12 +82,14 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     /// columns remain. After any other error, such as a lack of memory or a buffer of another backend,
     /// the tree cannot be finished.
     pub fn absorb(&mut self, matrix: Matrix<'_, H::Field>) -> Result<()> {
-        let (rows, columns) = (matrix.rows(), matrix.columns());
+        let level = level_of(self.tree.leaves, matrix.rows())?;
+        if matrix.columns() == 0 { Ok(()) } else { self.hash_rows(level, matrix) }
+    }
+
+    fn hash_rows(&mut self, level: u32, matrix: Matrix<'_, H::Field>) -> Result<()> {
+        let rows = matrix.rows();
+        let columns = matrix.columns();
         let _span = tracing::debug_span!("hash_rows", rows, columns).entered();
-        let level = level_of(self.tree.leaves, rows)?;
-        if columns == 0 {
-            return Ok(());
-        }
         let has_room = |all: &&mut Sponges<H>| columns <= all.columns - all.absorbed;
         let sponges = self.sponges[level as usize].as_mut().filter(has_room).ok_or_else(|| {
             Error::invalid(format!(
@@ -98,7 +100,11 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
             return Err(unfinished());
         }
         let is_last = sponges.absorbed + columns == sponges.columns;
-        let len = if is_last { 0 } else { rows.saturating_mul(self.hash.state_len()) };
+        let row_len = match self.hash.stack_len(sponges.columns) {
+            0 if is_last => 0,
+            stack_len => self.hash.state_len() + stack_len,
+        };
+        let len = rows.saturating_mul(row_len);
         let mut states = match sponges.states.take() {
             Some(states) => states,
             // SAFETY: the first step writes the states, and reads none.
@@ -125,7 +131,14 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     ///
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if announced columns are missing, or the device
     /// failed.
-    pub fn finish(self) -> Result<MerkleTree<H>> {
+    pub fn finish(mut self) -> Result<MerkleTree<H>> {
+        for level in 0..=self.tree.depth {
+            let is_empty = self.sponges[level as usize].as_ref().is_some_and(|at| at.columns == 0);
+            if is_empty && self.hash.hashes_empty_rows() {
+                let rows = self.tree.leaves.div_ceil(1 << level);
+                self.hash_rows(level, Matrix::row_major(&[][..], rows, 0)?)?;
+            }
+        }
         let Self { backend, stream, hash, mut tree, sponges } = self;
         let MerkleTree { leaves, depth, cap_height, .. } = tree;
         let _span = tracing::debug_span!("hash_nodes", leaves).entered();

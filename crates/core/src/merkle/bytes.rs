@@ -76,12 +76,7 @@ impl<F: Poseidon2Field> MerkleHash for ByteHash<F> {
     const DIGEST_LEN: usize = DIGEST_BYTES / size_of::<F>();
 
     fn state_len(&self) -> usize {
-        let bytes = match self.kind {
-            ByteHashKind::KeccakSponge | ByteHashKind::Keccak256 => 200,
-            // A chaining value and an unfinished block.
-            ByteHashKind::Blake3 | ByteHashKind::Sha256 | ByteHashKind::Sha256RawNodes => 32 + 64,
-        };
-        bytes / size_of::<F>()
+        self.kind.state_bytes() / size_of::<F>()
     }
 
     /// BLAKE3 keeps a subtree's digest for each bit of the last chunk's index.
@@ -89,5 +84,9 @@ impl<F: Poseidon2Field> MerkleHash for ByteHash<F> {
         let last_chunk = columns.saturating_sub(1) / (CHUNK_BYTES / size_of::<F>());
         let levels = (usize::BITS - last_chunk.leading_zeros()) as usize;
         if self.kind == ByteHashKind::Blake3 { levels * Self::DIGEST_LEN } else { 0 }
+    }
+
+    fn hashes_empty_rows(&self) -> bool {
+        true
     }
 }

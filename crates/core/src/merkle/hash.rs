@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use super::MerkleJob;
 use crate::__private::StarkField;
-use crate::{Error, NttField, Poseidon2, Poseidon2Field, Result};
+use crate::{ByteHash, Error, NttField, Poseidon2, Poseidon2Field, Result};
 
 /// The size of every hash's digest.
 pub(super) const DIGEST_BYTES: usize = 32;
@@ -29,12 +29,19 @@ pub trait MerkleHash: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
     fn stack_len(&self, _columns: usize) -> usize {
         0
     }
+
+    /// Whether a backend hashes rows without columns. Otherwise their digests are zeros.
+    #[doc(hidden)]
+    fn hashes_empty_rows(&self) -> bool {
+        false
+    }
 }
 
 /// Plonky3's usual tree of [`Poseidon2`] permutations. A digest has 32 bytes.
 ///
-/// A row goes through `PaddingFreeSponge`, whose capacity is one digest: the rate is 8 at width 16,
-/// 16 at width 24, and 4 in Goldilocks. Two nodes go through `TruncatedPermutation`.
+/// A row goes through `PaddingFreeSponge`, whose capacity is one digest: the rate is 8 at width 16
+/// and 16 at width 24, and in Goldilocks 4 at width 8 and 8 at width 12.
+/// Two nodes go through `TruncatedPermutation`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Poseidon2Hash<F> {
     rows: Poseidon2<F>,
@@ -90,6 +97,8 @@ impl<F: Poseidon2Field> MerkleHash for Poseidon2Hash<F> {
 pub enum AnyHash<F> {
     /// Poseidon2.
     Poseidon2(Poseidon2Hash<F>),
+    /// Keccak, BLAKE3 or SHA-256.
+    Bytes(ByteHash<F>),
 }
 
 impl<F: StarkField> AnyHash<F> {
@@ -104,6 +113,7 @@ impl<F: StarkField> AnyHash<F> {
                 }
                 state[..Self::DIGEST_LEN].to_vec()
             }
+            Self::Bytes(hash) => hash.hash_row(row),
         }
     }
 
@@ -115,6 +125,7 @@ impl<F: StarkField> AnyHash<F> {
                 hash.nodes.permute(&mut state);
                 state[..Self::DIGEST_LEN].to_vec()
             }
+            Self::Bytes(hash) => hash.hash_nodes(left, right),
         }
     }
 }
@@ -124,11 +135,18 @@ impl<F: StarkField> AnyHash<F> {
 pub enum AnyHashJob<'a, F: StarkField> {
     /// For Poseidon2.
     Poseidon2(MerkleJob<'a, Poseidon2Hash<F>>),
+    /// For a hash of bytes.
+    Bytes(MerkleJob<'a, ByteHash<F>>),
 }
 
 impl<'a, F: StarkField> From<MerkleJob<'a, AnyHash<F>>> for AnyHashJob<'a, F> {
     fn from(job: MerkleJob<'a, AnyHash<F>>) -> Self {
-        Self::Poseidon2(job.with_hash(|AnyHash::Poseidon2(hash)| hash))
+        match job.hash() {
+            Some(AnyHash::Poseidon2(hash)) => Self::Poseidon2(job.with_hash(Some(hash))),
+            Some(AnyHash::Bytes(hash)) => Self::Bytes(job.with_hash(Some(hash))),
+            // Opening copies words, whatever hash made them.
+            None => Self::Bytes(job.with_hash(None)),
+        }
     }
 }
 
@@ -142,6 +160,21 @@ impl<F: StarkField> MerkleHash for AnyHash<F> {
     fn state_len(&self) -> usize {
         match self {
             Self::Poseidon2(hash) => hash.state_len(),
+            Self::Bytes(hash) => hash.state_len(),
+        }
+    }
+
+    fn stack_len(&self, columns: usize) -> usize {
+        match self {
+            Self::Poseidon2(hash) => hash.stack_len(columns),
+            Self::Bytes(hash) => hash.stack_len(columns),
+        }
+    }
+
+    fn hashes_empty_rows(&self) -> bool {
+        match self {
+            Self::Poseidon2(hash) => hash.hashes_empty_rows(),
+            Self::Bytes(hash) => hash.hashes_empty_rows(),
         }
     }
 }

@@ -33,11 +33,15 @@ pub enum MerkleStep<'a, H: MerkleHash> {
 pub struct Absorb<'a, H: MerkleHash> {
     /// The hash.
     pub hash: &'a H,
-    /// At least one row and column.
+    /// At least one row. It has no columns only if the hash is a [`ByteHash`](crate::ByteHash) and the
+    /// whole rows have none.
     pub input: Matrix<'a, H::Field>,
     /// The number of columns that came before these.
     pub absorbed: usize,
     /// Room for a state for each row, in any layout. It is empty if these are all the columns.
+    ///
+    /// BLAKE3's rows of more than 1024 bytes always have this room, and also that of one digest for each
+    /// bit of their last chunk's index.
     pub states: SliceMut<'a, H::Field>,
     /// If these are the last columns, room for each row's digest.
     pub digests: Option<SliceMut<'a, H::Field>>,
@@ -111,18 +115,28 @@ impl<'a, H: MerkleHash> MerkleJob<'a, H> {
         Ok(self.0)
     }
 
-    /// The same step for `hash`, which must be what the job's own hash stands for.
-    pub(super) fn with_hash<G>(self, hash: impl FnOnce(&'a H) -> &'a G) -> MerkleJob<'a, G>
+    /// The hash, if the step uses one.
+    pub(super) fn hash(&self) -> Option<&'a H> {
+        match &self.0 {
+            MerkleStep::Absorb(step) => Some(step.hash),
+            MerkleStep::Compress(step) => Some(step.hash),
+            MerkleStep::Gather(_) => None,
+        }
+    }
+
+    /// The same step for `hash`, which must be what the job's own hash stands for. It may be missing only
+    /// if the step uses none.
+    pub(super) fn with_hash<G>(self, hash: Option<&'a G>) -> MerkleJob<'a, G>
     where
         G: MerkleHash<Field = H::Field>,
     {
+        let hash = || hash.expect("the step uses a hash");
         MerkleJob(match self.0 {
-            MerkleStep::Absorb(Absorb { hash: own, input, absorbed, states, digests }) => {
-                MerkleStep::Absorb(Absorb { hash: hash(own), input, absorbed, states, digests })
+            MerkleStep::Absorb(Absorb { input, absorbed, states, digests, .. }) => {
+                MerkleStep::Absorb(Absorb { hash: hash(), input, absorbed, states, digests })
             }
-            MerkleStep::Compress(Compress { hash: own, nodes, leaves, depth, top, injected }) => {
-                let hash = hash(own);
-                MerkleStep::Compress(Compress { hash, nodes, leaves, depth, top, injected })
+            MerkleStep::Compress(Compress { nodes, leaves, depth, top, injected, .. }) => {
+                MerkleStep::Compress(Compress { hash: hash(), nodes, leaves, depth, top, injected })
             }
             MerkleStep::Gather(step) => MerkleStep::Gather(step),
         })

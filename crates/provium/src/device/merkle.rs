@@ -3,7 +3,7 @@
 use super::{Device, DeviceStream};
 use crate::__private::{AnyHash, AnyHashJob, StarkField};
 use crate::hal::{MerkleJob, Poseidon2Job};
-use crate::{MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result};
+use crate::{ByteHash, MerkleBackend, Poseidon2Backend, Poseidon2Field, Poseidon2Hash, Result};
 
 impl<F: Poseidon2Field> Poseidon2Backend<F> for Device {
     fn run_poseidon2(&self, stream: &DeviceStream, job: Poseidon2Job<'_, F>) -> Result<()> {
@@ -21,11 +21,18 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Device {
     }
 }
 
+impl<F: Poseidon2Field> MerkleBackend<ByteHash<F>> for Device {
+    fn run_merkle(&self, stream: &DeviceStream, job: MerkleJob<'_, ByteHash<F>>) -> Result<()> {
+        forward!("merkle tree", self, stream, backend => backend.run_merkle(stream, job))
+    }
+}
+
 #[doc(hidden)]
 impl<F: StarkField> MerkleBackend<AnyHash<F>> for Device {
     fn run_merkle(&self, stream: &DeviceStream, job: MerkleJob<'_, AnyHash<F>>) -> Result<()> {
         match job.into() {
             AnyHashJob::Poseidon2(job) => self.run_merkle(stream, job),
+            AnyHashJob::Bytes(job) => self.run_merkle(stream, job),
         }
     }
 }

@@ -114,6 +114,20 @@ pub(super) fn finish_streams() {
     }
 }
 
+/// Runs plain Rust with the instructions of `simd`, for the compiler to vectorise. As for
+/// [`Features::enter`], `work` and all that it calls must be inlined.
+#[inline(always)]
+pub(super) fn vectorized(simd: Simd, work: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(features) = avx512::Avx512::new(simd) {
+        return features.enter(work);
+    } else if let Some(features) = avx2::Avx2::new(simd) {
+        return features.enter(work);
+    }
+    let _ = simd;
+    work();
+}
+
 /// An algorithm that can run on any lanes of `F`.
 pub(super) trait Work<F> {
     type Output;

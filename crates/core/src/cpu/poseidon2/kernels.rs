@@ -29,7 +29,7 @@ pub(super) struct Sponge<'a, 'b, F>(pub &'a Rounds<F>, pub Band<'b, F>);
 impl<F: Poseidon2Field> Kernel<F> for Sponge<'_, '_, F> {
     #[inline(always)]
     fn run<L: Packed<Field = F>>(self, lanes: L) {
-        let Self(rounds, Band { input, rows, columns, absorbed, mut output }) = self;
+        let Self(rounds, Band { input, rows, columns, absorbed, mut output, .. }) = self;
         let width = rounds.width;
         let digest_len = Poseidon2Hash::<F>::DIGEST_LEN;
         let rate = width - digest_len;

@@ -7,12 +7,10 @@ mod single;
 #[cfg(test)]
 mod tests;
 
-use rayon::prelude::*;
-
 use super::concrete::with_concrete_field;
 use super::lanes::Packable;
 use super::merkle::{self, Band, Hasher, Nodes};
-use super::tasks::for_each_chunk;
+use super::tasks::{find_first, for_each_chunk};
 use super::{Cpu, CpuStream, Simd};
 use crate::hal::{Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step};
 use crate::{
@@ -85,18 +83,12 @@ fn permute<F: Packable>(simd: Simd, rounds: &Rounds<F>, states: MatrixMut<'_, F>
 
 fn grind<F: Packable>(simd: Simd, rounds: &Rounds<F>, step: Grind<'_, F>) {
     let Grind { work, first, count, found } = step;
-    let search = |task: u32| {
-        let start = first + u64::from(task) * TASK as u64;
-        let candidates = start..first + u64::from(count.min((task + 1) * TASK as u32));
+    *found = find_first(count, &|indices| {
+        let candidates = first + u64::from(indices.start)..first + u64::from(indices.end);
         let mut witness = None;
         F::run_kernel(simd, Search { rounds, work, candidates, found: &mut witness });
         witness.map(|witness| (witness - first) as u32)
-    };
-    // An easy proof is found before other threads would wake.
-    let tasks = count.div_ceil(TASK as u32);
-    let alone = tasks.min(4);
-    let others = || (alone..tasks).into_par_iter().by_exponential_blocks().find_map_first(search);
-    *found = (0..alone).find_map(search).or_else(others);
+    });
 }
 
 impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cpu {

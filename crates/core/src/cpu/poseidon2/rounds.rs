@@ -27,7 +27,11 @@ impl<F: Poseidon2Field> Rounds<F> {
     #[inline(always)]
     pub fn permute<L: Packed<Field = F>>(&self, lanes: L, state: &mut [L::Vector; MAX_STATE]) {
         if const { !F::IS_MONTY31 } {
-            self.permute_width::<L, 8>(lanes, state);
+            if self.width == 8 {
+                self.permute_width::<L, 8>(lanes, state);
+            } else {
+                self.permute_width::<L, 12>(lanes, state);
+            }
         } else if self.width == 16 {
             self.permute_width::<L, 16>(lanes, state);
         } else {

@@ -1,12 +1,94 @@
-//! The hashes of bytes on the GPU.
+//! Trees and proofs of work of Keccak, BLAKE3 and SHA-256. `kernels/cuda/bytes` describes the method.
 
 use provium_core::__private::{ByteGrindBackend, ByteGrindJob, StarkField};
-use provium_core::{Error, ErrorKind, Result};
+use provium_core::hal::{Absorb, MerkleJob, MerkleStep};
+use provium_core::{
+    ByteHash, ByteHashKind, Error, ErrorKind, MerkleBackend, Poseidon2Field, Result,
+};
+use provium_kernels::bytes::{self as kernel, Options};
+use provium_kernels::merkle::{Cells, THREADS};
 
+use super::gather::gather;
+use super::tree::{compress, grind, strides};
+use crate::kernels::Grid;
+use crate::ops::call::{Call, Use};
 use crate::{Cuda, CudaStream};
 
-impl<F: StarkField> ByteGrindBackend<F> for Cuda {
-    fn run_byte_grind(&self, _: &CudaStream, job: ByteGrindJob<'_, F>) -> Result<Option<u32>> {
-        Err(Error::new(ErrorKind::Unsupported, format!("grind: no kernel for {:?}", job.kind)))
+impl<F: Poseidon2Field> MerkleBackend<ByteHash<F>> for Cuda {
+    fn run_merkle(&self, stream: &CudaStream, job: MerkleJob<'_, ByteHash<F>>) -> Result<()> {
+        let call = Call::new("merkle tree", self, stream)?;
+        match job.into_parts(call.owners())? {
+            MerkleStep::Absorb(step) => absorb(call, step),
+            MerkleStep::Compress(step) => {
+                let (name, options) = kernels_of(step.hash.kind())?;
+                let argument = |levels| kernel::Compress { options, levels };
+                // SAFETY: the kernel makes the levels that it is given.
+                unsafe { compress(call, step, kernel::COMPRESS.of(name), argument) }
+            }
+            MerkleStep::Gather(step) => gather(call, step),
+        }
     }
+}
+
+impl<F: StarkField> ByteGrindBackend<F> for Cuda {
+    fn run_byte_grind(&self, stream: &CudaStream, job: ByteGrindJob<'_, F>) -> Result<Option<u32>> {
+        let call = Call::new("grind", self, stream)?;
+        let (name, options) = kernels_of(job.kind)?;
+        let argument = |found| kernel::Grind {
+            options,
+            seed: std::array::from_fn(|i| u32::from_le_bytes(job.seed.as_chunks().0[i])),
+            found,
+            first: job.first,
+            mask: (1 << job.bits) - 1,
+            count: job.count,
+            modulus: if F::IS_MONTY31 { F::order() as u32 } else { 0 },
+        };
+        // SAFETY: the kernel touches only the word at `found`.
+        unsafe { grind(call, job.count, kernel::GRIND.of(name), argument) }
+    }
+}
+
+/// The hash's name in those of kernels, and their options.
+fn kernels_of(kind: ByteHashKind) -> Result<(&'static str, Options)> {
+    let name = match kind {
+        ByteHashKind::KeccakSponge | ByteHashKind::Keccak256 => "keccak",
+        ByteHashKind::Blake3 => "blake3",
+        ByteHashKind::Sha256 | ByteHashKind::Sha256RawNodes => "sha256",
+        _ => {
+            let message = format!("CUDA has no kernels for {kind:?}; use the CPU");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+    };
+    let is_raw = matches!(kind, ByteHashKind::KeccakSponge | ByteHashKind::Sha256RawNodes);
+    Ok((name, Options { is_raw: is_raw.into(), one: 1 }))
+}
+
+fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, ByteHash<F>>) -> Result<()> {
+    let Absorb { hash, input, absorbed, states, digests, .. } = step;
+    let (name, options) = kernels_of(hash.kind())?;
+    let rows = input.rows();
+    let words = |cells: usize| (cells * (size_of::<F>() / 4)) as u64;
+    let uses = [
+        Use::read(input.into_slice()),
+        Use::update(states),
+        digests.map_or(Use::Nothing, Use::write),
+    ];
+    call.submit(uses, |launcher, [source, states, digests]| {
+        let argument = kernel::Absorb {
+            options,
+            input: Cells { address: source, ..strides(input) },
+            states: Cells { address: states, row_bytes: 4, column_bytes: 4 * rows as u64 },
+            digests,
+            rows: rows as u64,
+            words: words(input.columns()),
+            absorbed: words(absorbed),
+            is_goldilocks: (!F::IS_MONTY31).into(),
+            resumes: (absorbed > 0).into(),
+        };
+        let grid = Grid::covering(rows, THREADS);
+        // SAFETY: the step has states whenever the kernel resumes or saves them or the rows need a
+        // stack, and a digest for each row whenever it has any. They are in core's buffers, whose blocks
+        // are aligned for digests.
+        unsafe { launcher.launch(kernel::ABSORB.of(name), grid, &argument) }
+    })
 }
