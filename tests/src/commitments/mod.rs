@@ -1,6 +1,7 @@
 //! Merkle trees and the commitment scheme, against Plonky3's own.
 
 mod bad_input;
+mod bytes;
 #[cfg(feature = "cuda")]
 mod failures;
 mod hashes;
@@ -9,7 +10,7 @@ mod setups;
 mod uploads;
 
 use anyhow::Result;
-use provium::{BabyBear, Device, Goldilocks, KoalaBear};
+use provium::{BabyBear, Device, Goldilocks, KoalaBear, Poseidon2Field};
 use provium_testkit::{Check, Suite};
 
 use crate::harness::{Rig, Target, Trial};
@@ -22,6 +23,8 @@ pub fn quick_trials() -> Vec<Trial> {
     };
     vec![
         trial("permutations", hashes::permutations),
+        trial("bytes/trees", bytes::trees),
+        trial("bytes/witnesses", bytes::witnesses),
         trial(Narrow::NAME, scheme::one_opening::<Narrow>),
         trial(Wide::NAME, scheme::one_opening::<Wide>),
         trial(Word::NAME, scheme::one_opening::<Word>),
@@ -29,11 +32,7 @@ pub fn quick_trials() -> Vec<Trial> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let checks = [
-        Suite::merkle_checks::<BabyBear>(),
-        Suite::merkle_checks::<KoalaBear>(),
-        Suite::merkle_checks::<Goldilocks>(),
-    ];
+    let checks = [checks::<BabyBear>(), checks::<KoalaBear>(), checks::<Goldilocks>()];
     let of_check = |check: Check<Device>| {
         // With full tiles, the lower levels of a small tree get a launch each.
         const TREES: &[Target] =
@@ -42,6 +41,9 @@ pub fn trials() -> Vec<Trial> {
         Trial::of_check(check, targets)
     };
     let mut trials: Vec<_> = checks.into_iter().flatten().map(of_check).collect();
+    // The CPU's hashes of bytes are the same code in every field.
+    let on_each_level = |check| Trial::of_check(check, Target::SIMD_LEVELS);
+    trials.extend(Suite::byte_hash_checks::<KoalaBear>().into_iter().map(on_each_level));
     trials.extend(
         [of_setup::<Narrow>(), of_setup::<Wide>(), of_setup::<Word>()].into_iter().flatten(),
     );
@@ -50,6 +52,8 @@ pub fn trials() -> Vec<Trial> {
     };
     trials.extend([
         trial("permutations", &[Target::Cpu], hashes::permutations),
+        trial("bytes/trees", &[Target::Cpu], bytes::trees),
+        trial("bytes/witnesses", &[Target::Cpu], bytes::witnesses),
         trial("verification", &[Target::Cpu], scheme::verification),
         trial("traits", Target::BACKENDS, scheme::traits),
         trial("threads", Target::BACKENDS, scheme::threads),
@@ -65,6 +69,15 @@ pub fn trials() -> Vec<Trial> {
         trial("traffic", &[Target::Emulated], failures::traffic),
     ]);
     trials
+}
+
+fn checks<F: Poseidon2Field>() -> Vec<Check<Device>> {
+    let groups = [
+        Suite::merkle_checks::<F>(),
+        Suite::byte_hash_checks::<F>(),
+        Suite::byte_grind_checks::<F>(),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 fn of_setup<S: Setup>() -> [Trial; 3] {

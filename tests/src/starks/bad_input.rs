@@ -10,13 +10,14 @@ use p3_lookup::Lookup;
 use provium::prelude::*;
 use provium::{ErrorKind, Matrix};
 use provium_plonky3::{BatchProver, Plonky3Field, Prover, prove, prove_with_preprocessed};
+use provium_stock::airs::{AnyAir, Member, Single, parts};
+use provium_stock::bytes;
+use provium_stock::configurations::Settings;
+use provium_stock::random::{Plan, RandomAir};
 
-use super::airs::{AnyAir, Member, Single};
 use super::ensure_error;
 use super::equality::{compare, compare_batch};
 use super::provers::koalabear::{self, F};
-use super::provers::{Settings, bytes, parts};
-use super::random::{Plan, RandomAir};
 use crate::harness::{Rig, Target, Trial, private};
 
 pub fn trials() -> Vec<Trial> {
@@ -39,7 +40,8 @@ fn air(claim: &mut Single<F>) -> &mut RandomAir<F> {
 }
 
 fn one_air(rig: &Rig) -> Result<()> {
-    let (device, good) = (rig.device()?, Single::<F>::random(Plan::small(3), rig.seed()));
+    let device = rig.device()?;
+    let good = Single::<F>::random(Plan::small(3), rig.seed());
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let data = koalabear::preprocess(&config, &good)?;
     let faults: [(Change<Single<F>>, _); 15] = [
@@ -104,7 +106,8 @@ fn read(lookup: &mut Lookup<F>, entry: BaseEntry, index: usize) {
 }
 
 fn batch(rig: &Rig) -> Result<()> {
-    let (device, good) = (rig.device()?, Member::<F>::small_batch(4, rig.seed()));
+    let device = rig.device()?;
+    let good = Member::<F>::small_batch(4, rig.seed());
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let fresh = || koalabear::prover_data(&config, &good);
     let prove = |batch: &[_], data: &_| koalabear::prove_batch(&config, batch, data);
@@ -146,8 +149,10 @@ fn batch(rig: &Rig) -> Result<()> {
 }
 
 fn another_device(rig: &Rig) -> Result<()> {
-    let (claim, other) = (Single::<F>::random(Plan::small(3), 1), private());
-    let (device, other) = (rig.device()?, rig.open(&other)?);
+    let claim = Single::<F>::random(Plan::small(3), 1);
+    let other = private();
+    let device = rig.device()?;
+    let other = rig.open(&other)?;
     let config = koalabear::config(&device, Settings::PLAIN)?;
     let foreign = koalabear::preprocess(&koalabear::config(&other, Settings::PLAIN)?, &claim)?;
     let prover = Prover::new(&config, &claim.air, 3, foreign)?;

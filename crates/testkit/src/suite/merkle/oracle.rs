@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use provium_core::{MatrixLayout, MerkleHash, Poseidon2Field, Poseidon2Hash};
+use provium_core::{MatrixLayout, Poseidon2Field};
+
+use super::definitions::Definition;
 
 /// A row-major matrix.
 pub(super) struct Rows<F> {
@@ -37,17 +39,11 @@ pub(super) struct Tree<'a, F> {
 }
 
 impl<'a, F: Poseidon2Field> Tree<'a, F> {
-    pub fn new(
-        hash: &Poseidon2Hash<F>,
+    pub fn new<H: Definition<Field = F>>(
+        hash: &H,
         matrices: &'a [(usize, Rows<F>)],
         cap_height: usize,
     ) -> Self {
-        let len = Poseidon2Hash::<F>::DIGEST_LEN;
-        let join = |left: &[F], right: &[F]| {
-            let mut state = [left, right].concat();
-            hash.nodes().permute(&mut state);
-            state[..len].to_vec()
-        };
         let leaves = matrices.iter().map(|&(rows, _)| rows).max().unwrap_or(1);
         let mut levels: Vec<Vec<Vec<F>>> = Vec::new();
         for level in 0..=leaves.next_power_of_two().ilog2() {
@@ -56,17 +52,12 @@ impl<'a, F: Poseidon2Field> Tree<'a, F> {
             let node = |index: usize| {
                 let row: Vec<F> =
                     entering.iter().flat_map(|(_, one)| one.row(index)).copied().collect();
-                let mut state = vec![F::zero(); hash.state_len()];
-                for block in row.chunks(hash.rate()) {
-                    state[..block.len()].copy_from_slice(block);
-                    hash.rows().permute(&mut state);
-                }
-                let Some(below) = levels.last() else { return state[..len].to_vec() };
-                let children = join(&below[2 * index], &below[2 * index + 1]);
-                if entering.is_empty() { children } else { join(&children, &state[..len]) }
+                let Some(below) = levels.last() else { return hash.row(&row) };
+                let children = hash.node(&below[2 * index], &below[2 * index + 1]);
+                if entering.is_empty() { children } else { hash.node(&children, &hash.row(&row)) }
             };
             let mut nodes: Vec<_> = (0..count).map(node).collect();
-            nodes.resize(count.next_power_of_two(), vec![F::zero(); len]);
+            nodes.resize(count.next_power_of_two(), vec![F::zero(); H::DIGEST_LEN]);
             levels.push(nodes);
         }
         Self { matrices, cap_height, levels }
