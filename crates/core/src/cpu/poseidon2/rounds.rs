@@ -113,7 +113,6 @@ fn partial_rounds<L: Packed, const W: usize>(
     state: &mut [L::Vector; W],
     constants: &[L::Field],
 ) {
-    const { assert!(matches!(diagonal::<L::Field>(W, 0), (-2, 1))) };
     let mut others = state[0];
     let mut first = lanes.zero();
     for &constant in constants {
@@ -145,6 +144,7 @@ const fn diagonal<F: Poseidon2Field>(width: usize, index: usize) -> (i64, u64) {
     while let [diagonal, rest @ ..] = diagonals {
         if diagonal.len() == width && index < width {
             let (numerator, denominator) = diagonal[index];
+            assert!(matches!(diagonal[0], (-2, 1)));
             assert!(matches!(numerator.abs(), 1..=4) && denominator.is_power_of_two());
             return diagonal[index];
         }
