@@ -90,7 +90,7 @@ fn compress(simd: Simd, state: &mut [Words], counter: u64, len: usize, flags: u3
                 v[8 + i] = [INITIAL_VALUE[i]; LANES];
                 v[12 + i] = [parameters[i]; LANES];
             }
-            let mut words = block.each_ref();
+            let mut words = *block;
             for _ in 0..7 {
                 // The body has no loop, so the compiler vectorises this one.
                 #[allow(clippy::needless_range_loop)]

@@ -1,9 +1,7 @@
-//! Keccak-256, and Plonky3's padding-free sponge of Keccak-f\[1600\]. A 64-bit word of the permutation is
-//! two words of a state, the low one first.
+//! Keccak-256, and Plonky3's padding-free sponge of Keccak-f\[1600\]. A state has the low halves of the
+//! permutation's 64-bit words and then their high halves, so that joining them is one flat loop.
 
-use std::array;
-
-use super::message::{BlockHash, LANES, Words};
+use super::message::{BlockHash, DIGEST_WORDS, LANES, Words};
 use crate::Simd;
 use crate::cpu::lanes::{unrolled, vectorized};
 
@@ -31,10 +29,8 @@ const IOTA: [u64; 24] = {
     constants
 };
 
-/// The states whose 64-bit words fill the widest register.
-const GROUP: usize = 8;
-
-type Group = [[u64; GROUP]; 25];
+/// The permutation's words, of each lane.
+type Group = [[u64; LANES]; 25];
 
 pub(super) struct Keccak {
     pub simd: Simd,
@@ -53,8 +49,10 @@ impl BlockHash for Keccak {
 
     fn write(&self, state: &mut [Words], first: usize, words: &[Words]) {
         let kept = if self.is_raw { 0 } else { u32::MAX };
-        let old = state[first..].as_flattened_mut();
-        old.iter_mut().zip(words.as_flattened()).for_each(|(old, new)| *old = *old & kept ^ new);
+        for (index, new) in (first..).zip(words) {
+            let old = &mut state[place(index)];
+            *old = std::array::from_fn(|lane| old[lane] & kept ^ new[lane]);
+        }
     }
 
     fn next_block(&self, state: &mut [Words], _index: usize) {
@@ -62,43 +60,51 @@ impl BlockHash for Keccak {
     }
 
     fn last_block(&self, state: &mut [Words], _index: usize, len: usize) {
-        if self.is_raw {
-            if len == 0 {
-                return;
-            }
-            state[len..len.next_multiple_of(2)].fill([0; LANES]);
-        } else {
+        if !self.is_raw {
             if len == RATE {
                 permute(self.simd, state);
             }
             self.write(state, len % RATE, &[[1; LANES]]);
             self.write(state, RATE - 1, &[[1 << 31; LANES]]);
+        } else if len == 0 {
+            return;
+        } else if len % 2 == 1 {
+            self.write(state, len, &[[0; LANES]]);
         }
         permute(self.simd, state);
+        let digest: [Words; DIGEST_WORDS] = std::array::from_fn(|index| state[place(index)]);
+        state[..DIGEST_WORDS].copy_from_slice(&digest);
     }
 }
 
+/// Where a state keeps a block's word.
+fn place(index: usize) -> usize {
+    index % 2 * 25 + index / 2
+}
+
 fn permute(simd: Simd, state: &mut [Words]) {
-    let (pairs, _) = state.as_chunks_mut::<2>();
+    let (low, high) = state.as_flattened_mut().split_at_mut(25 * LANES);
     vectorized(
         simd,
         #[inline(always)]
         || {
-            for first in (0..LANES).step_by(GROUP) {
-                let mut group: Group = [[0; GROUP]; 25];
-                for (words, [low, high]) in group.iter_mut().zip(&*pairs) {
-                    let join = |i| u64::from(high[first + i]) << 32 | u64::from(low[first + i]);
-                    *words = array::from_fn(join);
-                }
+            let mut group: Group = [[0; LANES]; 25];
+            for (word, (&low, &high)) in
+                group.as_flattened_mut().iter_mut().zip(low.iter().zip(&*high))
+            {
+                *word = u64::from(high) << 32 | u64::from(low);
+            }
+            // Eight states fill AVX-512's registers, and stay there from round to round.
+            for part in 0..LANES / 8 {
                 for constant in IOTA {
-                    for lane in 0..GROUP {
-                        round(&mut group, lane, constant);
+                    for lane in 0..8 {
+                        round(&mut group, 8 * part + lane, constant);
                     }
                 }
-                for (words, [low, high]) in group.iter().zip(&mut *pairs) {
-                    low[first..][..GROUP].copy_from_slice(&words.map(|word| word as u32));
-                    high[first..][..GROUP].copy_from_slice(&words.map(|word| (word >> 32) as u32));
-                }
+            }
+            for (&word, (low, high)) in group.as_flattened().iter().zip(low.iter_mut().zip(high)) {
+                *low = word as u32;
+                *high = (word >> 32) as u32;
             }
         },
     );
