@@ -101,6 +101,22 @@ fn view<F: Plonky3Field>(matrix: &RowMajorMatrix<F>) -> provium::Result<Matrix<'
     Matrix::row_major(F::as_native(&matrix.values), matrix.height(), matrix.width())
 }
 
+/// Messages of every length up to a few blocks, and some of several of BLAKE3's chunks.
+pub fn digests(_: &Rig) -> Result<()> {
+    let random = &mut SplitMix64(6);
+    for len in (0..300).chain([1023, 1024, 1025, 2049, 7170]) {
+        let bytes: Vec<_> = (0..len).map(|_| random.draw() as u8).collect();
+        for (kind, wanted) in [
+            (ByteHashKind::KeccakSponge, Keccak256Hash.hash_slice(&bytes)),
+            (ByteHashKind::Blake3, Blake3.hash_slice(&bytes)),
+            (ByteHashKind::Sha256RawNodes, Sha256.hash_slice(&bytes)),
+        ] {
+            ensure!(kind.digest(&bytes) == wanted, "{kind:?} of {len} bytes differs");
+        }
+    }
+    Ok(())
+}
+
 pub fn witnesses(rig: &Rig) -> Result<()> {
     const PREFIX: &[u8] = b"a transcript";
     let device = &rig.device()?;

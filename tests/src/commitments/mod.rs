@@ -54,6 +54,7 @@ pub fn trials() -> Vec<Trial> {
         trial("permutations", &[Target::Cpu], hashes::permutations),
         trial("bytes/trees", &[Target::Cpu], bytes::trees),
         trial("bytes/witnesses", &[Target::Cpu], bytes::witnesses),
+        trial("bytes/digests", &[Target::Host], bytes::digests),
         trial("verification", &[Target::Cpu], scheme::verification),
         trial("traits", Target::BACKENDS, scheme::traits),
         trial("threads", Target::BACKENDS, scheme::threads),

@@ -23,6 +23,14 @@ impl ByteHashKind {
         if self.standard() == Self::Keccak256 { 200 } else { 32 + 64 }
     }
 
+    /// What a message of `len` bytes needs beside that. BLAKE3 keeps a subtree's digest for each bit of
+    /// the index of its last chunk, which has 1024 bytes.
+    pub(crate) fn stack_bytes(self, len: usize) -> usize {
+        let last_chunk = len.saturating_sub(1) / 1024;
+        let levels = (usize::BITS - last_chunk.leading_zeros()) as usize;
+        if self == Self::Blake3 { 32 * levels } else { 0 }
+    }
+
     /// The standard hash of the same family, which a challenger uses.
     pub(crate) fn standard(self) -> Self {
         match self {

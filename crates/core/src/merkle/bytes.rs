@@ -5,9 +5,6 @@ use std::marker::PhantomData;
 use super::hash::{DIGEST_BYTES, sealed};
 use crate::{ByteHashKind, MerkleHash, Poseidon2Field};
 
-/// The bytes of one of BLAKE3's chunks.
-const CHUNK_BYTES: usize = 1024;
-
 /// Plonky3's trees of Keccak, BLAKE3 or SHA-256, over BabyBear, KoalaBear or Goldilocks.
 ///
 /// A row is hashed as `SerializingHasher` writes it: little-endian words, which hold the Montgomery form
@@ -79,11 +76,8 @@ impl<F: Poseidon2Field> MerkleHash for ByteHash<F> {
         self.kind.state_bytes() / size_of::<F>()
     }
 
-    /// BLAKE3 keeps a subtree's digest for each bit of the last chunk's index.
     fn stack_len(&self, columns: usize) -> usize {
-        let last_chunk = columns.saturating_sub(1) / (CHUNK_BYTES / size_of::<F>());
-        let levels = (usize::BITS - last_chunk.leading_zeros()) as usize;
-        if self.kind == ByteHashKind::Blake3 { levels * Self::DIGEST_LEN } else { 0 }
+        self.kind.stack_bytes(columns.saturating_mul(size_of::<F>())) / size_of::<F>()
     }
 
     fn hashes_empty_rows(&self) -> bool {

@@ -32,11 +32,11 @@ impl BlockHash for Blake3 {
     }
 
     fn next_block(&self, state: &mut [Words], index: usize) {
-        self.take_block(state, index, BLOCK_WORDS, Part::Inner);
+        self.take_block(state, index, 4 * BLOCK_WORDS, Part::Inner);
     }
 
     fn last_block(&self, state: &mut [Words], index: usize, len: usize) {
-        state[DIGEST_WORDS..][len..BLOCK_WORDS].fill([0; LANES]);
+        state[DIGEST_WORDS..][len.div_ceil(4)..BLOCK_WORDS].fill([0; LANES]);
         self.take_block(state, index, len, Part::Last);
     }
 }
@@ -62,7 +62,7 @@ impl Blake3 {
             state.copy_within(..DIGEST_WORDS, 2 * DIGEST_WORDS);
             self.start(state);
             let flags = PARENT | flag(ROOT, is_last && level + 1 == levels);
-            compress(self.0, state, 0, BLOCK_WORDS, flags);
+            compress(self.0, state, 0, 4 * BLOCK_WORDS, flags);
         }
         if !is_last {
             state.copy_within(..DIGEST_WORDS, entry(levels));
@@ -75,11 +75,11 @@ fn flag(bit: u32, is_set: bool) -> u32 {
     if is_set { bit } else { 0 }
 }
 
-/// The compression function, which takes the state's block of `len` words into its chaining value.
+/// The compression function, which takes the state's block of `len` bytes into its chaining value.
 fn compress(simd: Simd, state: &mut [Words], counter: u64, len: usize, flags: u32) {
     let (chain, rest) = state.split_first_chunk_mut::<DIGEST_WORDS>().expect("a state has a chain");
     let block = rest.first_chunk::<BLOCK_WORDS>().expect("a state has a block");
-    let parameters = [counter as u32, (counter >> 32) as u32, 4 * len as u32, flags];
+    let parameters = [counter as u32, (counter >> 32) as u32, len as u32, flags];
     vectorized(
         simd,
         #[inline(always)]

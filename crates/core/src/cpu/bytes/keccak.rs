@@ -61,15 +61,15 @@ impl BlockHash for Keccak {
 
     fn last_block(&self, state: &mut [Words], _index: usize, len: usize) {
         if !self.is_raw {
-            if len == RATE {
+            if len == 4 * RATE {
                 permute(self.simd, state);
             }
-            self.write(state, len % RATE, &[[1; LANES]]);
+            self.write(state, len / 4 % RATE, &[[1 << (len % 4 * 8); LANES]]);
             self.write(state, RATE - 1, &[[1 << 31; LANES]]);
         } else if len == 0 {
             return;
-        } else if len % 2 == 1 {
-            self.write(state, len, &[[0; LANES]]);
+        } else if len.div_ceil(4) % 2 == 1 {
+            self.write(state, len.div_ceil(4), &[[0; LANES]]);
         }
         permute(self.simd, state);
         let digest: [Words; DIGEST_WORDS] = std::array::from_fn(|index| state[place(index)]);

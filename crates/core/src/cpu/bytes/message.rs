@@ -40,13 +40,13 @@ pub(super) trait BlockHash: Sync {
     /// Takes in the full block with this index, which is not the last.
     fn next_block(&self, state: &mut [Words], index: usize);
 
-    /// Takes in the last block, and leaves the digest at the state's start. The block has `len` words,
-    /// which is 0 only in an empty message.
+    /// Takes in the last block, and leaves the digest at the state's start. The block has `len` bytes,
+    /// which is 0 only in an empty message. Zeros fill its last word.
     fn last_block(&self, state: &mut [Words], index: usize, len: usize);
 
     /// The same for the only block of a node.
     fn node_block(&self, state: &mut [Words]) {
-        self.last_block(state, 0, 2 * DIGEST_WORDS);
+        self.last_block(state, 0, 64);
     }
 }
 
@@ -57,8 +57,8 @@ pub(super) enum Part {
     Last,
 }
 
-/// Hashes the words of each message that are in `range`, which is empty only if they are.
-/// `read(offset, words)` fetches some of them, counted from the range's start.
+/// Hashes the bytes of each message that are in `range`, which starts at a word, and is empty only if
+/// they are. `read(offset, words)` fetches words, counted from the range's start.
 pub(super) fn absorb(
     hash: &dyn BlockHash,
     state: &mut [Words],
@@ -69,18 +69,18 @@ pub(super) fn absorb(
     if range.start == 0 {
         hash.start(state);
     }
-    let block_words = hash.block_words();
+    let block_bytes = 4 * hash.block_words();
     let mut buffer = [[0; LANES]; MAX_BLOCK_WORDS];
-    for index in range.start / block_words..range.end.div_ceil(block_words).max(1) {
-        let block_start = index * block_words;
+    for index in range.start / block_bytes..range.end.div_ceil(block_bytes).max(1) {
+        let block_start = index * block_bytes;
         let start = range.start.max(block_start);
-        let end = range.end.min(block_start + block_words);
-        let words = &mut buffer[..end - start];
-        read(start - range.start, words);
-        hash.write(state, start - block_start, words);
+        let end = range.end.min(block_start + block_bytes);
+        let words = &mut buffer[..(end - start).div_ceil(4)];
+        read((start - range.start) / 4, words);
+        hash.write(state, (start - block_start) / 4, words);
         if end == range.end && part == Part::Last {
             hash.last_block(state, index, end - block_start);
-        } else if end - block_start == block_words {
+        } else if end - block_start == block_bytes {
             hash.next_block(state, index);
         }
     }

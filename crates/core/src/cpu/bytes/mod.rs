@@ -38,6 +38,23 @@ fn run_tree_step<F: Poseidon2Field>(TreeCall { simd, step }: TreeCall<'_, F>) ->
     merkle::run(step, |hash| WordHasher::new(simd, hash.kind()))
 }
 
+impl ByteHashKind {
+    /// The standard hash of `bytes` in this kind's family, found on the calling thread.
+    #[doc(hidden)]
+    pub fn digest(self, bytes: &[u8]) -> [u8; 32] {
+        let kind = self.standard();
+        let hasher = WordHasher::new(Simd::detect(), kind);
+        let state = &mut vec![[0; LANES]; hasher.state_words + kind.stack_bytes(bytes.len()) / 4];
+        let read = |offset: usize, words: &mut [Words]| {
+            for (words, bytes) in words.iter_mut().zip(bytes[4 * offset..].chunks(4)) {
+                words[0] = bytes.iter().rfold(0, |high, &byte| high << 8 | u32::from(byte));
+            }
+        };
+        absorb(&*hasher.hash, state, 0..bytes.len(), Part::Last, &read);
+        std::array::from_fn(|i| state[i / 4][0].to_le_bytes()[i % 4])
+    }
+}
+
 impl<F: Poseidon2Field> ByteHash<F> {
     /// The digest of one row, found on the calling thread.
     pub(crate) fn hash_row(&self, row: &[F]) -> Vec<F> {
@@ -70,8 +87,7 @@ impl<F: StarkField> ByteGrindBackend<F> for Cpu {
         }
         let hasher = WordHasher::new(self.simd, job.kind);
         let word_of = |index: u32| F::from(job.first + u64::from(index)).canonical_word();
-        let work =
-            Work { seed: job.seed, bits: job.bits, len: size_of::<F>() / 4, word_of: &word_of };
+        let work = Work { seed: job.seed, bits: job.bits, len: size_of::<F>(), word_of: &word_of };
         Ok(find_first(job.count, &|indices| hasher.search(&work, indices)))
     }
 }
@@ -80,7 +96,7 @@ impl<F: StarkField> ByteGrindBackend<F> for Cpu {
 struct Work<'a> {
     seed: &'a [u8; 32],
     bits: u32,
-    /// The 32-bit words of a candidate.
+    /// The bytes of a candidate.
     len: usize,
     /// The stored word of the candidate with an index.
     word_of: &'a (dyn Fn(u32) -> u64 + Sync),
@@ -119,7 +135,7 @@ impl WordHasher {
                     candidates.iter_mut().zip(halves).for_each(|(words, half)| words[lane] = half);
                 }
             };
-            absorb(&*self.hash, state, 0..DIGEST_WORDS + work.len, Part::Last, &read);
+            absorb(&*self.hash, state, 0..work.seed.len() + work.len, Part::Last, &read);
             let last_bytes =
                 |lane: usize| u64::from(state[7][lane]) << 32 | u64::from(state[6][lane]);
             let passes = |lane| last_bytes(lane).swap_bytes().trailing_zeros() >= work.bits;
@@ -155,7 +171,7 @@ impl<F: Poseidon2Field> Hasher<F> for WordHasher {
     fn absorb(&self, band: Band<'_, F>) {
         let Band { input, rows, columns, absorbed, state_len, mut output } = band;
         let cell_words = size_of::<F>() / 4;
-        let range = absorbed * cell_words..(absorbed + columns) * cell_words;
+        let range = absorbed * size_of::<F>()..(absorbed + columns) * size_of::<F>();
         let state = &mut vec![[0; LANES]; self.state_words.max(state_len * cell_words)];
         for first in (0..rows).step_by(LANES) {
             let end = rows.min(first + LANES);

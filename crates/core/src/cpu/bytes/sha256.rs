@@ -28,21 +28,26 @@ impl BlockHash for Sha256 {
     }
 
     fn last_block(&self, state: &mut [Words], index: usize, len: usize) {
-        let bits = 32 * (index * BLOCK_WORDS + len) as u64;
-        let length = [(bits >> 32) as u32, bits as u32].map(u32::swap_bytes);
-        let zeros = (len + 3).next_multiple_of(BLOCK_WORDS) - (len + 3);
-        let padding = [0x80].into_iter().chain(std::iter::repeat_n(0, zeros)).chain(length);
-        for (position, word) in (len..).zip(padding) {
-            if position == BLOCK_WORDS {
-                compress(state);
-            }
-            state[DIGEST_WORDS + position % BLOCK_WORDS] = [word; LANES];
+        if len == 4 * BLOCK_WORDS {
+            compress(state);
         }
+        let end = len % (4 * BLOCK_WORDS);
+        let block = &mut state[DIGEST_WORDS..][..BLOCK_WORDS];
+        block[end.div_ceil(4)..].fill([0; LANES]);
+        block[end / 4].iter_mut().for_each(|word| *word |= 0x80 << (end % 4 * 8));
+        // If the length does not fit, it gets a block of its own.
+        if end / 4 >= BLOCK_WORDS - 2 {
+            compress(state);
+            self.write(state, 0, &[[0; LANES]; BLOCK_WORDS]);
+        }
+        let bits = 8 * (4 * BLOCK_WORDS * index + len) as u64;
+        let length = [(bits >> 32) as u32, bits as u32].map(|word| [word.swap_bytes(); LANES]);
+        self.write(state, BLOCK_WORDS - 2, &length);
         finish(state);
     }
 
     fn node_block(&self, state: &mut [Words]) {
-        if self.has_raw_nodes { finish(state) } else { self.last_block(state, 0, BLOCK_WORDS) }
+        if self.has_raw_nodes { finish(state) } else { self.last_block(state, 0, 4 * BLOCK_WORDS) }
     }
 }
 
