@@ -4,7 +4,7 @@
 //   Value                       the word of a cell.
 //   State                       an array of WIDTH words: a row's hash between groups of columns.
 //   start(state)                begins a row.
-//   absorb(state, cell, job)    takes `job.columns` cells from the address `cell` on. The row ends
+//   absorb(state, cell, job)    takes the job's cells from the address `cell` on. The row ends
 //                               with them unless `job.digests` is 0.
 //   digest(state)               the `Digest` of a row that has ended.
 //   compress(left, right, job)  the `Digest` of a node.
@@ -55,21 +55,22 @@ INLINE void absorb(const Job& job) {
 template <class H, class Job>
 INLINE void compress(const Job& job) {
     using Node = typename H::Digest;
-    u64 count = job.count;
+    const Levels& levels = job.levels;
+    u64 count = levels.count;
 #pragma unroll 1
-    for (u32 level = 0; level < job.levels; ++level, count = (count + 1) / 2) {
+    for (u32 level = 0; level < levels.len; ++level, count = (count + 1) / 2) {
         if (level > 0) __syncthreads();
         const u32 share = THREADS >> level;
         const u64 index = u64{blockIdx.x} * share + threadIdx.x;
         if (threadIdx.x >= share || index >= count) continue;
-        const u64 offset = ((job.first >> level) + index) * DIGEST_BYTES;
-        Node node = load_data<Node>(job.nodes + 2 * offset);
+        const u64 offset = ((levels.first >> level) + index) * DIGEST_BYTES;
+        Node node = load_data<Node>(levels.nodes + 2 * offset);
         u64 right = 2 * offset + DIGEST_BYTES;
 #pragma unroll 1
-        for (u32 step = 0; step <= (job.injected >> level & 1); ++step, right = offset) {
-            node = H::compress(node, load_data<Node>(job.nodes + right), job);
+        for (u32 step = 0; step <= (levels.injected >> level & 1); ++step, right = offset) {
+            node = H::compress(node, load_data<Node>(levels.nodes + right), job);
         }
-        store_data(job.nodes + offset, node);
+        store_data(levels.nodes + offset, node);
     }
 }
 
@@ -104,11 +105,11 @@ INLINE void gather(const Gather& job) {
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
 
-// The kernels of a 31-bit field, whose hashes are `Hash<16>` and `Hash<24>`.
-#define PROVIUM_MERKLE_KERNELS_31(field, Hash)                     \
-    PROVIUM_MERKLE_KERNEL(field, absorb, 16, Absorb, Hash<16>)     \
-    PROVIUM_MERKLE_KERNEL(field, absorb, 24, Absorb, Hash<24>)     \
-    PROVIUM_MERKLE_KERNEL(field, compress, 16, Compress, Hash<16>) \
-    PROVIUM_MERKLE_KERNEL(field, grind, 16, Grind, Hash<16>)       \
-    PROVIUM_MERKLE_KERNEL(field, grind, 24, Grind, Hash<24>)       \
-    PROVIUM_MERKLE_KERNEL(field, gather, 16, Gather, Hash<16>)
+// The kernels of a field whose hashes are `Hash<narrow>`, which also makes nodes, and `Hash<wide>`.
+#define PROVIUM_MERKLE_KERNELS(field, Hash, narrow, wide)                  \
+    PROVIUM_MERKLE_KERNEL(field, absorb, narrow, Absorb, Hash<narrow>)     \
+    PROVIUM_MERKLE_KERNEL(field, absorb, wide, Absorb, Hash<wide>)         \
+    PROVIUM_MERKLE_KERNEL(field, compress, narrow, Compress, Hash<narrow>) \
+    PROVIUM_MERKLE_KERNEL(field, grind, narrow, Grind, Hash<narrow>)       \
+    PROVIUM_MERKLE_KERNEL(field, grind, wide, Grind, Hash<wide>)           \
+    PROVIUM_MERKLE_KERNEL(field, gather, narrow, Gather, Hash<narrow>)

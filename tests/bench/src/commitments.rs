@@ -6,10 +6,11 @@ use p3_commit::Pcs as _;
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
 use p3_koala_bear::KoalaBear as Val;
 use p3_uni_stark::StarkGenericConfig;
+use provium::__private::AnyHash;
 use provium::prelude::*;
 use provium::{
-    BabyBear, Config, Cpu, Goldilocks, KoalaBear, Matrix, MerkleHash, MerkleQuery, Poseidon2,
-    Poseidon2Field, Poseidon2Hash,
+    BabyBear, ByteHash, ByteHashKind, Config, Goldilocks, KoalaBear, Matrix, MerkleHash,
+    MerkleQuery, Poseidon2, Poseidon2Field, Poseidon2Hash,
 };
 use provium_plonky3::{Pcs, Plonky3Field};
 use provium_testkit::{ensure_same_words, random_elements};
@@ -23,59 +24,63 @@ use crate::work::Work;
 
 pub fn cases() -> Vec<Case> {
     vec![
-        tree::<KoalaBear>(21, 128, 20),
-        tree::<BabyBear>(21, 128, 13),
-        tree::<Goldilocks>(20, 128, 22),
-        tree::<KoalaBear>(17, 2633, 20),
-        tree::<KoalaBear>(10, 8, 20),
+        poseidon2_tree::<KoalaBear>(21, 128, 20),
+        poseidon2_tree::<BabyBear>(21, 128, 13),
+        poseidon2_tree::<Goldilocks>(20, 128, 22),
+        poseidon2_tree::<KoalaBear>(17, 2633, 20),
+        poseidon2_tree::<KoalaBear>(10, 8, 20),
+        byte_tree("keccak", ByteHashKind::KeccakSponge),
+        byte_tree("blake3", ByteHashKind::Blake3),
+        byte_tree("sha256", ByteHashKind::Sha256),
         Case::on_gpu("pcs/commit/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Commit)),
         Case::on_gpu("pcs/open/koalabear/16x2633", |runner| scheme(runner, 16, Stage::Open)),
     ]
 }
 
-/// The whole tree of a resident column-major matrix, with the narrowest permutation.
-fn tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
+/// With the narrowest permutation.
+fn poseidon2_tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
     Case::on_gpu(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
-        let work = runner.sized(Work::ntt(log_rows, columns));
-        let device = runner.gpu(&Config::new())?;
-        let rows = work.rows();
-        let stream = device.stream();
         let width = F::POSEIDON2_WIDTHS[0];
         let full = random_elements(2, 8 * width);
         let partial = random_elements(3, partial_rounds);
         let permutation = Poseidon2::<F>::new(width, &full, &partial)?;
         let hash = Poseidon2Hash::new(permutation.clone(), permutation)?;
-        let pattern = Pattern::<F>::new(work.len());
-        let cells = pattern.upload(&stream, work.len())?;
-        let matrices = [Matrix::column_major(&cells, rows, work.columns)?];
-        let make = || device.merkle_tree(&stream, &hash, &matrices, 0);
-
-        let tree = make()?;
-        let cpu = Cpu::new()?;
-        for index in [0, rows / 3, rows - 1] {
-            let cell = |column| pattern.0[(column * rows + index) % pattern.0.len()];
-            let row: Vec<_> = (0..work.columns).map(cell).collect();
-            let leaf = cpu.merkle_tree(
-                &cpu.stream(),
-                &hash,
-                &[Matrix::row_major(&row, 1, row.len())?],
-                0,
-            )?;
-            let mut node = cpu.stream().download(leaf.cap())?;
-            let path =
-                device.open_trees(&stream, &[MerkleQuery::new(&tree, &[], &[index])])?.remove(0);
-            for (level, sibling) in path.siblings.chunks(Poseidon2Hash::<F>::DIGEST_LEN).enumerate()
-            {
-                node.extend(sibling);
-                node.rotate_left(sibling.len() * (index >> level & 1));
-                hash.nodes().permute(&mut node);
-                node.truncate(sibling.len());
-            }
-            ensure_same_words("the root", &stream.download(tree.cap())?, &node)?;
-        }
-        let us = runner.measure("provium", &mut || stream_time(&stream, || make().map(drop)))?;
-        Ok(Record { us, elements: Some(work.len()), ..Record::default() })
+        tree(runner, Work::ntt(log_rows, columns), &AnyHash::Poseidon2(hash))
     })
+}
+
+fn byte_tree(name: &str, kind: ByteHashKind) -> Case {
+    Case::on_gpu(format!("merkle/{name}/21x128"), move |runner| {
+        tree::<KoalaBear>(runner, Work::ntt(21, 128), &AnyHash::Bytes(ByteHash::new(kind)))
+    })
+}
+
+/// The whole tree of a resident column-major matrix.
+fn tree<F: Poseidon2Field>(runner: &mut Runner, work: Work, hash: &AnyHash<F>) -> Result<Record> {
+    let work = runner.sized(work);
+    let device = runner.gpu(&Config::new())?;
+    let rows = work.rows();
+    let stream = device.stream();
+    let pattern = Pattern::<F>::new(work.len());
+    let cells = pattern.upload(&stream, work.len())?;
+    let matrices = [Matrix::column_major(&cells, rows, work.columns)?];
+    let make = || device.merkle_tree(&stream, hash, &matrices, 0);
+
+    let tree = make()?;
+    for index in [0, rows / 3, rows - 1] {
+        let cell = |column| pattern.0[(column * rows + index) % pattern.0.len()];
+        let mut node = hash.hash_row(&(0..work.columns).map(cell).collect::<Vec<_>>());
+        let path = device.open_trees(&stream, &[MerkleQuery::new(&tree, &[], &[index])])?.remove(0);
+        for (level, sibling) in path.siblings.chunks(AnyHash::<F>::DIGEST_LEN).enumerate() {
+            node = match index >> level & 1 {
+                0 => hash.hash_nodes(&node, sibling),
+                _ => hash.hash_nodes(sibling, &node),
+            };
+        }
+        ensure_same_words("the root", &stream.download(tree.cap())?, &node)?;
+    }
+    let us = runner.measure("provium", &mut || stream_time(&stream, || make().map(drop)))?;
+    Ok(Record { us, elements: Some(work.len()), ..Record::default() })
 }
 
 #[derive(Clone, Copy)]

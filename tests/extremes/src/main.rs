@@ -59,7 +59,7 @@ tests! {
     sparse::sparse_products: 150, 300;
     msm::msms: 40, 300;
     hashes::permutes: 200, 1000;
-    hashes::trees: 300, 2000;
+    hashes::trees: 450, 3000;
     sp1::global_traces: 40, 300;
     groth16::keys: 16, 200;
     groth16::files: 30, 300;

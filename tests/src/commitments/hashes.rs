@@ -22,7 +22,8 @@ pub fn permutations(rig: &Rig) -> Result<()> {
     permutation::<BabyBear, _, 24>(&device, Poseidon2BabyBear::new)?;
     permutation::<KoalaBear, _, 16>(&device, Poseidon2KoalaBear::new)?;
     permutation::<KoalaBear, _, 24>(&device, Poseidon2KoalaBear::new)?;
-    permutation::<Goldilocks, _, 8>(&device, Poseidon2Goldilocks::new)
+    permutation::<Goldilocks, _, 8>(&device, Poseidon2Goldilocks::new)?;
+    permutation::<Goldilocks, _, 12>(&device, Poseidon2Goldilocks::new)
 }
 
 fn permutation<F: Plonky3Field, P: Permutation<[F; WIDTH]>, const WIDTH: usize>(

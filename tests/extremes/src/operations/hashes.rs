@@ -1,7 +1,10 @@
-//! Poseidon2, proofs of work and Merkle trees.
+//! Poseidon2, proofs of work, and Merkle trees of every hash.
 
 use provium::prelude::*;
-use provium::{MerkleHash, MerkleQuery, Poseidon2, Poseidon2Field, Poseidon2Hash, ProofOfWork};
+use provium::{
+    ByteHash, ByteHashKind, Device, MerkleBackend, MerkleHash, MerkleQuery, Poseidon2,
+    Poseidon2Field, Poseidon2Hash, ProofOfWork,
+};
 
 use crate::harness::{Case, Cells, Expect, Target, modulus_of};
 
@@ -64,13 +67,25 @@ pub fn is_tree(mut heights: impl Iterator<Item = usize> + Clone) -> bool {
 }
 
 fn tree<F: Poseidon2Field>(case: &Case<'_>) -> Option<()> {
-    let device = &case.device;
-    let stream = &case.stream;
+    if case.once_in(2) {
+        use ByteHashKind::{Blake3, Keccak256, KeccakSponge, Sha256, Sha256RawNodes};
+        let kind = case.pick(&[KeccakSponge, Keccak256, Blake3, Sha256, Sha256RawNodes]);
+        return tree_of(case, ByteHash::<F>::new(kind));
+    }
     let rows = permutation::<F>(case)?;
     let nodes = permutation::<F>(case)?;
     let is_pair = nodes.width() == 2 * Poseidon2Hash::<F>::DIGEST_LEN;
     let hash =
         case.check("Poseidon2Hash::new", &(), is_pair, || Poseidon2Hash::new(rows, nodes))?;
+    tree_of(case, hash)
+}
+
+fn tree_of<F: Poseidon2Field, H: MerkleHash<Field = F>>(case: &Case<'_>, hash: H) -> Option<()>
+where
+    Device: MerkleBackend<H>,
+{
+    let device = &case.device;
+    let stream = &case.stream;
     let first = case.shape();
     let cap_height = case.log(4);
     let shorter = |_| (case.like(first.0.div_ceil(1 << case.below(4))), case.shape().1);

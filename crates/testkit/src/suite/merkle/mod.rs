@@ -1,17 +1,20 @@
 //! Checks of Poseidon2 and Merkle trees, against their definitions over the scalar permutation.
 
+mod bytes;
+mod definitions;
 mod oracle;
 
 use anyhow::{Context, Result, ensure};
 use provium_core::{
-    Matrix, MatrixMut, MerkleBackend, MerkleHash, MerkleQuery, Poseidon2, Poseidon2Backend,
-    Poseidon2Field, Poseidon2Hash, ProofOfWork, Slice, Stream,
+    Matrix, MatrixMut, MerkleBackend, MerkleQuery, Poseidon2, Poseidon2Backend, Poseidon2Field,
+    Poseidon2Hash, ProofOfWork, Slice, Stream,
 };
 
 use super::bad_input::stranger;
 use super::{Check, checks};
 use crate::strategies::LAYOUTS;
 use crate::{SplitMix64, Suite, edge_values, ensure_invalid, ensure_same_words, random_elements};
+use definitions::Definition;
 use oracle::{Rows, Tree};
 
 impl<B> Suite<B> {
@@ -25,9 +28,9 @@ impl<B> Suite<B> {
             &[
                 ("permutations", permutations::<F, B>),
                 ("witnesses", witnesses::<F, B>),
-                ("trees", trees::<F, B>),
+                ("trees", |suite| trees(suite, |random, case| hash::<F>(random, case / 2))),
                 ("bad-permutations", bad_permutations::<F, B>),
-                ("bad-trees", bad_trees::<F, B>),
+                ("bad-trees", |suite| bad_trees(suite, &hash::<F>(&mut SplitMix64(1), 0)?)),
             ],
         )
     }
@@ -115,7 +118,11 @@ fn witnesses<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>) -> Res
     Ok(())
 }
 
-fn trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(suite: &Suite<B>) -> Result<()> {
+/// Trees of random shapes, each with the hash that `hash` gives for its case.
+fn trees<H: Definition, B: MerkleBackend<H>>(
+    suite: &Suite<B>,
+    hash: fn(&mut SplitMix64, usize) -> Result<H>,
+) -> Result<()> {
     let random = &mut SplitMix64(suite.seed);
     let deepest = (suite.budget.random_bytes.ilog2() as usize).min(18) - 5;
     for case in 0..suite.budget.random_cases as usize {
@@ -129,11 +136,11 @@ fn trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(suite: &Suite<B>
                 if index == 0 { 0 } else { below(random, 2 * depth + 1).saturating_sub(depth) };
             let width = [0, 1, 3, 4, 8, 9, 16, 37][below(random, 8)];
             let rows = usize::div_ceil(leaves, 1 << level);
-            (rows, Rows { width, cells: elements::<F>(random, rows * width) })
+            (rows, Rows { width, cells: elements(random, rows * width) })
         };
         let mut matrices: Vec<_> = (0..1 + case % 4).map(matrix).collect();
         matrices.rotate_left(below(random, 1 + case % 4));
-        let hash = hash(random, case / 2)?;
+        let hash = hash(random, case)?;
         let cap_height = [0, 0, 1, 3, 99][below(random, 5)];
         let shapes: Vec<_> = matrices.iter().map(|(rows, matrix)| (*rows, matrix.width)).collect();
         compare_tree(&suite.backend, &Tree::new(&hash, &matrices, cap_height), &hash, random)
@@ -142,10 +149,10 @@ fn trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(suite: &Suite<B>
     Ok(())
 }
 
-fn compare_tree<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
+fn compare_tree<H: Definition, B: MerkleBackend<H>>(
     backend: &B,
-    wanted: &Tree<'_, F>,
-    hash: &Poseidon2Hash<F>,
+    wanted: &Tree<'_, H::Field>,
+    hash: &H,
     random: &mut SplitMix64,
 ) -> Result<()> {
     let stream = backend.stream();
@@ -180,7 +187,7 @@ fn bad_permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>)
     let stream = suite.backend.stream();
     let width = F::POSEIDON2_WIDTHS[0];
     let mut cells = random_elements::<F>(1, 10 * width);
-    ensure_invalid(Poseidon2::new(12, &cells[..24], &[]), "not 12")?;
+    ensure_invalid(Poseidon2::new(20, &cells[..40], &[]), "not 20")?;
     for len in [0, width, 2 * width + 1, 10 * width] {
         ensure_invalid(Poseidon2::new(width, &cells[..len], &[]), "full rounds")?;
     }
@@ -213,14 +220,11 @@ fn bad_permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>)
     Ok(())
 }
 
-fn bad_trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
-    suite: &Suite<B>,
-) -> Result<()> {
+fn bad_trees<H: Definition, B: MerkleBackend<H>>(suite: &Suite<B>, hash: &H) -> Result<()> {
     let backend = &suite.backend;
     let stream = suite.backend.stream();
-    let hash = hash::<F>(&mut SplitMix64(1), 0)?;
-    let cells = random_elements::<F>(1, 64);
-    let start = |shapes: &[_]| backend.merkle_builder(&stream, &hash, shapes, 0);
+    let cells = random_elements::<H::Field>(1, 64);
+    let start = |shapes: &[_]| backend.merkle_builder(&stream, hash, shapes, 0);
     for (shapes, cause) in [
         (&[][..], "no matrix"),
         (&[(4, 1), (0, 1)], "no rows"),
@@ -244,7 +248,7 @@ fn bad_trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
     ensure_invalid(builder.absorb(matrix(8, 1)?), "not absorbed")?;
     ensure_invalid(builder.finish(), "not absorbed")?;
 
-    let tree = backend.merkle_tree(&stream, &hash, &[matrix(8, 2)?], 0)?;
+    let tree = backend.merkle_tree(&stream, hash, &[matrix(8, 2)?], 0)?;
     let odd = [matrix(3, 1)?];
     let open = |matrices, indices| {
         backend.open_trees(&stream, &[MerkleQuery::new(&tree, matrices, indices)])
@@ -253,12 +257,9 @@ fn bad_trees<F: Poseidon2Field, B: MerkleBackend<Poseidon2Hash<F>>>(
     ensure_invalid(open(&odd, &[0]), "has 3 nodes")?;
     ensure_invalid(open(&foreign, &[0]), "another backend")?;
     if let Ok(dry) = backend.dry_run() {
-        ensure_invalid(backend.merkle_tree(&dry.stream(), &hash, &odd, 0), "stream belongs")?;
+        ensure_invalid(backend.merkle_tree(&dry.stream(), hash, &odd, 0), "stream belongs")?;
         let path = dry.open_trees(&dry.stream(), &[MerkleQuery::new(&tree, &[], &[5])])?;
-        ensure!(
-            path[0].siblings.len() == 3 * Poseidon2Hash::<F>::DIGEST_LEN,
-            "a dry path is short"
-        );
+        ensure!(path[0].siblings.len() == 3 * H::DIGEST_LEN, "a dry path is short");
     }
     Ok(())
 }
