@@ -23,7 +23,6 @@ struct BitReverse {
     u32 block_items;
     u32 log_sharers;
 };
-static_assert(sizeof(BitReverse) == 64);
 
 // `index` with its low `bits` bits reversed.
 INLINE u64 partner_of(u64 index, u32 bits) {

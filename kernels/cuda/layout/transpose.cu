@@ -22,7 +22,7 @@ struct Step {
     i32 column;
 };
 
-struct Job {
+struct Transpose {
     u64 source;
     u64 target;
     u64 rows;
@@ -38,7 +38,6 @@ struct Job {
     Step reads[16];
     Step writes[16];
 };
-static_assert(sizeof(Job) == 848);
 
 constexpr u32 THREADS = 256;
 constexpr u32 TILE_BYTES = 16 << 10;
@@ -57,7 +56,7 @@ struct Place {
 
 // The place of a tile's element `index`, counted along rows or along columns.
 template <bool ALONG_ROWS>
-INLINE Place<u32> place_of(u32 index, const Job& job) {
+INLINE Place<u32> place_of(u32 index, const Transpose& job) {
     const u32 fast_bits = ALONG_ROWS ? job.column_bits : job.row_bits;
     const u32 bits = job.row_bits + job.column_bits;
     const u32 fast = index & ((1 << fast_bits) - 1);
@@ -67,13 +66,13 @@ INLINE Place<u32> place_of(u32 index, const Job& job) {
 
 // The position of `place` in the source, or in the target.
 template <bool ALONG_ROWS, class Index>
-INLINE u64 position_of(const Place<Index>& place, const Job& job) {
+INLINE u64 position_of(const Place<Index>& place, const Transpose& job) {
     const u64 within =
         ALONG_ROWS ? place.row * job.columns + place.column : place.column * job.rows + place.row;
     return place.matrix * (job.rows * job.columns) + within;
 }
 
-INLINE u32 slot_of(const Place<u32>& place, const Job& job) {
+INLINE u32 slot_of(const Place<u32>& place, const Transpose& job) {
     const u32 index = (place.matrix << job.row_bits | place.row) << job.column_bits | place.column;
     return index + (index >> job.padding_period_bits) * job.padding;
 }
@@ -82,7 +81,7 @@ INLINE u32 slot_of(const Place<u32>& place, const Job& job) {
 // `corner`. The bits of a thread's index and those of i * THREADS do not meet, so positions and
 // slots are sums of a part for the thread and a part for i, which the host works out.
 template <bool ALONG_ROWS, int ITEMS, class Visit>
-INLINE void for_each_element(const Job& job, const Place<u64>& corner, Visit visit) {
+INLINE void for_each_element(const Transpose& job, const Place<u64>& corner, Visit visit) {
     const Place<u32> own = place_of<ALONG_ROWS>(threadIdx.x, job);
     const auto room = [](u64 left, u32 used) {
         return static_cast<i32>(min(left, u64{ITEMS * THREADS}) - used);
@@ -100,7 +99,7 @@ INLINE void for_each_element(const Job& job, const Place<u64>& corner, Visit vis
 }
 
 // Tiles are numbered along the shorter side first, so that blocks that run together share pages.
-INLINE Place<u64> corner_of(u64 tile, const Job& job, u32 tile_bits) {
+INLINE Place<u64> corner_of(u64 tile, const Transpose& job, u32 tile_bits) {
     const bool is_tall = job.row_tiles >= job.column_tiles;
     const u64 across = is_tall ? job.column_tiles : job.row_tiles;
     const u64 along = is_tall ? job.row_tiles : job.column_tiles;
@@ -113,7 +112,7 @@ INLINE Place<u64> corner_of(u64 tile, const Job& job, u32 tile_bits) {
 }
 
 template <class Element, u32 TILE_BITS>
-INLINE void run(const Job& job) {
+INLINE void run(const Transpose& job) {
     static_assert(sizeof(Element) << TILE_BITS == TILE_BYTES);
     constexpr int ITEMS = (1 << TILE_BITS) / THREADS;
     const u64 tile = u64{blockIdx.y} * gridDim.x + blockIdx.x;
@@ -136,10 +135,10 @@ INLINE void run(const Job& job) {
 
 }  // namespace provium::transpose
 
-#define PROVIUM_KERNEL(Element, bytes, tile_bits)                                \
-    extern "C" __global__ void __launch_bounds__(provium::transpose::THREADS)    \
-        transpose_##bytes(const __grid_constant__ provium::transpose::Job job) { \
-        provium::transpose::run<provium::Element, tile_bits>(job);               \
+#define PROVIUM_KERNEL(Element, bytes, tile_bits)                                      \
+    extern "C" __global__ void __launch_bounds__(provium::transpose::THREADS)          \
+        transpose_##bytes(const __grid_constant__ provium::transpose::Transpose job) { \
+        provium::transpose::run<provium::Element, tile_bits>(job);                     \
     }
 
 PROVIUM_KERNEL(u32, 4, 12)

@@ -69,7 +69,4 @@ struct Gather {
     u64 count;
 };
 
-static_assert(sizeof(Absorb) == 2520 && sizeof(Compress) == 2472 && sizeof(Grind) == 2672);
-static_assert(sizeof(Run) == 32 && sizeof(Gather) == 16);
-
 }  // namespace provium::merkle

@@ -15,14 +15,13 @@
 #define PROVIUM_NTT_BASICS(F, field)                                      \
     PROVIUM_KERNEL(F, field##_power_table, 1, PowerTable, power_table<F>) \
     PROVIUM_KERNEL(F, field##_step_table, 1, StepTable, step_table<F>)    \
-    PROVIUM_KERNEL(F, field##_extend_0, 1, Extension, lde<F, 0>)
+    PROVIUM_KERNEL(F, field##_extend_0, 1, Lde, lde<F, 0>)
 
 // The two kernels for lines of 2^K points. The LDE's holds two sets of values, so it gets more
 // registers.
 #define PROVIUM_NTT_NAMED(F, field, suffix, K)                                                  \
     PROVIUM_KERNEL(F, field##_pass_##suffix, provium::ntt::Tuning<F>::BLOCKS, Pass, pass<F, K>) \
-    PROVIUM_KERNEL(F, field##_extend_##suffix, provium::ntt::Tuning<F>::BLOCKS - 1, Extension,  \
-                   lde<F, K>)
+    PROVIUM_KERNEL(F, field##_extend_##suffix, provium::ntt::Tuning<F>::BLOCKS - 1, Lde, lde<F, K>)
 
 #define PROVIUM_NTT_POINTS(F, field, K) PROVIUM_NTT_NAMED(F, field, K, K)
 

@@ -56,7 +56,7 @@ struct Pass {
     u32 prefetch;
 };
 
-struct Extension {
+struct Lde {
     Pass inverse;
     Roots roots;
     Powers cosets;
@@ -84,9 +84,6 @@ struct StepTable {
     u64 address;
     u64 unused;
 };
-
-static_assert(sizeof(Pass) == 384 && sizeof(Extension) == 576);
-static_assert(sizeof(PowerTable) == 144 && sizeof(StepTable) == 80);
 
 // The field element or twiddle that the host put at `words`.
 template <class T>

@@ -72,7 +72,7 @@ INLINE void pass(const Pass& pass) {
 // pass runs for each coset. The zero padding is never transformed: coset c is simply the problem
 // with frequency reverse(c) after log_blowup stages. The cosets are dealt out over blockIdx.y.
 template <class F, int K>
-INLINE void lde(const Extension& job) {
+INLINE void lde(const Lde& job) {
     constexpr int LOG_N = Tile<F, K>::LOG_N;
     const Pass& pass = job.inverse;
     const Tile<F, K> tile(pass);

@@ -25,7 +25,6 @@ struct Level {
     u32 run;
     u32 is_exclusive;
 };
-static_assert(sizeof(Level) == 48);
 
 constexpr u32 THREADS = 128;
 

@@ -6,11 +6,11 @@
 using namespace provium::sp1;
 
 extern "C" __global__ void __launch_bounds__(LIFT_THREADS, 5)
-    global_lift(const __grid_constant__ Job job) {
+    global_lift(const __grid_constant__ GlobalTrace job) {
     lift(job);
 }
 
 extern "C" __global__ void __launch_bounds__(ROW_THREADS)
-    global_rows(const __grid_constant__ Job job) {
+    global_rows(const __grid_constant__ GlobalTrace job) {
     rows(job);
 }

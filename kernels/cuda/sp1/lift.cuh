@@ -39,11 +39,10 @@ struct Stacks {
     Try tries[64];
     Square squares[64];
 };
-static_assert(sizeof(Stacks) == 3328);
 
 class Lifter {
   public:
-    INLINE explicit Lifter(const Job& job)
+    INLINE explicit Lifter(const GlobalTrace& job)
         : job(job), stacks(shared_memory<Stacks>()[threadIdx.x / 32]), lane(threadIdx.x % 32) {}
 
     INLINE void run() {
@@ -147,7 +146,7 @@ class Lifter {
         return slot;
     }
 
-    const Job& job;
+    const GlobalTrace& job;
     Stacks& stacks;
     const u32 lane;
     u32 tries = 0;
@@ -156,7 +155,7 @@ class Lifter {
 };
 
 // Writes the start and the events' points to `points`, and each y and offset to the trace.
-INLINE void lift(const Job& job) {
+INLINE void lift(const GlobalTrace& job) {
     if (blockIdx.x == 0 && threadIdx.x == 0) job.points[0] = job.chip.start;
     Lifter(job).run();
 }

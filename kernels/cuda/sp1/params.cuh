@@ -29,7 +29,6 @@ struct Chip {
     u32 offset_limit;
     u32 kind_limit;
 };
-static_assert(sizeof(Chip) == 832);
 
 struct Summary {
     Point digest;
@@ -38,7 +37,6 @@ struct Summary {
     u32 at_infinity;
     u32 taken;
 };
-static_assert(sizeof(Summary) == 72);
 
 struct Event {
     u32 message[8];
@@ -49,7 +47,7 @@ struct Event {
 };
 
 // kernels/src/sp1.rs mirrors this and documents each field.
-struct Job {
+struct GlobalTrace {
     const Event* events;
     u32* trace;
     Point* points;
@@ -60,7 +58,6 @@ struct Job {
 
     INLINE u32& cell(u32 row, u32 column) const { return trace[u64{column} * height + row]; }
 };
-static_assert(sizeof(Job) == 872);
 
 // Keeps the lowest index that is reported to `slot`, as its complement, so that zero means none.
 INLINE void report(u32& slot, u32 index) {

@@ -12,7 +12,7 @@ constexpr u32 ROW_THREADS = 256;
 
 // One row of the trace. As the observer of a permutation it records the states.
 struct Row {
-    const Job& job;
+    const GlobalTrace& job;
     u32 index;
 
     // Nothing reads these cells soon, so they should not push the points out of L2.
@@ -55,7 +55,7 @@ INLINE bool is_accepted(const Event& event, const Chip& chip) {
     return largest < F::P && event.is_receive() <= 1 && event.kind() < chip.kind_limit;
 }
 
-INLINE void write_sums(const Job& job, const Row& row) {
+INLINE void write_sums(const GlobalTrace& job, const Row& row) {
     const Chip& chip = job.chip;
     Point before = chip.start;
     Point after = chip.padding_sum;
@@ -70,7 +70,7 @@ INLINE void write_sums(const Job& job, const Row& row) {
 }
 
 // A padding row is that of an event of zeros, except for its point and its flags.
-INLINE void rows(const Job& job) {
+INLINE void rows(const GlobalTrace& job) {
     const Row row{job, blockIdx.x * ROW_THREADS + threadIdx.x};
     if (row.index >= job.height) return;
     const Chip& chip = job.chip;

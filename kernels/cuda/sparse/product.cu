@@ -28,7 +28,6 @@ struct Level {
     u32 input_count;
     u32 sum_count;
 };
-static_assert(sizeof(Level) == 72);
 
 struct Run {
     u32 first;

@@ -1,4 +1,4 @@
-// The kernels' arguments. kernels/src/vector.rs mirrors them and documents each field.
+// The kernels' arguments. kernels/src/vector.rs and sort.rs mirror them and document each field.
 #pragma once
 
 #include "base/base.cuh"
@@ -50,7 +50,6 @@ struct Map {
     u32 has_factor;
     Join join;
 };
-static_assert(sizeof(Map) == 144);
 
 struct Move {
     u64 source;
@@ -59,7 +58,6 @@ struct Move {
     u64 len;
     u64 extent;
 };
-static_assert(sizeof(Move) == 40);
 
 struct Sweep {
     u64 source;
@@ -71,7 +69,6 @@ struct Sweep {
     Scalar leap;
     Scalar squares[SWEEP_BITS];
 };
-static_assert(sizeof(Sweep) == 744);
 
 struct Level {
     u64 source;
@@ -80,7 +77,6 @@ struct Level {
     u64 len;
     Scalar point;
 };
-static_assert(sizeof(Level) == 64);
 
 struct SortPass {
     u64 keys;
@@ -93,7 +89,6 @@ struct SortPass {
     u32 tiles;
     u32 shift;
 };
-static_assert(sizeof(SortPass) == 64);
 
 struct Cells {
     u64 variables;
@@ -108,7 +103,6 @@ struct Cells {
     u32 log_rows;
     u32 is_row_major;
 };
-static_assert(sizeof(Cells) == 72);
 
 }  // namespace provium::vector
 

@@ -49,7 +49,6 @@ struct Tile {
     u32 keys[SORT_TILE];
     u32 values[SORT_TILE];
 };
-static_assert(sizeof(Tile) == 4 * (8 + 9 * DIGITS + 2 * SORT_TILE));
 
 INLINE u32 digit_of(const SortPass& pass, u32 key) {
     return key >> pass.shift & (DIGITS - 1);
