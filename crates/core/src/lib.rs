@@ -111,6 +111,10 @@ pub mod __private {
         pub use crate::stark::fri::*;
     }
 
+    pub mod masks {
+        pub use crate::stark::masks::*;
+    }
+
     pub mod strips {
         pub use crate::stark::strips::*;
     }

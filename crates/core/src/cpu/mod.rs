@@ -5,6 +5,7 @@ mod concrete;
 mod fri;
 mod inversion;
 mod lanes;
+mod masks;
 mod merkle;
 mod msm;
 mod ntt;

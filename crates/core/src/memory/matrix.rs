@@ -1,6 +1,7 @@
 use std::fmt;
 
 use super::element::Element;
+use super::region::Region;
 use super::slice::{Slice, SliceMut};
 use crate::{Error, Result};
 
@@ -160,7 +161,11 @@ matrix_view! {
     MatrixMut, SliceMut
 }
 
-impl<T: Element> MatrixMut<'_, T> {
+impl<'a, T: Element> MatrixMut<'a, T> {
+    pub(crate) fn region(&self) -> Region<'a> {
+        self.data.region()
+    }
+
     /// The same matrix, for reading.
     pub fn as_matrix(&self) -> Matrix<'_, T> {
         Matrix { data: self.data.as_slice(), shape: self.shape }

@@ -6,4 +6,6 @@
 
 pub mod air;
 pub mod fri;
+pub mod generator;
+pub mod masks;
 pub mod strips;

@@ -8,6 +8,7 @@ mod fields;
 mod fri;
 mod global_trace;
 mod launcher;
+mod masks;
 mod merkle;
 mod msm;
 pub(crate) mod ntt;

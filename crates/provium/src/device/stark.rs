@@ -1,10 +1,11 @@
 //! The capabilities of the STARK engine, forwarded.
 
 use super::{Device, DeviceStream};
-use crate::__private::ExtensionField;
 use crate::__private::air::{self, AirBackend, AirJob};
 use crate::__private::fri::{self, FriBackend, FriJob};
+use crate::__private::masks::{self, MaskBackend, MaskJob};
 use crate::__private::strips::{self, StripBackend, StripJob};
+use crate::__private::{ExtensionField, StarkField};
 use crate::{Element, Result};
 
 impl<E: ExtensionField> AirBackend<E> for Device {
@@ -16,6 +17,12 @@ impl<E: ExtensionField> AirBackend<E> for Device {
 impl<E: ExtensionField> FriBackend<E> for Device {
     fn run_fri(&self, stream: &DeviceStream, job: FriJob<'_, E>) -> Result<()> {
         forward!(fri::NAME, self, stream, backend => backend.run_fri(stream, job))
+    }
+}
+
+impl<F: StarkField> MaskBackend<F> for Device {
+    fn run_masks(&self, stream: &DeviceStream, job: MaskJob<'_, F>) -> Result<()> {
+        forward!(masks::NAME, self, stream, backend => backend.run_masks(stream, job))
     }
 }
 
