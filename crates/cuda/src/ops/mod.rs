@@ -11,12 +11,8 @@ mod launcher;
 mod masks;
 mod merkle;
 mod msm;
-pub(crate) mod ntt;
+mod ntt;
 mod scan;
 mod sparse;
-mod tables;
 mod transpose;
 mod vector;
-
-pub(crate) use bit_reverse::PROBE;
-pub(crate) use tables::Tables;
