@@ -7,7 +7,9 @@
 
 pub mod air;
 pub mod bit_reverse;
+pub mod copy_rows;
 pub mod fri;
+pub mod masks;
 pub mod merkle;
 pub mod msm;
 pub mod ntt;

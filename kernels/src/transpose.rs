@@ -47,6 +47,8 @@ pub struct Transpose {
     pub columns: u64,
     /// The number of matrices.
     pub count: u64,
+    /// The elements from one column of the target to the next. For several matrices it is `rows`.
+    pub target_stride: u64,
     /// The tiles that cover a column.
     pub row_tiles: u64,
     /// The tiles that cover a row.
@@ -70,7 +72,7 @@ pub struct Transpose {
 mirror! {
     struct Step { position, slot, matrix, row, column }
     struct Transpose {
-        source, target, rows, columns, count, row_tiles, column_tiles, tiles, row_bits, column_bits,
-        padding_period_bits, padding, reads, writes,
+        source, target, rows, columns, count, target_stride, row_tiles, column_tiles, tiles, row_bits,
+        column_bits, padding_period_bits, padding, reads, writes,
     }
 }

@@ -28,6 +28,7 @@ struct Job {
     u64 rows;
     u64 columns;
     u64 count;
+    u64 target_stride;
     u64 row_tiles;
     u64 column_tiles;
     u64 tiles;
@@ -38,7 +39,7 @@ struct Job {
     Step reads[16];
     Step writes[16];
 };
-static_assert(sizeof(Job) == 848);
+static_assert(sizeof(Job) == 856);
 
 constexpr u32 THREADS = 256;
 constexpr u32 TILE_BYTES = 16 << 10;
@@ -68,8 +69,8 @@ INLINE Place<u32> place_of(u32 index, const Job& job) {
 // The position of `place` in the source, or in the target.
 template <bool ALONG_ROWS, class Index>
 INLINE u64 position_of(const Place<Index>& place, const Job& job) {
-    const u64 within =
-        ALONG_ROWS ? place.row * job.columns + place.column : place.column * job.rows + place.row;
+    const u64 within = ALONG_ROWS ? place.row * job.columns + place.column
+                                  : place.column * job.target_stride + place.row;
     return place.matrix * (job.rows * job.columns) + within;
 }
 

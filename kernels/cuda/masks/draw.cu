@@ -1,9 +1,10 @@
 // Rejection sampling from ChaCha, as a stream compaction by reduce-then-scan.
 //
-// The key stream is cut into slots of one candidate each, and a thread makes the slots of one ChaCha
-// block. A thread block goes through a run of tiles. `count` adds up what each run keeps. `place`
-// makes the words again, packs what a tile keeps in shared memory, and stores that in the order of
-// the target's cells. So no word of the key stream lies in global memory, except in a target.
+// The key stream is cut into slots of one candidate each, and a thread makes the slots of one
+// ChaCha block. A thread block goes through a run of tiles. `count` adds up what each run keeps.
+// `place` makes the words again, packs what a tile keeps in shared memory, and stores that in the
+// order of the target's cells. So no word of the key stream lies in global memory, except in a
+// target.
 //
 // Launch: blocks of THREADS with SHARED_BYTES, one for each run. `count` leaves out the last run.
 
@@ -258,10 +259,10 @@ INLINE void place(const Place& job) {
 
 }  // namespace provium::masks
 
-#define PROVIUM_KERNEL(name, F, stage, Argument)                                    \
-    extern "C" __global__ void __launch_bounds__(provium::masks::THREADS)           \
+#define PROVIUM_KERNEL(name, F, stage, Argument)                                     \
+    extern "C" __global__ void __launch_bounds__(provium::masks::THREADS)            \
         name##_masks_##stage(const __grid_constant__ provium::masks::Argument job) { \
-        provium::masks::stage<provium::F>(job);                                     \
+        provium::masks::stage<provium::F>(job);                                      \
     }
 
 #define PROVIUM_DRAW(name, F)                  \

@@ -15,13 +15,15 @@ pub(crate) use layout::{Layout, Mirrored, Parts, layout_of_field, parts};
 
 use crate::declare::mirror;
 use crate::{ALL, Fatbin, air, bit_reverse, fri, merkle, msm, ntt, scan, sort, sp1, sparse};
-use crate::{transpose, vector};
+use crate::{copy_rows, masks, transpose, vector};
 
 const FAMILIES: &[Family] = &[
     air::FAMILY,
     air::flag::FAMILY,
     bit_reverse::FAMILY,
+    copy_rows::FAMILY,
     fri::FAMILY,
+    masks::FAMILY,
     merkle::FAMILY,
     msm::FAMILY,
     ntt::FAMILY,

@@ -1,7 +1,9 @@
 //! Transposes on the GPU.
 
 use provium_core::hal::TransposeJob;
-use provium_core::{MatrixLayout, NttField, Result, Stream, TransposeBackend};
+use provium_core::{
+    Element, MatrixLayout, NttField, Result, Slice, SliceMut, Stream, TransposeBackend,
+};
 use provium_kernels::transpose::{Step, THREADS, TILE_BYTES, TRANSPOSE, Transpose};
 
 use super::call::{Call, Use};
@@ -18,19 +20,34 @@ impl<F: NttField> TransposeBackend<F> for Cuda {
         if rows == 1 || columns == 1 {
             return stream.copy(input, output);
         }
-        let count = input.len() / (rows * columns);
-        let bytes = size_of::<F>() as u32;
-        let (grid, planned) = plan(bytes, rows as u64, columns as u64, count as u64);
-        call.submit([Use::read(input), Use::write(output)], |launcher, [source, target]| {
-            let argument = Transpose { source, target, ..planned };
-            // SAFETY: the argument describes exactly the two operands, and writes all of the target.
-            unsafe { launcher.launch(TRANSPOSE.numbered(bytes), grid, &argument) }
-        })
+        transpose_into(call, input, output, rows, columns, rows)
     }
 }
 
+/// Transposes the row-major matrices that fill `input`. Their columns go `stride` apart, which for
+/// several matrices is `rows`, and `output` ends with the last column.
+pub(super) fn transpose_into<F: Element>(
+    call: Call<'_>,
+    input: Slice<'_, F>,
+    output: SliceMut<'_, F>,
+    rows: usize,
+    columns: usize,
+    stride: usize,
+) -> Result<()> {
+    let count = input.len() / (rows * columns);
+    let bytes = size_of::<F>() as u32;
+    let (grid, planned) = plan(bytes, rows as u64, columns as u64, count as u64, stride as u64);
+    let output = if stride == rows { Use::write(output) } else { Use::update(output) };
+    call.submit([Use::read(input), output], |launcher, [source, target]| {
+        let argument = Transpose { source, target, ..planned };
+        // SAFETY: the argument describes exactly the two operands, and writes all of a target that has
+        // no gaps.
+        unsafe { launcher.launch(TRANSPOSE.numbered(bytes), grid, &argument) }
+    })
+}
+
 /// The launch for `count` row-major matrices. The addresses are left for the caller.
-fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Transpose) {
+fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64, stride: u64) -> (Grid, Transpose) {
     let tile_bits = (TILE_BYTES / element_bytes).ilog2();
     let bits_of = |side: u64| side.next_power_of_two().ilog2();
     // A square, unless a short side leaves room to the other, or both to further matrices.
@@ -61,7 +78,7 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Trans
         };
         let position = match layout {
             MatrixLayout::RowMajor => u64::from(row) * columns + u64::from(column),
-            MatrixLayout::ColumnMajor => u64::from(column) * rows + u64::from(row),
+            MatrixLayout::ColumnMajor => u64::from(column) * stride + u64::from(row),
         };
         let position = position.wrapping_add((rows * columns).wrapping_mul(matrix.into()));
         let index = matrix << bits | row << column_bits | column;
@@ -79,6 +96,7 @@ fn plan(element_bytes: u32, rows: u64, columns: u64, count: u64) -> (Grid, Trans
         rows,
         columns,
         count,
+        target_stride: stride,
         row_tiles,
         column_tiles,
         tiles,
@@ -102,7 +120,7 @@ mod tests {
         let sides =
             (0..=14).flat_map(|rows| (0..=14).map(move |columns| (1 << rows, 1 << columns)));
         for ((rows, columns), bytes) in sides.flat_map(|sides| [4, 8, 32].map(|it| (sides, it))) {
-            let (grid, _) = plan(bytes, rows, columns, 3);
+            let (grid, _) = plan(bytes, rows, columns, 3, rows);
             assert!(grid.fits(LEAST_SHARED_BYTES), "{rows} by {columns} of {bytes}: {grid:?}");
         }
     }
@@ -110,7 +128,7 @@ mod tests {
     #[test]
     fn huge_shapes_fit_the_grid() {
         for (rows, columns, count) in [(1 << 40, 2, 1), (3, 1 << 40, 1), (2, 2, 1 << 40)] {
-            let (Grid { blocks: (x, y), .. }, argument) = plan(4, rows, columns, count);
+            let (Grid { blocks: (x, y), .. }, argument) = plan(4, rows, columns, count, rows);
             assert!(x < 1 << 31 && y < 1 << 16 && u64::from(x) * u64::from(y) >= argument.tiles);
             assert!(argument.tiles * u64::from(TILE_BYTES) >= 4 * rows * columns * count);
         }
