@@ -5,9 +5,11 @@
 //! and takes the rest as a Montgomery word.
 
 use std::fmt;
+use std::ops::Range;
 
 use chacha20::rand_core::{Rng, SeedableRng};
 use chacha20::{ChaCha8Rng, ChaCha12Rng, ChaCha20Rng};
+use parking_lot::Mutex;
 use zeroize::Zeroizing;
 
 use super::masks::NAME;
@@ -18,12 +20,15 @@ use crate::{Error, Result};
 const STREAM_WORDS: u128 = 1 << 68;
 
 /// A ChaCha key stream and a position in it. The key is wiped on drop.
+///
+/// Threads may share one. Draws that overlap in time get different words, and may leave some out.
 pub struct Generator {
     /// Boxed, so that a move leaves no copy behind.
     key: Box<Zeroizing<[u8; 32]>>,
     rounds: u32,
     stream: u64,
-    position: u128,
+    /// The first word that nobody has claimed. The lock is held only to read or move it.
+    position: Mutex<u128>,
 }
 
 impl Generator {
@@ -44,7 +49,7 @@ impl Generator {
                 "{NAME}: word {word_position} is past the end of ChaCha's 2^68"
             )));
         }
-        Ok(Self { key, rounds, stream, position: word_position })
+        Ok(Self { key, rounds, stream, position: Mutex::new(word_position) })
     }
 
     /// What `StdRng::from_rng(self)` gives: ChaCha12, keyed by the next 8 words.
@@ -52,47 +57,60 @@ impl Generator {
     /// # Errors
     ///
     /// The key stream has fewer words left.
-    pub fn split(&mut self) -> Result<Self> {
-        if STREAM_WORDS - self.position < 8 {
-            return Err(exhausted());
-        }
+    pub fn split(&self) -> Result<Self> {
         let mut child = Self::new([0; 32], 12, 0, 0)?;
-        let mut reader = self.reader(self.position);
-        self.position += 8;
-        reader.fill(&mut child.key[..]);
+        self.reader(self.claim(8, 8)?.start).fill(&mut child.key[..]);
         Ok(child)
     }
 
     /// The first word that is not used yet.
     pub fn word_position(&self) -> u128 {
-        self.position
+        *self.position.lock()
     }
 
     /// Lends `attempt` one window after another, until they have held `wanted` elements of `F`.
     ///
     /// The generator is past a window before `attempt` sees it, and steps back only when all is drawn.
     pub(super) fn lend<F: StarkField>(
-        &mut self,
+        &self,
         wanted: u64,
         attempt: &mut dyn FnMut(&Window<'_>) -> Result<Outcome>,
     ) -> Result<()> {
-        let candidate_words = size_of::<F>() as u128 / 4;
+        let words_of = |candidates: u64| u128::from(candidates) * (size_of::<F>() as u128 / 4);
         let mut drawn = 0;
         loop {
-            let start = self.position;
-            let left = (STREAM_WORDS - start) / candidate_words;
-            if left < u128::from(wanted - drawn) {
-                return Err(exhausted());
-            }
-            let candidates = u128::from(candidates_for::<F>(wanted - drawn)).min(left) as u64;
-            self.position += u128::from(candidates) * candidate_words;
-            match attempt(&Window { generator: self, start, candidates, drawn })? {
+            let missing = wanted - drawn;
+            let words = self.claim(words_of(missing), words_of(candidates_for::<F>(missing)))?;
+            let candidates = ((words.end - words.start) / words_of(1)) as u64;
+            match attempt(&Window { generator: self, start: words.start, candidates, drawn })? {
                 Outcome::TooFew { kept } => drawn += kept,
                 Outcome::Enough { used } => {
-                    self.position = start + u128::from(used) * candidate_words;
+                    self.give_back(words.start + words_of(used)..words.end);
                     return Ok(());
                 }
             }
+        }
+    }
+
+    /// Moves past `most` words, or past all that are left if those are at least `least`.
+    fn claim(&self, least: u128, most: u128) -> Result<Range<u128>> {
+        let mut position = self.position.lock();
+        let start = *position;
+        if STREAM_WORDS - start < least {
+            return Err(Error::invalid(format!(
+                "{NAME}: the generator has reached the end of its key stream"
+            )));
+        }
+        *position = STREAM_WORDS.min(start + most);
+        Ok(start..*position)
+    }
+
+    /// Steps back over the unused end of a claim, unless there has been another since. Every claim keeps
+    /// a word, so after another the position never returns to this one's end.
+    fn give_back(&self, unused: Range<u128>) {
+        let mut position = self.position.lock();
+        if *position == unused.end {
+            *position = unused.start;
         }
     }
 
@@ -117,10 +135,6 @@ impl fmt::Debug for Generator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Generator").field("rounds", &self.rounds).finish_non_exhaustive()
     }
-}
-
-fn exhausted() -> Error {
-    Error::invalid(format!("{NAME}: the generator has reached the end of its key stream"))
 }
 
 /// The candidates of a window for `draws` elements: what they take on average, and four standard

@@ -43,7 +43,7 @@ pub struct Draw<'a, F: StarkField> {
 /// A backend's only way to a generator's key stream.
 #[derive(Debug)]
 pub struct DrawSource<'a> {
-    generator: &'a mut Generator,
+    generator: &'a Generator,
     wanted: u64,
 }
 
@@ -106,7 +106,8 @@ pub trait MaskBackend<F: StarkField>: Backend {
     fn run_masks(&self, stream: &Self::Stream, job: MaskJob<'_, F>) -> Result<()>;
 
     /// Fills the targets in turn with the elements that Plonky3's `rng.random::<F>()` would give, and
-    /// moves the generator past the last word used. It may wait for the device.
+    /// moves the generator past the last word used, or further if another thread draws meanwhile. It may
+    /// wait for the device.
     ///
     /// After an error or a panic the generator is past every word that may have reached a target. A dry
     /// run neither reads nor moves it.
@@ -118,7 +119,7 @@ pub trait MaskBackend<F: StarkField>: Backend {
     fn draw(
         &self,
         stream: &Self::Stream,
-        generator: &mut Generator,
+        generator: &Generator,
         mut targets: Vec<DrawTarget<'_, F>>,
     ) -> Result<()> {
         check_stream(NAME, self, stream)?;
