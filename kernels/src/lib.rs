@@ -8,7 +8,9 @@
 pub mod air;
 pub mod bit_reverse;
 pub mod bytes;
+pub mod copy_rows;
 pub mod fri;
+pub mod masks;
 pub mod merkle;
 pub mod msm;
 pub mod ntt;

@@ -28,6 +28,7 @@ struct Transpose {
     u64 rows;
     u64 columns;
     u64 count;
+    u64 target_stride;
     u64 row_tiles;
     u64 column_tiles;
     u64 tiles;
@@ -67,8 +68,8 @@ INLINE Place<u32> place_of(u32 index, const Transpose& job) {
 // The position of `place` in the source, or in the target.
 template <bool ALONG_ROWS, class Index>
 INLINE u64 position_of(const Place<Index>& place, const Transpose& job) {
-    const u64 within =
-        ALONG_ROWS ? place.row * job.columns + place.column : place.column * job.rows + place.row;
+    const u64 within = ALONG_ROWS ? place.row * job.columns + place.column
+                                  : place.column * job.target_stride + place.row;
     return place.matrix * (job.rows * job.columns) + within;
 }
 

@@ -15,14 +15,16 @@ pub(crate) use layout::{Layout, Mirrored, Parts, layout_of_field, parts};
 
 use crate::declare::mirror;
 use crate::{ALL, Fatbin, air, bit_reverse, bytes, fri, merkle, msm, ntt, scan, sort, sp1};
-use crate::{sparse, transpose, vector};
+use crate::{copy_rows, masks, sparse, transpose, vector};
 
 const FAMILIES: &[Family] = &[
     air::FAMILY,
     air::flag::FAMILY,
     bit_reverse::FAMILY,
     bytes::FAMILY,
+    copy_rows::FAMILY,
     fri::FAMILY,
+    masks::FAMILY,
     merkle::FAMILY,
     msm::FAMILY,
     ntt::FAMILY,

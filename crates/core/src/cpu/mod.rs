@@ -7,6 +7,7 @@ mod fri;
 mod global_trace;
 mod inversion;
 mod lanes;
+mod masks;
 mod merkle;
 mod msm;
 mod ntt;

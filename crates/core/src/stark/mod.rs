@@ -7,4 +7,6 @@
 pub mod air;
 pub mod fri;
 pub mod grind;
+pub mod generator;
+pub mod masks;
 pub mod strips;

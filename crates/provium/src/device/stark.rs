@@ -3,6 +3,7 @@
 use super::{Device, DeviceStream};
 use crate::__private::air::{self, AirBackend, AirJob};
 use crate::__private::fri::{self, FriBackend, FriJob};
+use crate::__private::masks::{self, MaskBackend, MaskJob};
 use crate::__private::strips::{self, StripBackend, StripJob};
 use crate::__private::{ByteGrindBackend, ByteGrindJob, ExtensionField, StarkField};
 use crate::{Element, Result};
@@ -32,5 +33,11 @@ impl<F: StarkField> ByteGrindBackend<F> for Device {
 impl<T: Element> StripBackend<T> for Device {
     fn run_strips(&self, stream: &DeviceStream, job: StripJob<'_, T>) -> Result<()> {
         forward!(strips::NAME, self, stream, backend => backend.run_strips(stream, job))
+    }
+}
+
+impl<F: StarkField> MaskBackend<F> for Device {
+    fn run_masks(&self, stream: &DeviceStream, job: MaskJob<'_, F>) -> Result<()> {
+        forward!(masks::NAME, self, stream, backend => backend.run_masks(stream, job))
     }
 }
