@@ -2,9 +2,10 @@
 //! Unit tests beside the planners do the same sums for sizes that the emulator cannot run.
 
 use anyhow::{Context, Result, ensure};
+use provium::__private::{Extension, ExtensionField};
 use provium::__private::air::{
-    Cell, Circuit, Job, MAX_PARTS, MAX_SLOTS, Node, Operands, Program, Row, Rows, Sink, Source,
-    Term,
+    Cell, Graph, AirBackend, MAX_PARTS, MAX_SLOTS, Node, AirOperands, Program, Row, Cosets, Sink, SourceMatrix,
+    Expression,
 };
 use provium::cuda::__private::Limits;
 use provium::hal::Operation;
@@ -65,16 +66,16 @@ fn largest_ntt_tiles(rig: &Rig) -> Result<()> {
     ensure_launched_with(rig, 64 << 10)
 }
 
-/// 2^24 terms and more get windows of 20 bits, and fill a level of the sort. With a copy of the bases
+/// 2^24 expressions and more get windows of 20 bits, and fill a level of the sort. With a copy of the bases
 /// for each window there is one set of buckets, which the emulator has the time for.
 fn widest_msm_windows(rig: &Rig) -> Result<()> {
     let limits = Limits { min_window_bits: 20, ..Limits::default() };
     let device = Device::from(rig.device()?.as_cuda().context("no GPU")?.with_limits(limits));
     let (stream, known) = (device.stream(), KnownBases::<Bn254G1>::random(rig.seed(), 20));
     let options = MsmOptions::new().precompute(13 * size_of_val(&known.points[..]));
-    let (bases, scalars) =
+    let (bases, uniforms) =
         (device.upload_bases(&stream, &known.points, &options)?, random_elements(rig.seed(), 20));
-    ensure!(device.msm(&stream, &bases, &scalars)? == known.sum(0, &scalars), "a wrong sum");
+    ensure!(device.msm(&stream, &bases, &uniforms)? == known.sum(0, &uniforms), "a wrong sum");
     ensure_launched_with(rig, msm::scatter_shared_bytes(1 << msm::MAX_LOG_SLOTS))
 }
 
@@ -83,15 +84,15 @@ const LOG_ROWS: u32 = 8;
 
 /// A weighted sum of the products of all pairs of squares of columns, whose squares outnumber the slots.
 fn large_program() -> Result<Program> {
-    let cells = (0..COLUMNS).map(|column| Term::Cell(Cell { source: 0, row: Row::Next, column }));
-    let squares = (0..COLUMNS).map(|cell| Term::Mul(Node(cell), Node(cell)));
+    let cells = (0..COLUMNS).map(|column| Expression::Cell(Cell { source: 0, row: Row::Next, column }));
+    let squares = (0..COLUMNS).map(|cell| Expression::Mul(Node(cell), Node(cell)));
     let pairs = (0..COLUMNS * COLUMNS).map(|pair| [pair / COLUMNS, pair % COLUMNS]);
-    let products = pairs.map(|[a, b]| Term::Mul(Node(COLUMNS + a), Node(COLUMNS + b)));
-    let terms: Vec<_> = cells.chain(squares).chain(products).collect();
+    let products = pairs.map(|[a, b]| Expression::Mul(Node(COLUMNS + a), Node(COLUMNS + b)));
+    let expressions: Vec<_> = cells.chain(squares).chain(products).collect();
     let outputs =
-        (2 * COLUMNS..terms.len() as u32).map(|node| (Node(node), Sink::Weight(node % 7)));
+        (2 * COLUMNS..expressions.len() as u32).map(|node| (Node(node), Sink::Fold(node % 7)));
     let program =
-        Program::compile(&Circuit { outputs: outputs.collect(), terms, scale: Some(Node(0)) })?;
+        Program::compile(&Graph { outputs: outputs.collect(), expressions, scale: Some(Node(0)) })?;
     ensure!((program.parts().len(), program.slots()) == (MAX_PARTS, MAX_SLOTS));
     ensure!(program.spills() > 0);
     Ok(program)
@@ -100,16 +101,16 @@ fn large_program() -> Result<Program> {
 fn run(device: &Device, program: &Program) -> Result<Vec<BabyBear>> {
     let (stream, columns) = (device.stream(), COLUMNS as usize);
     let cells = stream.upload(&random_elements(1, columns << LOG_ROWS))?;
-    let mut output = stream.zeros(program.columns::<BabyBear>() << LOG_ROWS)?;
+    let mut output = stream.zeros(program.columns::<Extension<BabyBear, 4>>() << LOG_ROWS)?;
     let matrix = Matrix::column_major(&cells, 1 << LOG_ROWS, columns)?;
-    let operands = Operands {
-        rows: Rows { log_cycle: LOG_ROWS, log_cycles: 0, order: Order::BitReversed },
-        sources: &[Source { matrix, log_repeats: 0 }],
-        scalars: &[],
-        weights: &random_elements(2, 7 * 4),
+    let operands = AirOperands::<Extension<BabyBear, 4>> {
+        cosets: Cosets { log_size: LOG_ROWS, log_count: 0, order: Order::BitReversed },
+        sources: &[SourceMatrix { matrix, log_repeats: 0 }],
+        uniforms: &[],
+        alpha_powers: &Extension::unflatten(&random_elements(2, 7 * 4)),
         output: (&mut output).into(),
     };
-    device.run_program(&stream, Job::new(program, operands)?)?;
+    device.run_program(&stream, program, operands)?;
     Ok(stream.download(&output)?)
 }
 

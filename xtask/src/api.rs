@@ -20,6 +20,9 @@ const UNLISTED_TRAITS: [&str; 6] = [
     "::StructuralPartialEq ",
 ];
 
+/// The crates that only Provium's own use, and that have no stable interface.
+const INTERNAL: [&str; 2] = ["provium-kernels", "provium-stark"];
+
 #[derive(Args)]
 pub struct Options {
     /// Writes the listing instead of comparing with it
@@ -35,8 +38,7 @@ pub fn run(options: &Options) -> Result<()> {
     let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
 
     let mut changes = Vec::new();
-    // Only the CUDA backend uses the kernels' crate.
-    for name in LIBRARIES.into_iter().filter(|&name| name != "provium-kernels") {
+    for name in LIBRARIES.into_iter().filter(|name| !INTERNAL.contains(name)) {
         let library = name.replace('-', "_");
         let found = list(&library, &target.join(format!("doc/{library}.json")))?;
         let path = root().join(format!("tests/api/{name}.txt"));

@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 
 /// The crates that are published, bar the CLI.
-const LIBRARIES: [&str; 8] = [
+const LIBRARIES: [&str; 9] = [
     "provium",
     "provium-arkworks",
     "provium-core",
@@ -28,6 +28,7 @@ const LIBRARIES: [&str; 8] = [
     "provium-kernels",
     "provium-plonky3",
     "provium-sp1",
+    "provium-stark",
     "provium-testkit",
 ];
 

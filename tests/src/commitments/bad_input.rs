@@ -8,7 +8,6 @@ use p3_fri::FriParameters;
 use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use provium::__private::fri::{Job, Scalar, Strip};
 use provium::prelude::*;
 use provium::{ErrorKind, Matrix};
 use provium_plonky3::{Mmcs, Pcs};
@@ -112,27 +111,4 @@ pub fn mmcs(rig: &Rig) -> Result<()> {
     let uncapped = Mmcs::new(rig.device()?, Narrow::mmcs(0))?;
     ensure_invalid(uncapped.try_open(&[0], &commit(&[16])?.1), "height of cap")?;
     ensure_invalid(ours.try_open(&[0, 7], &commit(&[7])?.1), "no index 7")
-}
-
-/// The hidden steps are safe to call, so they check their operands.
-pub fn steps(rig: &Rig) -> Result<()> {
-    let (stream, beta) = (rig.device()?.stream(), Scalar::default());
-    let host = [provium::KoalaBear::new(1); 64];
-    let (input, mut output) = (stream.upload(&host)?, stream.upload(&host)?);
-    let refuse = |job| ensure_invalid(stream.run_fri(job), "does not fit");
-    for (input, range) in [
-        (input.slice(..60)?, 0..32),
-        (input.slice(..)?, 1..17),
-        (input.slice(..)?, 0..12),
-        (input.slice(..)?, 0..0),
-        ((&host).into(), 0..16),
-    ] {
-        let job = Job::Fold { input, beta, addend: None, output: output.slice_mut(range)? };
-        ensure_invalid(stream.run_fri(job), "does not fit")?;
-    }
-    let (matrix, weights) = (Matrix::column_major(&input, 32, 2)?, [((&input).into(), beta); 2]);
-    let (first, second) = output.slice_mut(..)?.split_at(32)?;
-    refuse(Job::Evaluate { matrix, rows: 32, weights, output: first })?;
-    let strip = Strip { source: Matrix::row_major(&host, 8, 8)?, columns: 0..5, target: second };
-    refuse(Job::Upload { strips: vec![strip], queued: &mut |_, _| Ok(()) })
 }

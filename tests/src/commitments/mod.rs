@@ -7,6 +7,7 @@ mod failures;
 mod hashes;
 mod scheme;
 mod setups;
+mod steps;
 mod uploads;
 
 use anyhow::Result;
@@ -59,11 +60,11 @@ pub fn trials() -> Vec<Trial> {
         trial("traits", Target::BACKENDS, scheme::traits),
         trial("threads", Target::BACKENDS, scheme::threads),
         trial("dry-run", Target::DRIVERS, scheme::dry_run),
-        trial("uploads", Target::DRIVERS, uploads::strips),
+        trial("uploads", Target::BACKENDS, uploads::strips),
         trial("bad-input/configurations", &[Target::Cpu], bad_input::configurations),
         trial("bad-input/scheme", Target::BACKENDS, bad_input::scheme),
         trial("bad-input/mmcs", Target::BACKENDS, bad_input::mmcs),
-        trial("bad-input/steps", Target::DRIVERS, bad_input::steps),
+        trial("bad-input/steps", Target::BACKENDS, steps::bad_input),
         #[cfg(feature = "cuda")]
         trial("failures", &[Target::Emulated], failures::sweep),
         #[cfg(feature = "cuda")]

@@ -1,7 +1,7 @@
 //! Uploads of groups of columns.
 
 use anyhow::{Context, Result};
-use provium::__private::fri::{Job, Strip};
+use provium::__private::strips::{Strip, StripBackend};
 use provium::prelude::*;
 use provium::{KoalaBear, Matrix, SliceMut};
 use provium_testkit::{ensure_same_words, random_elements};
@@ -27,7 +27,7 @@ pub fn strips(rig: &Rig) -> Result<()> {
         let mut found = Vec::new();
         let queued =
             &mut |_, cells: SliceMut<'_, _>| stream.download(cells).map(|all| found.push(all));
-        stream.run_fri(Job::Upload { strips, queued })?;
+        stream.backend().upload_strips(&stream, strips, queued)?;
         for (index, columns) in groups.iter().enumerate() {
             let wanted: Vec<_> =
                 cells.chunks(WIDTH).flat_map(|row| &row[columns.clone()]).copied().collect();

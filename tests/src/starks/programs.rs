@@ -1,8 +1,9 @@
 //! The interpreters on their own: operands that no prover gives them.
 
 use anyhow::{Result, ensure};
+use provium::__private::Extension;
 use provium::__private::air::{
-    Cell, Circuit, Job, Node, Operands, Program, Row, Rows, Sink, Source, Term,
+    Cell, Graph, AirBackend, Node, AirOperands, Program, Row, Cosets, Sink, SourceMatrix, Expression,
 };
 use provium::prelude::*;
 use provium::{BabyBear, ErrorKind, Matrix, Order};
@@ -17,48 +18,48 @@ pub fn trials() -> Vec<Trial> {
 
 const ROWS: usize = 256;
 
-/// Column 0 on the next row, less column 1, times the scalar.
-fn circuit() -> Circuit {
-    let cell = |row, column| Term::Cell(Cell { source: 0, row, column });
-    let mut terms = vec![cell(Row::Next, 0), cell(Row::Local, 1), Term::Scalar(0)];
-    terms.extend([Term::Sub(Node(0), Node(1)), Term::Mul(Node(3), Node(2))]);
-    Circuit { terms, outputs: vec![(Node(4), Sink::Column)], scale: None }
+/// Column 0 on the next row, less column 1, times the uniform value.
+fn graph() -> Graph {
+    let cell = |row, column| Expression::Cell(Cell { source: 0, row, column });
+    let mut expressions = vec![cell(Row::Next, 0), cell(Row::Local, 1), Expression::Uniform(0)];
+    expressions.extend([Expression::Sub(Node(0), Node(1)), Expression::Mul(Node(3), Node(2))]);
+    Graph { expressions, outputs: vec![(Node(4), Sink::Column)], scale: None }
 }
 
 fn operands(rig: &Rig) -> Result<()> {
     let invalid = |result, words| ensure_error(result, ErrorKind::InvalidInput, words);
-    let (mut cyclic, mut dangling) = (circuit(), circuit());
-    (cyclic.terms[3], dangling.scale) = (Term::Inverse(Node(4)), Some(Node(5)));
-    for circuit in [cyclic, dangling] {
-        invalid(Program::compile(&circuit).map(drop), "before it is defined")?;
+    let (mut cyclic, mut dangling) = (graph(), graph());
+    (cyclic.expressions[3], dangling.scale) = (Expression::Inverse(Node(4)), Some(Node(5)));
+    for graph in [cyclic, dangling] {
+        invalid(Program::compile(&graph).map(drop), "before it is defined")?;
     }
 
-    let (stream, program) = (rig.device()?.stream(), Program::compile(&circuit())?);
-    let (cells, scalar) = (Data::Random(rig.seed()).elements(2 * ROWS + 1), [BabyBear::new(7)]);
+    let (stream, program) = (rig.device()?.stream(), Program::compile(&graph())?);
+    let (cells, uniform) = (Data::Random(rig.seed()).elements(2 * ROWS + 1), [BabyBear::new(7)]);
     let (input, mut output) = (stream.upload(&cells)?, stream.zeros(ROWS + 1)?);
-    let mut run = |matrix, log_cycle, scalars, len| {
-        let rows = Rows { log_cycle, log_cycles: 0, order: Order::Natural };
-        let (sources, output) = (&[Source { matrix, log_repeats: 0 }], output.slice_mut(1..=len)?);
-        let operands = Operands { rows, sources, scalars, weights: &[], output };
-        stream.backend().run_program(&stream, Job::new(&program, operands)?)
+    let mut run = |matrix, log_size, uniforms, len| {
+        let cosets = Cosets { log_size, log_count: 0, order: Order::Natural };
+        let (sources, output) = (&[SourceMatrix { matrix, log_repeats: 0 }], output.slice_mut(1..=len)?);
+        let operands = AirOperands::<Extension<BabyBear, 4>> { cosets, sources, uniforms, alpha_powers: &[], output };
+        stream.backend().run_program(&stream, &program, operands)
     };
     // Neither operand is aligned.
     let view = |rows, columns| Matrix::column_major(input.slice(1..)?, rows, columns);
     let whole = view(ROWS, 2)?;
-    invalid(run(view(ROWS, 1)?, 8, &scalar, ROWS), "source 0 lacks")?;
-    invalid(run(view(ROWS - 1, 2)?, 8, &scalar, ROWS), "source 0 lacks")?;
-    invalid(run(whole, 32, &scalar, ROWS), "more than 2^31")?;
-    invalid(run(whole, 8, &[], ROWS), "needs 1 scalars")?;
-    invalid(run(whole, 8, &scalar, ROWS - 1), "255 elements")?;
+    invalid(run(view(ROWS, 1)?, 8, &uniform, ROWS), "source 0 lacks")?;
+    invalid(run(view(ROWS - 1, 2)?, 8, &uniform, ROWS), "source 0 lacks")?;
+    invalid(run(whole, 32, &uniform, ROWS), "more than 2^31")?;
+    invalid(run(whole, 8, &[], ROWS), "needs 1 uniform values")?;
+    invalid(run(whole, 8, &uniform, ROWS - 1), "255 elements")?;
     if rig.target != Target::Cpu {
         for matrix in [Matrix::column_major(&cells, ROWS, 2)?, Matrix::row_major(&input, ROWS, 2)?]
         {
-            invalid(run(matrix, 8, &scalar, ROWS), "column-major, on the device")?;
+            invalid(run(matrix, 8, &uniform, ROWS), "column-major, on the device")?;
         }
     }
-    run(whole, 8, &scalar, ROWS)?;
+    run(whole, 8, &uniform, ROWS)?;
     let wanted =
-        (0..ROWS).map(|row| (cells[1 + (row + 1) % ROWS] - cells[1 + ROWS + row]) * scalar[0]);
+        (0..ROWS).map(|row| (cells[1 + (row + 1) % ROWS] - cells[1 + ROWS + row]) * uniform[0]);
     ensure!(wanted.eq(stream.download(output.slice(1..)?)?), "the column is wrong");
     Ok(())
 }
