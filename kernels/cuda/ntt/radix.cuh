@@ -1,4 +1,4 @@
-// Transforms of the values that one thread holds in registers.
+// Radix-2^LOG_RADIX steps of DIT butterflies, on the values that one thread holds in registers.
 #pragma once
 
 #include "base/memory.cuh"
@@ -12,8 +12,8 @@ template <class F, int BYTES = sizeof(typename F::Value)>
 struct Tuning {
     // A thread holds 2^LOG_RADIX values.
     static constexpr int LOG_RADIX = BYTES == 4 ? 5 : BYTES == 8 ? 4 : 2;
-    // Products are so dear that a table lookup for each element beats a running product, and each
-    // element fills a sector, so that no access needs staging.
+    // Products are so expensive that a table lookup for each element beats a running product, and
+    // each element fills a sector, so that no access needs staging.
     static constexpr bool WIDE = BYTES > 8;
     static constexpr int MAX_THREADS = WIDE ? 256 : 512;
     static constexpr int MAX_LOG_POINTS = LOG_RADIX + (WIDE ? 8 : 9);
@@ -47,12 +47,12 @@ struct StepTableOf {
 // The small roots of unity of a field in general: constants from the host.
 template <class F>
 struct SmallRoots {
-    using Lazy = typename F::Lazy;
+    using Unreduced = typename F::Unreduced;
 
     // The butterfly of block BLOCK of any stage. Its twiddle is w^reverse(BLOCK), where w has the
     // order of twice the number of blocks.
     template <int BLOCK>
-    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots& roots) {
+    static INLINE void butterfly(Unreduced& a, Unreduced& b, const Roots& roots) {
         if constexpr (BLOCK > 0 && Tuning<F>::WIDE) {
             // The only one is the fourth root, which is also the twiddle of register 2 of node 1.
             static_assert(BLOCK == 1 && Tuning<F>::LOG_RADIX == 2);
@@ -63,7 +63,7 @@ struct SmallRoots {
         F::butterfly(a, b);
     }
 
-    static INLINE void begin(Lazy&) {}
+    static INLINE void begin(Unreduced&) {}
 
     template <int STAGES, int N>
     static INLINE void end(typename F::Value (&)[N], const Roots&) {}
@@ -72,33 +72,42 @@ struct SmallRoots {
 // Goldilocks' small roots are powers of two. The shifts are those of the default root. Any other
 // root of the same order is an odd power of it, which only permutes the results.
 template <>
-struct SmallRoots<Goldilocks> {
-    using Lazy = Goldilocks::Lazy;
+struct SmallRoots<Goldilocks::Lazy> {
+    using F = Goldilocks::Lazy;
+    using Unreduced = F::Unreduced;
 
     // The default root of order 64 is 2^this.
     static constexpr int LOG_ROOT_64 = 39;
 
     template <int BLOCK>
-    static INLINE void butterfly(Lazy& a, Lazy& b, const Roots&) {
+    static INLINE void butterfly(Unreduced& a, Unreduced& b, const Roots&) {
         constexpr int BITS = LOG_ROOT_64 * reversed(BLOCK, 5) % 192;
-        if constexpr (BLOCK > 0) b = Goldilocks::shift<BITS % 96>(b);
-        Goldilocks::butterfly(a, b);
+        if constexpr (BLOCK > 0) b = F::shift<BITS % 96>(b);
+        F::butterfly(a, b);
         if constexpr (BITS >= 96) {
-            const Lazy sum = a;
+            const Unreduced sum = a;
             a = b;
             b = sum;
         }
     }
 
     // The first input is a term of every output, and is never shifted.
-    static INLINE void begin(Lazy& first) { first = Goldilocks::lift(first); }
+    static INLINE void begin(Unreduced& first) { first = F::lift(first); }
 
-    // The odd power is a product of -1, 5, 5^2 and 5^4, each with a bit in `twist`.
+    // The generators of the odd numbers modulo 64: -1, 5, 5^2 and 5^4.
+    static CONSTEXPR int generator(int bit) {
+        constexpr int GENERATORS[] = {63, 5, 25, 625 % 64};
+        return GENERATORS[bit];
+    }
+
+    // With the default root to the odd power e, result k is what the default root gives as result
+    // k * e. `twist` has a bit for each generator in e, and each permutes the results in turn.
     template <int STAGES, int N>
     static INLINE void end(u64 (&x)[N], const Roots& roots) {
-        constexpr int SIZE = 1 << STAGES, GROUPS = N / SIZE;
+        constexpr int SIZE = 1 << STAGES;
+        constexpr int GROUPS = N / SIZE;
         unrolled<4>([&](auto bit) {
-            constexpr int FACTOR = (bit == 0 ? 63 : bit == 1 ? 5 : bit == 2 ? 25 : 625) % SIZE;
+            constexpr int FACTOR = generator(decltype(bit)::value) % SIZE;
             if (FACTOR > 1 && (roots.twist >> bit & 1)) {
                 u64 y[N];
                 unrolled<N>([&](auto i) {
@@ -119,7 +128,7 @@ struct SmallRoots<Goldilocks> {
 // bit-reversed out. Input i is input(i).
 template <class F, int STAGES, int N, class Input>
 INLINE void butterflies(typename F::Value (&x)[N], const Roots& roots, Input input) {
-    typename F::Lazy y[N];
+    typename F::Unreduced y[N];
     unrolled<N>([&](auto i) { y[i] = input(i); });
     unrolled<(N >> STAGES)>([&](auto i) { SmallRoots<F>::begin(y[i]); });
     unrolled<STAGES>([&](auto stage) {

@@ -1,5 +1,6 @@
 // Writes the cells that `lift` left out, checks the events and the sums, and reports the digest.
 //
+// Layout: the trace is column-major.
 // Launch: a thread for each row, in blocks of ROW_THREADS, and no shared memory.
 #pragma once
 
@@ -56,7 +57,8 @@ INLINE bool is_accepted(const Event& event, const Chip& chip) {
 
 INLINE void write_sums(const Job& job, const Row& row) {
     const Chip& chip = job.chip;
-    Point before = chip.start, after = chip.padding_sum;
+    Point before = chip.start;
+    Point after = chip.padding_sum;
     if (row.index < job.count) {
         before = job.points[row.index];
         after = job.points[row.index + 1];
@@ -76,7 +78,8 @@ INLINE void rows(const Job& job) {
     const bool is_real = row.index < job.count;
 
     Event event{};
-    u32 offset = 0, range = 0;
+    u32 offset = 0;
+    u32 range = 0;
     if (is_real) {
         event = job.events[row.index];
         offset = F::to_integer(job.cell(row.index, columns.offset));
@@ -103,7 +106,7 @@ INLINE void rows(const Job& job) {
     permute(state, chip.constants, row);
     row.set(columns.output, state.at);
     const auto x = [&](int i) { return is_real ? state.at[i] : chip.padding_point.x.at[i]; };
-    row.set(columns.point, Septic::of(x).at);
+    row.set(columns.point, Septic::from(x).at);
 }
 
 }  // namespace provium::sp1
