@@ -224,7 +224,8 @@ mod tests {
 
     #[test]
     fn the_latest_waker_is_woken() {
-        let (flag, (sender, rung)) = (Arc::default(), mpsc::channel());
+        let flag = Arc::default();
+        let (sender, rung) = mpsc::channel();
         let mut future = pending(&flag, Waker::noop());
         let waker = Arc::new(Bell(sender)).into();
         let mut context = Context::from_waker(&waker);

@@ -99,7 +99,7 @@ pub mod __private {
     pub use crate::field::{Extension, ExtensionField, StarkField};
     pub use crate::merkle::{AnyHash, AnyHashJob, cell_strides, tree_depth};
     pub use crate::msm::{Multiples, Windows, fit_chunk};
-    pub use crate::pool::{HostPool, ImaginarySlabs};
+    pub use crate::pool::{DrySlabs, HostPool};
     pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
     pub use crate::stream::check_stream;
 

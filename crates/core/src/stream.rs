@@ -67,12 +67,14 @@ impl<'a> CopyJob<'a> {
     #[doc(hidden)]
     pub fn new<T: Element>(source: Slice<'a, T>, target: SliceMut<'a, T>) -> Result<Option<Self>> {
         if source.len() != target.len() {
-            let (from, to) = (source.len(), target.len());
+            let from = source.len();
+            let to = target.len();
             return Err(Error::invalid(format!(
                 "copy: the source has {from} elements and the target has {to}"
             )));
         }
-        let (source, target) = (source.into_bytes(), target.into_bytes());
+        let source = source.into_bytes();
+        let target = target.into_bytes();
         Ok((!source.is_empty()).then_some(Self { source, target }))
     }
 

@@ -13,7 +13,8 @@ use crate::{Backend, Error, Matrix, MatrixLayout, MatrixMut, NttField, Result, S
 /// use provium_core::{BabyBear, Backend, Cpu, Matrix, MatrixMut, TransposeBackend};
 ///
 /// let cpu = Cpu::new()?;
-/// let (rows, mut columns) = ([1, 2, 3, 4, 5, 6].map(BabyBear::new), [BabyBear::new(0); 6]);
+/// let rows = [1, 2, 3, 4, 5, 6].map(BabyBear::new);
+/// let mut columns = [BabyBear::new(0); 6];
 /// let output = MatrixMut::column_major(&mut columns, 2, 3)?;
 /// cpu.transpose(&cpu.stream(), Matrix::row_major(&rows, 2, 3)?, output)?;
 /// assert_eq!(columns, [1, 4, 2, 5, 3, 6].map(BabyBear::new));
@@ -36,14 +37,16 @@ pub trait TransposeBackend<F: NttField>: Backend {
         input: Matrix<'_, F>,
         output: MatrixMut<'_, F>,
     ) -> Result<()> {
-        let (from, to) = (input.shape, output.shape);
+        let from = input.shape;
+        let to = output.shape;
         if (from.rows, from.columns) != (to.rows, to.columns) || from.layout == to.layout {
             return Err(Error::invalid(format!(
                 "transpose: the input, a {from}, does not match the output, a {to}; they need the \
                  same rows and columns, and different layouts"
             )));
         }
-        let (input, output) = (input.into_slice(), output.into_slice());
+        let input = input.into_slice();
+        let output = output.into_slice();
         self.transpose_batch(stream, input, output, from.rows, from.columns, from.layout)
     }
 
@@ -58,8 +61,10 @@ pub trait TransposeBackend<F: NttField>: Backend {
         columns: usize,
         layout: MatrixLayout,
     ) -> Result<()> {
-        let (input, output) = (input.into(), output.into());
-        let (len, output_len) = (input.len(), output.len());
+        let input = input.into();
+        let output = output.into();
+        let len = input.len();
+        let output_len = output.len();
         let _span = tracing::debug_span!("transpose", field = F::NAME, rows, columns).entered();
         let invalid = |cause: &str| Err(Error::invalid(format!("transpose: {cause}")));
         check_stream("transpose", self, stream)?;

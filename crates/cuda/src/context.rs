@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use provium_core::__private::{ImaginarySlabs, Settings};
+use provium_core::__private::{DrySlabs, Settings};
 use provium_core::hal::{BackendId, Pool};
 use provium_core::{AllocatorKind, DeviceInfo, Error, ErrorKind, Result};
 
@@ -59,7 +59,7 @@ impl Context {
         }
         let minimum = settings.minimum(info.memory)?;
         let pool =
-            Pool::new(Arc::new(ImaginarySlabs::new(info.memory)), settings.pool_with(minimum))?;
+            Pool::new(Arc::new(DrySlabs::new(info.memory)), settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
         Ok(Self {
             lineage: vec![pool.backend()],

@@ -131,7 +131,7 @@ impl Cache {
         let own: Vec<_> =
             self.entries.iter().filter(|(_, entry)| entry.in_arena == is_arena).collect();
         let blocks: Vec<_> = own.iter().map(|(_, entry)| &*entry.block).collect();
-        let (pool, blocks) = pool.imagine(&blocks);
+        let (pool, blocks) = pool.dry_run(&blocks);
         for ((key, entry), block) in own.into_iter().zip(blocks) {
             copies.insert(*key, Entry { block: Arc::new(block), ..*entry });
         }

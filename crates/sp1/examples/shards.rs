@@ -49,7 +49,9 @@ fn main() -> Result<()> {
 
         let trace = pending.wait()?;
         // The matrix stays on the backend for the commitment. The rest goes into the public values.
-        let (matrix, count, digest) = (trace.matrix(), trace.event_count(), trace.digest());
+        let matrix = trace.matrix();
+        let count = trace.event_count();
+        let digest = trace.digest();
         println!("shard {shard}: {count} events in {} x {}", matrix.rows(), matrix.columns());
         println!("  digest {:?}", digest.to_words());
         total = total.merge(digest)?;

@@ -75,7 +75,8 @@ fn bad_digests_are_refused() {
     words[9] += KoalaBear::MODULUS;
     assert!(message(Digest::from_words(words)).contains("word 9"));
     assert!(message(Digest::from_words([0; 14])).contains("not on the curve"));
-    let (a, b) = (digest(CHIP.padding_sum), digest(-CHIP.padding_point));
+    let a = digest(CHIP.padding_sum);
+    let b = digest(-CHIP.padding_point);
     assert!(message(a.merge(b)).contains("infinity"));
 }
 

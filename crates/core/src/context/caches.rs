@@ -77,7 +77,8 @@ impl Caches {
 
     /// For a dry run: caches that start with the same values. Changing them leaves these alone.
     pub fn snapshot(&self) -> Self {
-        let (setup, strategies) = (self.setup.lock().clone(), self.strategies.lock().clone());
+        let setup = self.setup.lock().clone();
+        let strategies = self.strategies.lock().clone();
         Self { setup: Mutex::new(setup), strategies: Mutex::new(strategies) }
     }
 }

@@ -121,7 +121,8 @@ impl Config {
             _ => (block_size, "one block"),
         };
         if maximum < floor {
-            let (maximum, floor) = (Bytes(maximum), Bytes(floor));
+            let maximum = Bytes(maximum);
+            let floor = Bytes(floor);
             return Err(Error::invalid(format!(
                 "{cap_name} is {maximum}, which is less than {floor_name} of {floor}"
             )));

@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use simd::Simd;
 pub use stream::CpuStream;
 
-use crate::__private::{ImaginarySlabs, Opened, Registry, Settings};
+use crate::__private::{DrySlabs, Opened, Registry, Settings};
 use crate::hal::{BackendId, Block, HostSlabs, Pool, SlabSource};
 use crate::{
     Allocator, Backend, Caches, Config, Error, ErrorKind, MemoryStats, Result, StreamRole,
@@ -45,7 +45,7 @@ struct State {
 impl State {
     fn new(settings: &Settings) -> Result<Self> {
         let source: Arc<dyn SlabSource> = match &settings.dry_run {
-            Some(gpu) => Arc::new(ImaginarySlabs::new(gpu.memory)),
+            Some(gpu) => Arc::new(DrySlabs::new(gpu.memory)),
             None => Arc::new(HostSlabs::for_backend()),
         };
         let minimum = settings.minimum(source.available())?;
@@ -166,7 +166,7 @@ impl Backend for Cpu {
 
     fn dry_run(&self) -> Result<Self> {
         let _span = tracing::debug_span!("dry_run").entered();
-        let (pool, _) = self.state().pool.imagine(&[]);
+        let (pool, _) = self.state().pool.dry_run(&[]);
         let lineage = [&[pool.backend()][..], &self.state().lineage].concat();
         let state = State { lineage, is_dry: true, pool, tables: ntt::Tables::default() };
         Ok(Self::from_opened(Opened::unlisted(state, self.caches.snapshot()), self.simd))

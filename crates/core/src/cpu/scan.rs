@@ -6,7 +6,7 @@ use super::{Cpu, CpuStream};
 use crate::hal::ScanJob;
 use crate::{Element, Monoid, Prefix, Result, ScanBackend, Slice};
 
-/// The size of a chunk, so that dear operations, whose elements are large, get short ones.
+/// The size of a chunk, so that expensive operations, whose elements are large, get short ones.
 const CHUNK_BYTES: usize = 16 << 10;
 
 impl<T: Element, M: Monoid<T>> ScanBackend<T, M> for Cpu {

@@ -24,7 +24,8 @@ impl Stream for CpuStream {
         let state = self.0.state();
         let (source, target) = job.into_parts(&state.lineage)?;
         if !state.is_dry {
-            let (source, target) = (source.into_host()?, target.into_host()?);
+            let source = source.into_host()?;
+            let target = target.into_host()?;
             let chunks = target.par_chunks_mut(CHUNK).zip(source.par_chunks(CHUNK));
             chunks.for_each(|(target, source)| target.copy_from_slice(source));
         }

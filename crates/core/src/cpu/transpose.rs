@@ -43,7 +43,8 @@ fn transpose<F: NttField>(input: &[F], output: &mut [F], rows: usize, columns: u
 
 /// Fills `targets`, which are equally long, from the first columns of `input`'s rows of `stride`.
 fn move_band<F: NttField>(input: &[F], stride: usize, mut targets: Vec<&mut [F]>) {
-    let (rows, row_bytes) = (targets[0].len(), targets.len() * size_of::<F>());
+    let rows = targets[0].len();
+    let row_bytes = targets.len() * size_of::<F>();
     if rows * row_bytes > TASK_BYTES {
         let (upper, lower) = targets.into_iter().map(|all| all.split_at_mut(rows / 2)).unzip();
         let rest = &input[rows / 2 * stride..];

@@ -111,7 +111,8 @@ pub(crate) fn reduced<F: NttField>(value: F) -> F {
 
 /// Says what is wrong with `root`, unless it generates the largest two-adic subgroup.
 pub(crate) fn check_top_root<F: NttField>(root: F) -> Result<(), String> {
-    let (adicity, field) = (F::ADICITY, F::NAME);
+    let adicity = F::ADICITY;
+    let field = F::NAME;
     if root == F::TOP_ROOT || root.power(1 << (adicity - 1)) == -F::one() {
         return Ok(());
     }

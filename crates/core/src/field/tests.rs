@@ -38,7 +38,8 @@ fn unreduced_forms<F: NttField>(value: F) -> Vec<F> {
     modulus[0] += 1;
     let modulus = modulus.map(u64::to_le_bytes);
     let add_modulus = |&value: &F| {
-        let (mut sum, mut carry) = ([value], false);
+        let mut sum = [value];
+        let mut carry = false;
         let bytes = SliceMut::from(&mut sum).into_bytes().into_host().unwrap();
         for (byte, &addend) in bytes.iter_mut().zip(modulus.as_flattened()) {
             (*byte, carry) = byte.carrying_add(addend, carry);
@@ -79,9 +80,11 @@ fn unreduced_words_stand_for_their_residues() {
 }
 
 fn check_arithmetic<F: NttField>(modulus: u64, make: fn(u64) -> F, a: u64, b: u64) {
-    let (x, y) = (make(a), make(b));
+    let x = make(a);
+    let y = make(b);
     let p = u128::from(modulus);
-    let (a, b) = (u128::from(a) % p, u128::from(b) % p);
+    let a = u128::from(a) % p;
+    let b = u128::from(b) % p;
     let results = [x + y, x - y, x * y, -x].map(|result| u128::from(result.to_limbs()[0]));
     assert_eq!(results, [(a + b) % p, (a + p - b) % p, a * b % p, (p - a) % p]);
 }
@@ -100,7 +103,8 @@ proptest! {
         check_arithmetic(BabyBear::MODULUS.into(), BabyBear::from, a, b);
         check_arithmetic(KoalaBear::MODULUS.into(), KoalaBear::from, a, b);
         check_arithmetic(Goldilocks::MODULUS, Goldilocks::new, a, b);
-        let (x, y) = (Goldilocks::new(a), Goldilocks::new(b));
+        let x = Goldilocks::new(a);
+        let y = Goldilocks::new(b);
         prop_assert!([x + y, x - y, x * y].iter().all(|z| z.word() < Goldilocks::MODULUS));
     }
 }

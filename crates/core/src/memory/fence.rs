@@ -185,7 +185,8 @@ pub(crate) mod tests {
 
     #[test]
     fn only_overlapping_uses_with_a_write_conflict() {
-        let (a, b) = (Arc::default(), Arc::default());
+        let a = Arc::default();
+        let b = Arc::default();
         let mut fence = Fence::default();
         fence.mark(&at(&a, 1), 0..10, Access::Write);
         fence.mark(&at(&b, 2), 0..20, Access::Read);

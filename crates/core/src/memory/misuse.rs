@@ -26,7 +26,8 @@
 //! ```
 //! # use provium_core::*;
 //! # let stream = Cpu::new()?.stream();
-//! let (mut a, mut b) = (stream.zeros::<u32>(4)?, stream.zeros::<u32>(4)?);
+//! let mut a = stream.zeros::<u32>(4)?;
+//! let mut b = stream.zeros::<u32>(4)?;
 //! stream.copy(&a, &mut b)?;
 //! # Ok::<(), Error>(())
 //! ```
@@ -34,7 +35,8 @@
 //! ```compile_fail,E0502
 //! # use provium_core::*;
 //! # let stream = Cpu::new()?.stream();
-//! let (mut a, mut b) = (stream.zeros::<u32>(4)?, stream.zeros::<u32>(4)?);
+//! let mut a = stream.zeros::<u32>(4)?;
+//! let mut b = stream.zeros::<u32>(4)?;
 //! stream.copy(&a, &mut a)?;
 //! # Ok::<(), Error>(())
 //! ```

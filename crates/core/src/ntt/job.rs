@@ -73,8 +73,10 @@ impl<F: NttField> Transform<F> {
     ) -> Result<Option<Self>> {
         let invalid = |cause: String| Err(Error::invalid(format!("{}: {cause}", operation.name())));
         let NttOptions { input_order, output_order, shift, root } = *options;
-        let (shift, root) = (reduced(shift), reduced(root));
-        let (field, adicity) = (F::NAME, F::ADICITY);
+        let shift = reduced(shift);
+        let root = reduced(root);
+        let field = F::NAME;
+        let adicity = F::ADICITY;
         if shift.is_zero() {
             return invalid("the coset shift is zero".into());
         }
@@ -82,7 +84,8 @@ impl<F: NttField> Transform<F> {
             return invalid(cause);
         }
 
-        let (from, to) = (input.shape, output.shape);
+        let from = input.shape;
+        let to = output.shape;
         if input.into_slice().is_empty() && output.into_slice().is_empty() {
             return Ok(None);
         }
@@ -97,7 +100,8 @@ impl<F: NttField> Transform<F> {
                 return invalid(format!("the length {rows} is not a power of two"));
             }
         }
-        let (log_rows, log_output) = (from.rows.ilog2(), to.rows.ilog2());
+        let log_rows = from.rows.ilog2();
+        let log_output = to.rows.ilog2();
         if log_output > adicity && operation != Operation::BitReverse {
             return invalid(format!(
                 "the length 2^{log_output} is too large for {field}, whose roots of unity end at \
@@ -147,7 +151,8 @@ impl<'a, F: NttField> NttJob<'a, F> {
     ) -> Result<Option<Self>> {
         let target = output.as_matrix();
         let transform = Transform::check(operation, input.unwrap_or(target), target, options)?;
-        let (input, output) = (input.map(Matrix::into_slice), output.into_slice());
+        let input = input.map(Matrix::into_slice);
+        let output = output.into_slice();
         Ok(transform.map(|transform| Self { transform, input, output }))
     }
 

@@ -129,7 +129,8 @@ fn run<F: NttField, B: NttBackend<F>>(
     options: &NttOptions<F>,
 ) -> Result<()> {
     let name = operation.name();
-    let (rows, columns) = (output.rows(), output.columns());
+    let rows = output.rows();
+    let columns = output.columns();
     let _span =
         tracing::debug_span!("ntt", operation = name, field = F::NAME, rows, columns).entered();
     check_stream(name, backend, stream)?;

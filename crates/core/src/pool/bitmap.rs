@@ -38,7 +38,8 @@ impl Bitmap {
         let class = class_of(count);
         let mut first_of_class = self.len;
         // The runs before the hint are shorter than the class.
-        let (mut found, mut longest) = (None, (1 << class) - 1);
+        let mut found = None;
+        let mut longest = (1 << class) - 1;
         for run in self.free_runs(self.hints[class]) {
             if run.len() >> class != 0 {
                 first_of_class = first_of_class.min(run.start);
@@ -126,7 +127,8 @@ impl Bitmap {
     }
 
     fn flip(&mut self, units: Range<usize>) {
-        let (first, last) = (units.start / 64, (units.end - 1) / 64);
+        let first = units.start / 64;
+        let last = (units.end - 1) / 64;
         for word in &mut self.words[first..=last] {
             *word = !*word;
         }

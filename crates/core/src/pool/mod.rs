@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 
 pub use host::HostPool;
 use placement::Placement;
-pub use source::{HostSlabs, ImaginarySlabs, SLAB_ALIGN, SlabSource};
+pub use source::{DrySlabs, HostSlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
 
 use crate::hal::{BackendId, Block, Release, Space};
@@ -114,19 +114,19 @@ impl Pool {
     /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
     /// freed there. Everything else that is allocated now stays allocated there.
     #[doc(hidden)]
-    pub fn imagine(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
+    pub fn dry_run(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
         let placement = self.0.placement.lock();
         let capacity = placement.reserved().saturating_add(self.0.source.available());
-        let source = Arc::new(ImaginarySlabs::in_use(capacity, placement.reserved()));
+        let source = Arc::new(DrySlabs::in_use(capacity, placement.reserved()));
         let tokens: Vec<_> =
             blocks.iter().map(|block| placement.token_at(block.address())).collect();
-        let placement = Mutex::new(placement.imagine(source.clone()));
+        let placement = Mutex::new(placement.dry_run(source.clone()));
         let pool = Self(Arc::new(Shared { source, config: self.0.config, placement }));
         let mut seen = std::collections::HashSet::new();
         let stand_ins = blocks.iter().zip(tokens).map(|(block, token)| {
             let token = token.filter(|&token| seen.insert(token));
             let release = token.map(|token| (pool.0.clone() as Arc<dyn Release>, token));
-            // SAFETY: nothing touches imaginary memory.
+            // SAFETY: nothing touches the memory of a dry run.
             unsafe { Block::new(block.address(), block.bytes(), pool.space(), release) }
         });
         let stand_ins = stand_ins.collect();
@@ -136,7 +136,8 @@ impl Pool {
 
 impl Allocator for Pool {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        let (bytes, space) = (layout.size(), self.space());
+        let bytes = layout.size();
+        let space = self.space();
         if bytes == 0 {
             // SAFETY: no memory is claimed.
             return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });

@@ -48,7 +48,7 @@ impl Placement {
     }
 
     /// The same placement over another source, with the peaks starting again from here.
-    pub fn imagine(&self, source: Arc<dyn SlabSource>) -> Self {
+    pub fn dry_run(&self, source: Arc<dyn SlabSource>) -> Self {
         let MemoryStats { live, reserved, .. } = self.stats;
         Self {
             source,
@@ -205,7 +205,8 @@ impl Placement {
 
     fn exhausted(&self, what: &str, needed: usize) -> Error {
         let MemoryStats { live, reserved, largest_free_run, blocks, .. } = self.stats();
-        let (room, available) = (self.config.maximum - reserved, self.source.available());
+        let room = self.config.maximum - reserved;
+        let available = self.source.available();
         let free = (reserved - live).saturating_add(room.min(available));
         let bytes = crate::__private::Bytes;
         let mut what = format!("allocating {what:?}");
@@ -213,8 +214,10 @@ impl Placement {
             what += &format!(" under a cap of {}", bytes(self.config.maximum));
         }
         if let Some(LiveBlock { label, bytes: size }) = blocks.first() {
-            let (count, run) = (blocks.len(), bytes(largest_free_run));
-            let (live, size) = (bytes(live), bytes(*size));
+            let count = blocks.len();
+            let run = bytes(largest_free_run);
+            let live = bytes(live);
+            let size = bytes(*size);
             what += &format!(
                 " ({count} blocks hold {live}, the largest being {label:?} with {size}; the largest \
                  free run is {run})"

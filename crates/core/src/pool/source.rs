@@ -128,13 +128,13 @@ unsafe impl SlabSource for HostSlabs {
 /// Addresses with nothing behind them, for a dry run.
 #[derive(Debug)]
 #[doc(hidden)]
-pub struct ImaginarySlabs {
+pub struct DrySlabs {
     backend: BackendId,
     available: AtomicUsize,
     next: AtomicU64,
 }
 
-impl ImaginarySlabs {
+impl DrySlabs {
     /// 16 TiB: more than any GPU has, and with the default block size a bitmap of only 8 MiB.
     const MAX_CAPACITY: usize = (u32::MAX as usize).saturating_mul(4096);
 
@@ -145,13 +145,13 @@ impl ImaginarySlabs {
 
     pub(super) fn in_use(capacity: usize, used: usize) -> Self {
         let available = AtomicUsize::new(capacity.min(Self::MAX_CAPACITY).saturating_sub(used));
-        // Far above any real address, since an imagined pool keeps the addresses of real slabs.
+        // Far above any real address, since a dry pool keeps the addresses of real slabs.
         Self { backend: BackendId::unique(), available, next: AtomicU64::new(1 << 60) }
     }
 }
 
 // SAFETY: the addresses are distinct and aligned, and the processor never touches a device's space.
-unsafe impl SlabSource for ImaginarySlabs {
+unsafe impl SlabSource for DrySlabs {
     fn space(&self) -> Space {
         Space::Device(self.backend)
     }

@@ -102,10 +102,10 @@ proptest! {
         blocks in 1..200usize,
     ) {
         let capped = host_pool(config(blocks * BLOCK));
-        let (imagined, _) = capped.imagine(&[]);
+        let (dry, _) = capped.dry_run(&[]);
         let history = run_against_model(&capped, &steps);
         prop_assert!(capped.stats().peak_reserved <= blocks * BLOCK);
-        prop_assert_eq!(run_against_model(&imagined, &steps), history);
+        prop_assert_eq!(run_against_model(&dry, &steps), history);
 
         let unlimited = host_pool(config(usize::MAX));
         let history = run_against_model(&unlimited, &steps);
@@ -140,13 +140,13 @@ fn the_minimum_survives_a_trim() {
 }
 
 #[test]
-fn a_stand_in_frees_its_bits_only_in_the_imagined_pool() {
+fn a_stand_in_frees_its_bits_only_in_the_dry_pool() {
     let pool = host_pool(config(BLOCK));
     let block = pool.allocate(bytes(BLOCK), "table").unwrap();
-    let (imagined, stand_ins) = pool.imagine(&[&block]);
-    assert!(imagined.allocate(bytes(1), "more").is_err());
+    let (dry, stand_ins) = pool.dry_run(&[&block]);
+    assert!(dry.allocate(bytes(1), "more").is_err());
     drop(stand_ins);
-    assert!(imagined.allocate(bytes(1), "more").is_ok());
+    assert!(dry.allocate(bytes(1), "more").is_ok());
     assert_eq!(pool.stats().live, BLOCK);
 }
 

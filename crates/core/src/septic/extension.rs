@@ -83,8 +83,9 @@ fn reduce(sum: u128) -> KoalaBear {
 fn reciprocal_root(a: KoalaBear) -> Option<KoalaBear> {
     // Throughout, root²·a = error, and the order of `error` is less than that of `unit`.
     let mut root = a.power(u64::from(P >> (KoalaBear::ADICITY + 1)));
-    let (mut error, mut unit, mut log_unit) =
-        (root * root * a, KoalaBear::TOP_ROOT, KoalaBear::ADICITY);
+    let mut error = root * root * a;
+    let mut unit = KoalaBear::TOP_ROOT;
+    let mut log_unit = KoalaBear::ADICITY;
     while !error.is_one() {
         let squares = std::iter::successors(Some(error), |&power| Some(power * power));
         let log_error = squares.take(log_unit as usize).position(|power| power.is_one())? as u32;

@@ -101,7 +101,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         input: impl Into<Slice<'a, F>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, output) = (Some(input.into()), output.into());
+        let input = Some(input.into());
+        let output = output.into();
         run(self, stream, "invert", VectorTask::Invert { input, output })
     }
 
@@ -138,7 +139,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         ratio: F,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, output) = (Some(input.into()), output.into());
+        let input = Some(input.into());
+        let output = output.into();
         run(self, stream, "mul_powers", VectorTask::MulPowers { first, ratio, input, output })
     }
 
@@ -154,7 +156,9 @@ pub trait VectorBackend<F: NttField>: Backend {
         input: impl Into<Slice<'a, F>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (reduction, input, output) = (Reduction::Sum, input.into(), output.into());
+        let reduction = Reduction::Sum;
+        let input = input.into();
+        let output = output.into();
         run(self, stream, "sum", VectorTask::Reduce { reduction, input, output })
     }
 
@@ -176,8 +180,9 @@ pub trait VectorBackend<F: NttField>: Backend {
         y: impl Into<Slice<'a, F>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (reduction, input, output) =
-            (Reduction::InnerProduct(y.into()), x.into(), output.into());
+        let reduction = Reduction::InnerProduct(y.into());
+        let input = x.into();
+        let output = output.into();
         run(self, stream, "inner_product", VectorTask::Reduce { reduction, input, output })
     }
 
@@ -199,7 +204,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         point: F,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (reduction, input) = (Reduction::Evaluate(point), coefficients.into());
+        let reduction = Reduction::Evaluate(point);
+        let input = coefficients.into();
         run(
             self,
             stream,
@@ -229,7 +235,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         point: F,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, output) = (Some(coefficients.into()), output.into());
+        let input = Some(coefficients.into());
+        let output = output.into();
         run(self, stream, "divide_by_linear", VectorTask::Divide { point, input, output })
     }
 
@@ -242,7 +249,9 @@ pub trait VectorBackend<F: NttField>: Backend {
         indices: impl Into<Slice<'a, u32>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, indices, output) = (input.into(), indices.into(), output.into());
+        let input = input.into();
+        let indices = indices.into();
+        let output = output.into();
         run(self, stream, "gather", VectorTask::Gather { input, indices, output })
     }
 
@@ -255,7 +264,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         stride: usize,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, output) = (input.into(), output.into());
+        let input = input.into();
+        let output = output.into();
         run(self, stream, "scatter_strided", VectorTask::Scatter { input, stride, output })
     }
 
@@ -267,7 +277,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         bits: impl Into<Slice<'a, u8>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (bits, output) = (bits.into(), output.into());
+        let bits = bits.into();
+        let output = output.into();
         run(self, stream, "unpack_bits", VectorTask::UnpackBits { bits, output })
     }
 
@@ -279,7 +290,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         input: impl Into<Slice<'a, F::Integer>>,
         output: impl Into<SliceMut<'a, F>>,
     ) -> Result<()> {
-        let (input, output) = (input.into(), output.into());
+        let input = input.into();
+        let output = output.into();
         run(self, stream, "convert_from_integers", VectorTask::FromIntegers { input, output })
     }
 
@@ -291,7 +303,8 @@ pub trait VectorBackend<F: NttField>: Backend {
         input: impl Into<Slice<'a, F>>,
         output: impl Into<SliceMut<'a, F::Integer>>,
     ) -> Result<()> {
-        let (input, output) = (input.into(), output.into());
+        let input = input.into();
+        let output = output.into();
         run(self, stream, "convert_to_integers", VectorTask::ToIntegers { input, output })
     }
 }

@@ -176,7 +176,8 @@ impl<'a, F: NttField> VectorTask<'a, F> {
             }
             Self::Scatter { stride: 0, .. } => return Err("the stride is zero".into()),
             Self::Scatter { input, stride, output } => {
-                let (count, len) = (input.len(), output.len());
+                let count = input.len();
+                let len = output.len();
                 let needed =
                     count.checked_sub(1).map_or(0, |gaps| gaps as u128 * stride as u128 + 1);
                 if needed > len as u128 {
@@ -189,7 +190,8 @@ impl<'a, F: NttField> VectorTask<'a, F> {
                 Self::Scatter { input, stride, output }
             }
             Self::UnpackBits { bits, output } => {
-                let (len, bytes) = (output.len(), bits.len());
+                let len = output.len();
+                let bytes = bits.len();
                 let bits = bits.slice(..len.div_ceil(8)).map_err(|_| {
                     format!("the output has {len} elements, and the input has only {bytes} bytes")
                 })?;

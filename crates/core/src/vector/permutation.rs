@@ -15,7 +15,8 @@ const NAME: &str = "permutation_polynomials";
 ///
 /// let cpu = Cpu::new()?;
 /// // With two rows ω is −1, so the cells have the labels 1, 31, −1 and −31.
-/// let (variables, cosets) = ([5, 0, 5, 5], [1, 31].map(BabyBear::new));
+/// let variables = [5, 0, 5, 5];
+/// let cosets = [1, 31].map(BabyBear::new);
 /// let mut sigma = [BabyBear::new(0); 4];
 /// cpu.permutation_polynomials(
 ///     &cpu.stream(),
@@ -56,7 +57,8 @@ pub trait PermutationBackend<F: NttField>: Backend {
         top_root: F,
         output: MatrixMut<'a, F>,
     ) -> Result<()> {
-        let (rows, columns) = (variables.rows(), variables.columns());
+        let rows = variables.rows();
+        let columns = variables.columns();
         let _span = tracing::debug_span!(NAME, field = F::NAME, rows, columns).entered();
         check_stream(NAME, self, stream)?;
         let job = PermutationJob::check(variables, cosets.into(), top_root, output)
@@ -95,9 +97,15 @@ impl<'a, F: NttField> PermutationJob<'a, F> {
         top_root: F,
         output: MatrixMut<'a, F>,
     ) -> Result<Option<Self>, String> {
-        let (from, to, field, adicity) = (variables.shape, output.shape, F::NAME, F::ADICITY);
-        let (rows, columns, layout) = (to.rows, to.columns, to.layout);
-        let (variables, output) = (variables.into_slice(), output.into_slice());
+        let from = variables.shape;
+        let to = output.shape;
+        let field = F::NAME;
+        let adicity = F::ADICITY;
+        let rows = to.rows;
+        let columns = to.columns;
+        let layout = to.layout;
+        let variables = variables.into_slice();
+        let output = output.into_slice();
         if (from.rows, from.columns) != (rows, columns) || (from.layout != layout && columns > 1) {
             return Err(format!("the variables, a {from}, do not match the output, a {to}"));
         }
@@ -114,7 +122,8 @@ impl<'a, F: NttField> PermutationJob<'a, F> {
         if u32::try_from(output.len()).is_err() {
             return Err(format!("a {to} has more than 2^32 - 1 cells"));
         }
-        let (log_rows, columns) = (rows.ilog2(), columns as u32);
+        let log_rows = rows.ilog2();
+        let columns = columns as u32;
         let root = top_root.power(1 << (adicity - log_rows));
         Ok(Some(Self {
             cells: Cells { log_rows, columns, layout, root },

@@ -11,7 +11,8 @@ use crate::{Backend, Error, Result, SliceMut};
 /// use provium_core::{Backend, Cpu, SortBackend};
 ///
 /// let cpu = Cpu::new()?;
-/// let (mut keys, mut values) = ([7, 3, 7, 1], [0, 1, 2, 3]);
+/// let mut keys = [7, 3, 7, 1];
+/// let mut values = [0, 1, 2, 3];
 /// cpu.sort_pairs(&cpu.stream(), &mut keys, &mut values)?;
 /// assert_eq!((keys, values), ([1, 3, 7, 7], [3, 1, 0, 2]));
 /// # Ok::<(), provium_core::Error>(())

@@ -93,7 +93,8 @@ unsafe impl<R: Registers> Lanes for GoldilocksLanes<R> {
     #[inline(always)]
     fn mul(self, x: R::Register, &[u0, u1, v0, v1]: &Self::Factor) -> R::Register {
         // The sum is (low mod φ) + (first + second)·φ. A product of halves plus a half is below p.
-        let (r, x1) = (self.0, self.0.repeat_high_halves(x));
+        let r = self.0;
+        let x1 = self.0.repeat_high_halves(x);
         let lowest = r.mul_halves(x, u0);
         let low = r.add64(r.mul_halves(x1, v0), r.low_halves(lowest));
         let first = r.add64(r.mul_halves(x, u1), r.high_halves(lowest));

@@ -110,7 +110,8 @@ impl<F: Wide> IfmaLanes<F> {
     /// (sum + a·limb)/2^52 modulo p, without carries.
     #[inline(always)]
     fn accumulate(self, sum: Limbs, a: &Limbs, limb: __m512i) -> Limbs {
-        let (zero, order) = (self.0.splat64(0), self.shifted::<0>(F::ORDER));
+        let zero = self.0.splat64(0);
+        let order = self.shifted::<0>(F::ORDER);
         let [mut lowest, s1, s2, s3, s4] = sum;
         let mut next = [s1, s2, s3, s4, zero];
         // SAFETY: `self` proves AVX-512 with IFMA.
@@ -195,8 +196,10 @@ unsafe impl<F: Wide> Lanes for IfmaLanes<F> {
         for (i, pair) in pairs.iter_mut().enumerate() {
             *pair = self.0.load(from.get(2 * i..).unwrap_or_default());
         }
-        let ([e0, o0], [e1, o1]) = (self.unzip(pairs[0], pairs[1]), self.unzip(pairs[2], pairs[3]));
-        let ([a, c], [b, d]) = (self.unzip(e0, e1), self.unzip(o0, o1));
+        let [e0, o0] = self.unzip(pairs[0], pairs[1]);
+        let [e1, o1] = self.unzip(pairs[2], pairs[3]);
+        let [a, c] = self.unzip(e0, e1);
+        let [b, d] = self.unzip(o0, o1);
         let mut limbs = [
             a,
             self.join::<52, 12>(a, b),
@@ -216,7 +219,8 @@ unsafe impl<F: Wide> Lanes for IfmaLanes<F> {
         let l = self.reduce(self.tighten(vector), self.shifted::<0>(F::ORDER));
         let [e0, e1] = self.zip(self.join::<0, 52>(l[0], l[1]), self.join::<24, 28>(l[2], l[3]));
         let [o0, o1] = self.zip(self.join::<12, 40>(l[1], l[2]), self.join::<36, 16>(l[3], l[4]));
-        let ([a, b], [c, d]) = (self.zip(e0, o0), self.zip(e1, o1));
+        let [a, b] = self.zip(e0, o0);
+        let [c, d] = self.zip(e1, o1);
         for (i, &pair) in [a, b, c, d].iter().enumerate() {
             self.0.store(pair, to.get_mut(2 * i..).unwrap_or_default());
         }

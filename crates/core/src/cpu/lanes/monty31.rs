@@ -81,7 +81,8 @@ where
     fn factor(self, vector: R::Register) -> Self::Factor {
         // The Montgomery word w satisfies t·2^32 = t′·P + w, which gives t′ modulo 2^32 and, since
         // w is not zero, t.
-        let (r, modulus) = (self.0, self.0.splat32(P));
+        let r = self.0;
+        let modulus = self.0.splat32(P);
         let quotient = r.mul32(vector, r.splat32(Monty31::<P>::INVERSE.wrapping_neg()));
         let plain = r.add32(self.mul_high(quotient, modulus, modulus), r.splat32(1));
         Shoup { plain, quotient, odd_quotient: r.repeat_high_halves(quotient) }

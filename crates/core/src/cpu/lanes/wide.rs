@@ -15,7 +15,8 @@ pub(super) trait Wide: NttField {
 
     /// −1/p modulo 2^64. Each of Newton's steps doubles the number of correct bits.
     const NEGATED_INVERSE: u64 = {
-        let (mut inverse, mut bits) = (1u64, 1);
+        let mut inverse = 1u64;
+        let mut bits = 1;
         while bits < 64 {
             inverse = inverse.wrapping_mul(2u64.wrapping_sub(Self::ORDER[0].wrapping_mul(inverse)));
             bits *= 2;
@@ -94,7 +95,8 @@ fn difference<F: Wide>(a: Words, b: Words) -> Words {
 /// `sum` + a·`word`, which must fit. Two unbroken chains of carries are what compiles well.
 #[inline(always)]
 fn mul_add(mut sum: [u64; 5], a: &Words, word: u64) -> [u64; 5] {
-    let (mut product, mut carry) = ([0u64; 5], false);
+    let mut product = [0u64; 5];
+    let mut carry = false;
     for i in 0..4 {
         let (low, high) = a[i].carrying_mul(word, 0);
         (product[i], carry) = product[i].carrying_add(low, carry);

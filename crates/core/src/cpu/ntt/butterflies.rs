@@ -21,11 +21,11 @@ pub(super) trait Direction {
     ) -> [L::Vector; 2];
 }
 
-/// From natural to bit-reversed order, by Cooley and Tukey's butterflies.
+/// From natural to bit-reversed order, by Cooley and Tukey's (DIT) butterflies.
 pub(super) struct Down;
 
-/// From bit-reversed to natural order, by Gentleman and Sande's butterflies. With inverted twiddles
-/// it undoes [`Down`], but for a factor of two in each stage.
+/// From bit-reversed to natural order, by Gentleman and Sande's (DIF) butterflies. With inverted
+/// twiddles it undoes [`Down`], but for a factor of two in each stage.
 pub(super) struct Up;
 
 impl Direction for Down {
@@ -158,15 +158,17 @@ impl<'a, L: Lanes> Stages<'a, L> {
         log_blocks: u32,
         ahead: &mut Lookahead,
     ) {
-        let (lanes, len) = (self.lanes, data.len() >> log_blocks);
-        let (coarse, fine) =
-            (self.bases[stage as usize].as_ref(), self.bases[stage as usize + 1].as_ref());
+        let lanes = self.lanes;
+        let len = data.len() >> log_blocks;
+        let coarse = self.bases[stage as usize].as_ref();
+        let fine = self.bases[stage as usize + 1].as_ref();
         let outer = &self.twiddles[first..][..1 << log_blocks];
         let inner = self.twiddles[2 * first..].as_chunks::<2>().0;
         lanes.features().enter(
             #[inline(always)]
             move || {
-                let (mut lookahead, mut rest) = (*ahead, data);
+                let mut lookahead = *ahead;
+                let mut rest = data;
                 let mut block;
                 let mut twiddles = outer.iter().zip(inner);
                 if first == 0 && fine.is_none() {
@@ -178,8 +180,9 @@ impl<'a, L: Lanes> Stages<'a, L> {
                 }
                 for (&t, &[t0, t1]) in twiddles {
                     (block, rest) = rest.split_at_mut(len);
-                    let (t, t0, t1) =
-                        (times(lanes, coarse, t), times(lanes, fine, t0), times(lanes, fine, t1));
+                    let t = times(lanes, coarse, t);
+                    let t0 = times(lanes, fine, t0);
+                    let t1 = times(lanes, fine, t1);
                     quarters::<L, D>(
                         lanes,
                         block,

@@ -98,7 +98,8 @@ impl<F: Vectorized> Call<'_, F> {
             MatrixLayout::RowMajor => Shape { groups: 1, log_rows, width: columns },
             MatrixLayout::ColumnMajor => Shape { groups: columns, log_rows, width: 1 },
         };
-        let (limits, bytes) = (&tables.limits, size_of_val(output));
+        let limits = &tables.limits;
+        let bytes = size_of_val(output);
         let computes = operation != Operation::BitReverse && !transform.is_identity();
         let is_tiny = columns << log_rows <= limits.tiny && output.len() <= tiny::MAX_LEN;
         if computes && is_tiny && size_of::<F>() <= 8 {
@@ -127,7 +128,8 @@ impl<F: Vectorized> Call<'_, F> {
         if log_rows <= 1 && input.is_none() {
             return Ok(());
         }
-        let (mut source, mut target) = (source.words(), target.words());
+        let mut source = source.words();
+        let mut target = target.words();
         let shape = Shape { width: shape.width * size_of::<F>() / 4, ..shape };
         if log_rows <= 1 {
             (source.stride, target.stride) = (bytes / 4, bytes / 4);

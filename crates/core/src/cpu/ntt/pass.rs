@@ -41,7 +41,7 @@ pub(super) struct Pass<'a, F> {
     pub(super) scale: Option<Scale<F>>,
     pub(super) up: Option<Sweep<'a, F>>,
     pub(super) down: Option<Sweep<'a, F>>,
-    /// The top pass of an extension runs `down` for each of 2^`log_cosets` parts of the target.
+    /// The top pass of an LDE runs `down` for each of 2^`log_cosets` parts of the target.
     pub(super) log_cosets: u32,
 }
 
@@ -86,7 +86,8 @@ impl<'a, L: Lanes> Kernel<'a, L> {
             Some(Scale { first, .. }) if !first.is_one() => (vec![first], Vec::new()),
             _ => (Vec::new(), Vec::new()),
         };
-        let (up, down) = (pass.up.map(raise), pass.down.map(raise));
+        let up = pass.up.map(raise);
+        let down = pass.down.map(raise);
         Self { lanes, stages, leaf: planner.leaf, up, down, by_row, by_bit }
     }
 

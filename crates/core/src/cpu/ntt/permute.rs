@@ -21,11 +21,13 @@ pub(super) unsafe fn repeat(
     (len, period): (usize, usize),
 ) {
     let piece = limits.grain.div_ceil(4);
-    let (pieces, periods) = (period.div_ceil(piece), target.stride / period);
+    let pieces = period.div_ceil(piece);
+    let periods = target.stride / period;
     share(workers, groups * periods * pieces, &|_, index| {
         let (start, copy) = (index % pieces * piece, index / pieces);
         let end = period.min(start + piece);
-        let (middle, base) = (len.clamp(start, end), copy * period);
+        let middle = len.clamp(start, end);
+        let base = copy * period;
         let is_original = source.is_same(target) && copy % periods == 0;
         // SAFETY: each task writes a piece of its own, and none writes the words that are read.
         unsafe {
@@ -76,7 +78,8 @@ impl Reversal<'_> {
         share(workers, (groups << log_rows) * pieces, &|_, index| {
             let (column, index) = (index % pieces * room, index / pieces);
             let (group, row) = (index >> log_rows, index % (1 << log_rows));
-            let (partner, len) = (reverse_bits(row, log_rows), room.min(width - column));
+            let partner = reverse_bits(row, log_rows);
+            let len = room.min(width - column);
             let from = group * source.stride + partner * width + column;
             let to = group * target.stride + row * width + column;
             // SAFETY: only this task writes this piece, or in place uses it and its partner.
@@ -117,8 +120,10 @@ impl Reversal<'_> {
     fn by_squares(&self, workers: &mut [Worker]) {
         let &Self { source, target, shape: Shape { groups, log_rows, width }, room } = self;
         let log_side = ((2 * room / width).ilog2() / 2).min(log_rows / 2);
-        let (log_squares, len) = (log_rows - 2 * log_side, width << log_side);
-        let (pitch, stride) = (len + PADDING, len << log_squares);
+        let log_squares = log_rows - 2 * log_side;
+        let len = width << log_side;
+        let pitch = len + PADDING;
+        let stride = len << log_squares;
         let offsets = reversed_offsets(log_side, pitch);
         share(workers, groups << log_squares, &|worker, index| {
             let (group, square) = (index >> log_squares, index % (1 << log_squares));

@@ -20,7 +20,7 @@ use crate::hal::{Operation, Transform};
 /// With more cosets than 2^this, a top pass that visits them all has too few tiles for its work.
 const MAX_FUSED_LOG_COSETS: u32 = 4;
 
-/// An extension pads shorter columns with zeros up to 2^this rows, so that its tiles are not tiny.
+/// An LDE pads shorter columns with zeros up to 2^this rows, so that its tiles are not tiny.
 const MIN_LOG_COSET: u32 = 7;
 
 /// A transform of some groups, and the workers that do it.
@@ -61,7 +61,7 @@ impl<'a, L: Lanes> Route<'a, L> {
             Operation::Inverse => {
                 (&roots.inverse, invert(shift), roots.halvings[log_rows as usize])
             }
-            _ => return self.extend(transform, roots),
+            _ => return self.lde(transform, roots),
         };
         let cuts = self.planner.cuts(self.shape);
         let ascends = match (input_order, output_order) {
@@ -81,10 +81,11 @@ impl<'a, L: Lanes> Route<'a, L> {
             true => (Order::BitReversed, Order::Natural),
             false => (Order::Natural, Order::BitReversed),
         };
-        let (source_order, target_order) =
-            (change(input_order, starts), change(ends, output_order));
+        let source_order = change(input_order, starts);
+        let target_order = change(ends, output_order);
         if let [cut] = cuts[..] {
-            let (up, down) = (ascends.then_some(sweep), (!ascends).then_some(sweep));
+            let up = ascends.then_some(sweep);
+            let down = (!ascends).then_some(sweep);
             let scale = Some(scale);
             return self.pass(Pass {
                 source_order,
@@ -107,13 +108,14 @@ impl<'a, L: Lanes> Route<'a, L> {
 
     /// Ascends to the coefficients in the first rows of the output, and descends on each coset. The
     /// zeros that pad the coefficients make the first stages mere copies.
-    fn extend(mut self, transform: &Transform<L::Field>, roots: &'a Roots<L::Field>) {
+    fn lde(mut self, transform: &Transform<L::Field>, roots: &'a Roots<L::Field>) {
         let &Transform { log_rows, log_blowup, shift, input_order, output_order, .. } = transform;
         let one = L::Field::one();
         let up = Sweep { twiddles: &roots.inverse, shift: one };
         let down = Sweep { twiddles: &roots.forward, shift };
         let scale = Scale { first: roots.halvings[log_rows as usize], ratio: one };
-        let (shape, log_output) = (self.shape, log_rows + log_blowup);
+        let shape = self.shape;
+        let log_output = log_rows + log_blowup;
         let cuts = self.planner.cuts(shape);
         let (&top, lower) = cuts.split_last().expect("a plan has a pass");
         let is_fused = if top.is_transposed {
@@ -138,7 +140,8 @@ impl<'a, L: Lanes> Route<'a, L> {
         } else {
             self.ascend(&cuts, input_order, up, scale);
             let log_coset = log_rows.max(MIN_LOG_COSET).min(log_output);
-            let (data, row) = (self.target.words(), shape.width * size_of::<L::Field>() / 4);
+            let data = self.target.words();
+            let row = shape.width * size_of::<L::Field>() / 4;
             let lens = (row << log_rows, row << log_coset);
             // SAFETY: the route has the target to itself.
             unsafe { permute::repeat(self.limits, self.workers, (data, data), shape.groups, lens) };

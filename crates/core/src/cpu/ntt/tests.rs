@@ -103,8 +103,11 @@ fn expected<F: NttField>(transform: &Transform<F>, input: &[F]) -> Vec<F> {
             MatrixLayout::ColumnMajor => (column << log) + row,
         }
     };
-    let (root, output_root) = (invert(transform.root(log_rows)), transform.root(log_output));
-    let (one, by_len, by_shift) = (F::one(), invert(F::from(1 << log_rows)), invert(shift));
+    let root = invert(transform.root(log_rows));
+    let output_root = transform.root(log_output);
+    let one = F::one();
+    let by_len = invert(F::from(1 << log_rows));
+    let by_shift = invert(shift);
     let mut output = vec![F::zero(); columns << log_output];
     for column in 0..columns {
         let rows =
@@ -166,8 +169,8 @@ fn transforms<F: Sample>(log_len: u32) -> impl Strategy<Value = Transform<F>> {
             if operation == BitReverse {
                 return Transform { output_order: Order::Natural, ..transform };
             }
-            let (shift, top_root) =
-                (F::COSET_SHIFT.power(shift - 1), F::TOP_ROOT.power(2 * root + 1));
+            let shift = F::COSET_SHIFT.power(shift - 1);
+            let top_root = F::TOP_ROOT.power(2 * root + 1);
             Transform { input_order, output_order, shift, top_root, ..transform }
         })
 }
@@ -242,7 +245,8 @@ field_tests! {
 #[test]
 fn twiddles_reach_the_largest_length() {
     fn check<F: NttField>() {
-        let (roots, bits) = (RootCache::default().get(F::TOP_ROOT), F::ADICITY - 1);
+        let roots = RootCache::default().get(F::TOP_ROOT);
+        let bits = F::ADICITY - 1;
         let mut draw = draws(1);
         for index in (0..50).map(|_| draw() as usize % (1 << bits)).chain([(1 << bits) - 1]) {
             let twiddle = roots.forward.times(F::one(), index);
@@ -262,7 +266,8 @@ fn nested_calls_with_ever_new_roots_keep_the_cache_bounded() {
     let tables = Tables::new(Limits { grain: 256, ..Limits::tuned() });
     POOL.install(|| {
         (0..4 * MAX_ROOTS as u64).into_par_iter().for_each(|i| {
-            let (top_root, shift) = (BabyBear::TOP_ROOT.power(2 * i + 1), BabyBear::from(i + 1));
+            let top_root = BabyBear::TOP_ROOT.power(2 * i + 1);
+            let shift = BabyBear::from(i + 1);
             check(&tables, &Transform { top_root, shift, ..forward(10, 3) }, i);
         });
     });

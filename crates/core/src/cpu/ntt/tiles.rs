@@ -62,7 +62,8 @@ impl<L: Lanes> Tiles<'_, L> {
     /// from.
     fn source_rows(&self, index: usize, column: usize, len: usize) -> Rows<'_, L::Field> {
         let &Pass { cut, shape, source: view, source_order: order, .. } = self.pass;
-        let (log_blocks, row) = (self.pass.log_blocks(), shape.width << cut.low);
+        let log_blocks = self.pass.log_blocks();
+        let row = shape.width << cut.low;
         let (group, place) = (index >> log_blocks, index % (1 << log_blocks));
         let (start, stride) = match order {
             Order::Natural => ((place << cut.stages) * row, row),
@@ -77,7 +78,8 @@ impl<L: Lanes> Tiles<'_, L> {
         let &Pass { cut, shape, target: view, target_order: order, log_cosets, .. } = self.pass;
         let row = shape.width << cut.low;
         // Where all rows start alike, a shorter first stretch puts the others on aligned addresses.
-        let (size, is_strided) = (size_of::<L::Field>(), cut.low != 0);
+        let size = size_of::<L::Field>();
+        let is_strided = cut.low != 0;
         let is_regular = (row * size).is_multiple_of(LINE);
         let skew = if is_regular && row * size >= 64 * LINE {
             view.address(0).addr() % LINE / size % L::WIDTH
@@ -98,7 +100,8 @@ impl<L: Lanes> Tiles<'_, L> {
             && is_regular
             && (is_strided || !view.is_same(self.pass.source));
         share(workers, count, &|worker, index| {
-            let (source, (group, block)) = (source_of(index), self.locate(index / across));
+            let source = source_of(index);
+            let (group, block) = self.locate(index / across);
             let mut ahead = self.ahead(index, count, |next| source_of(next).lookahead());
             let pitch = source.len.div_ceil(L::WIDTH);
             let (tile, spare) = worker.vectors::<L>().split_at_mut(pitch << cut.stages);
@@ -130,18 +133,22 @@ impl<L: Lanes> Tiles<'_, L> {
     /// Each lane takes a block, and the same blocks of further groups lie beside it.
     fn blocks(&self, workers: &mut [Worker]) {
         let &Pass { cut, shape, source, target, source_order, target_order, .. } = self.pass;
-        let (log_blocks, len) = (self.pass.log_blocks(), shape.width << cut.stages);
+        let log_blocks = self.pass.log_blocks();
+        let len = shape.width << cut.stages;
         // With lanes across blocks, reversed rows of one element are neighbours in memory.
         let loads_rows = source_order == Order::BitReversed && log_blocks != 0;
         assert!(self.pass.log_cosets == 0);
         assert!(!loads_rows || (shape.width == 1 && L::WIDTH <= 1 << log_blocks));
 
         // Blocks whose numbers differ by `period` share their twiddles.
-        let (total, period) = (shape.groups << log_blocks, L::WIDTH.max(1 << log_blocks));
-        let (periods, across) = (total.div_ceil(period), period / L::WIDTH);
+        let total = shape.groups << log_blocks;
+        let period = L::WIDTH.max(1 << log_blocks);
+        let periods = total.div_ceil(period);
+        let across = period / L::WIDTH;
         let (down, sets) = self.planner.deal(cut.stages, shape.width, periods);
         let block_shape = Shape { groups: 1, log_rows: cut.stages, width: shape.width };
-        let (loads, stores) = (slots(block_shape, source_order), slots(block_shape, target_order));
+        let loads = slots(block_shape, source_order);
+        let stores = slots(block_shape, target_order);
         let first_of = |tile: usize| tile / across * sets * period + tile % across * L::WIDTH;
         let sets_of = |tile: usize| sets.min(periods - tile / across * sets);
         let start_of = |view: View<'_, L::Field>, index: usize| {
@@ -156,17 +163,20 @@ impl<L: Lanes> Tiles<'_, L> {
             runs
         };
         share(workers, down * across, &|worker, index| {
-            let (first, pitch) = (first_of(index), sets_of(index) * shape.width);
+            let first = first_of(index);
+            let pitch = sets_of(index) * shape.width;
             let mut ahead = self.ahead(index, down * across, |next| {
                 if loads_rows {
                     return self.source_rows(first_of(next), 0, L::WIDTH).lookahead();
                 }
-                let (start, stride) = (start_of(source, first_of(next)), start_of(source, period));
+                let start = start_of(source, first_of(next));
+                let stride = start_of(source, period);
                 Lookahead::new(source, start, stride, len * L::WIDTH, sets_of(next))
             });
             let tile = &mut worker.vectors::<L>()[..pitch << cut.stages];
             for set in 0..sets_of(index) {
-                let (first, tile) = (first + set * period, &mut tile[set * shape.width..]);
+                let first = first + set * period;
+                let tile = &mut tile[set * shape.width..];
                 // SAFETY: no other tile writes these elements.
                 unsafe {
                     if loads_rows {
@@ -213,8 +223,8 @@ impl<L: Lanes> Tiles<'_, L> {
                 runs
             };
             let pitch = sets * shape.width;
-            let (tile, len) =
-                (&mut worker.vectors::<L>()[..pitch << log_rows], pitch << shape.log_rows);
+            let tile = &mut worker.vectors::<L>()[..pitch << log_rows];
+            let len = pitch << shape.log_rows;
             // SAFETY: no other tile writes these elements.
             unsafe { runs_of(source, &loads).load(self.lanes, tile, pitch) };
             self.kernel.ascend(&mut tile[..len], &[0], &mut ahead);

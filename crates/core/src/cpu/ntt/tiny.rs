@@ -31,7 +31,8 @@ pub(super) fn run<F: NttField>(
         let held =
             |are_coefficients| if are_coefficients { Order::Natural } else { Order::BitReversed };
         let mut values = [F::zero(); MAX_LEN];
-        let (values, source) = (&mut values[..1 << log_output], input.unwrap_or(output));
+        let values = &mut values[..1 << log_output];
+        let source = input.unwrap_or(output);
         for (index, value) in values[..rows].iter_mut().enumerate() {
             *value =
                 source[place(index, log_rows, held(operation == Operation::Forward), input_order)];

@@ -45,8 +45,8 @@ impl<F: Element> Rows<'_, F> {
                 for i in 0..1 << self.log_rows {
                     // SAFETY: the caller rules out writes.
                     let from = unsafe { self.view.read(self.start + i * self.stride, self.len) };
-                    let (from, row) =
-                        (from.chunks_exact(L::WIDTH), &mut tile[self.row(i) * pitch..]);
+                    let from = from.chunks_exact(L::WIDTH);
+                    let row = &mut tile[self.row(i) * pitch..];
                     if !from.remainder().is_empty() {
                         row[from.len()] = lanes.load(from.remainder());
                     }
@@ -226,7 +226,8 @@ impl Lookahead {
         len: usize,
         count: usize,
     ) -> Self {
-        let (next, end) = (view.address(start), view.address(start + len));
+        let next = view.address(start);
+        let end = view.address(start + len);
         let len = len * size_of::<F>() + next.addr() % LINE;
         let next = end.wrapping_sub(len);
         Self { next, end, left: count - 1, len, stride: stride * size_of::<F>() }

@@ -39,12 +39,14 @@ unsafe impl<T: Element> Sync for View<'_, T> {}
 
 impl<'a, T: Element> View<'a, T> {
     pub(super) fn shared(data: &'a [T], stride: usize) -> Self {
-        let (start, len) = (data.as_ptr().cast_mut(), data.len());
+        let start = data.as_ptr().cast_mut();
+        let len = data.len();
         Self { start, len, is_writable: false, stride, borrow: PhantomData }
     }
 
     pub(super) fn exclusive(data: &'a mut [T], stride: usize) -> Self {
-        let (start, len) = (data.as_mut_ptr(), data.len());
+        let start = data.as_mut_ptr();
+        let len = data.len();
         Self { start, len, is_writable: true, stride, borrow: PhantomData }
     }
 

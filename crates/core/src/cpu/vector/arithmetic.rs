@@ -10,13 +10,13 @@ const BATCH: usize = 64;
 
 /// A [`Term`] in the processor's memory.
 #[derive(Clone, Copy)]
-enum Source<'a, F> {
+enum HostTerm<'a, F> {
     Output,
     Vector(&'a [F]),
     Scalar(F),
 }
 
-impl<'a, F: NttField> Source<'a, F> {
+impl<'a, F: NttField> HostTerm<'a, F> {
     fn new(term: Term<'a, F>) -> Result<Self> {
         Ok(match term {
             Term::Output => Self::Output,
@@ -39,9 +39,9 @@ impl<'a, F: NttField> Source<'a, F> {
 }
 
 pub(super) fn map<F: Integers>(formula: &Formula<'_, F>, output: &mut [F]) -> Result<()> {
-    let (first, factor) =
-        (Source::new(formula.first)?, formula.factor.map(Source::new).transpose()?);
-    let last = formula.last.map(|(join, term)| Source::new(term).map(|term| (join, term)));
+    let first = HostTerm::new(formula.first)?;
+    let factor = formula.factor.map(HostTerm::new).transpose()?;
+    let last = formula.last.map(|(join, term)| HostTerm::new(term).map(|term| (join, term)));
     let last = last.transpose()?;
     for_each_chunk(None, output, |start, chunk| {
         let mut values = [F::zero(); BATCH];

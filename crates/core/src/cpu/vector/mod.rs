@@ -48,7 +48,8 @@ fn run<'a, F: Integers>(task: VectorTask<'a, F>) -> Result<()> {
             polynomials::divide(point, host(input)?, output.into_host()?);
         }
         VectorTask::Gather { input, indices, output } => {
-            let (input, indices) = (input.into_host()?, indices.into_host()?);
+            let input = input.into_host()?;
+            let indices = indices.into_host()?;
             let element = |at: usize| input.get(indices[at] as usize).copied().unwrap_or(F::zero());
             tabulate(output.into_host()?, |at| element(at).canonical());
         }
@@ -57,7 +58,8 @@ fn run<'a, F: Integers>(task: VectorTask<'a, F>) -> Result<()> {
             places.with_min_len(CHUNK).for_each(|(place, value)| place[0] = value.canonical());
         }
         VectorTask::UnpackBits { bits, output } => {
-            let (bits, values) = (bits.into_host()?, [F::zero(), F::one()]);
+            let bits = bits.into_host()?;
+            let values = [F::zero(), F::one()];
             tabulate(output.into_host()?, |at| values[usize::from(bits[at / 8] >> (at % 8) & 1)]);
         }
         VectorTask::FromIntegers { input, output } => {

@@ -16,7 +16,8 @@ impl<F: NttField> PermutationBackend<F> for Cpu {
     fn run_permutation(&self, stream: &CpuStream, job: PermutationJob<'_, F>) -> Result<()> {
         let (Cells { log_rows, columns, layout, root }, variables, cosets, output) =
             job.into_parts(&self.state().lineage)?;
-        let (rows, columns) = (1 << log_rows, columns as usize);
+        let rows = 1 << log_rows;
+        let columns = columns as usize;
         let mut pairs = stream.zeros_with_label(output.len(), "permutation")?;
         let mut next = stream.zeros_with_label(output.len(), "permutation")?;
         let mut powers = stream.zeros_with_label(rows, "permutation")?;
@@ -24,13 +25,15 @@ impl<F: NttField> PermutationBackend<F> for Cpu {
             return Ok(());
         }
         self.powers(stream, F::one(), root, &mut powers)?;
-        let (pairs, next) = (SliceMut::from(&mut pairs), SliceMut::from(&mut next).into_host()?);
+        let pairs = SliceMut::from(&mut pairs);
+        let next = SliceMut::from(&mut next).into_host()?;
         let position = |number: usize| match layout {
             MatrixLayout::RowMajor => number,
             MatrixLayout::ColumnMajor => number % columns * rows + number / columns,
         };
         link(variables.into_host()?, &position, pairs.into_host()?, next);
-        let (cosets, powers) = (cosets.into_host()?, Slice::from(&powers).into_host()?);
+        let cosets = cosets.into_host()?;
+        let powers = Slice::from(&powers).into_host()?;
         let label = |number: usize| cosets[number % columns] * powers[number / columns];
         tabulate(output.into_host()?, |at| label(next[at] as usize));
         Ok(())

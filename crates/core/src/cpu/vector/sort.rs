@@ -20,7 +20,8 @@ impl SortBackend for Cpu {
             keys.par_sort_unstable();
             return Ok(());
         };
-        let (values, pairs) = (values.into_host()?, SliceMut::from(&mut pairs).into_host()?);
+        let values = values.into_host()?;
+        let pairs = SliceMut::from(&mut pairs).into_host()?;
         sort_indices(pairs, &|index| keys[index]);
         tabulate(keys, |at| values[index_of(pairs[at])]);
         values.copy_from_slice(keys);
