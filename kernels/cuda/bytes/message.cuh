@@ -68,6 +68,19 @@ class RowReader {
     // so that no load has a condition, and all start before any is used.
     template <class Cell, int LEN>
     INLINE void load_range(Cell (&cells)[LEN], u32 first, u32 count) {
+        // A row-major block takes fewer and wider loads, which BLAKE3 would otherwise wait for.
+        if constexpr (sizeof(cells) % 16 == 0) {
+            const bool is_aligned = (cell | job.input.row_bytes) % 16 == 0;
+            if (count == LEN && job.input.column_bytes == sizeof(Cell) && is_aligned) {
+                struct Block {
+                    Cell at[LEN];
+                };
+                const Block block = load_data<Block>(cell);
+                unrolled<LEN>([&](auto i) { cells[i] = block.at[i]; });
+                cell += sizeof(Block);
+                return;
+            }
+        }
         unrolled<LEN>([&](auto i) {
             cells[i] = load_data<Cell>(cell);
             if (i - first < count - 1) cell += job.input.column_bytes;

@@ -79,7 +79,7 @@ struct Sha256 {
                     words[BLOCK_WORDS - 1] = bits;
                 }
             }
-            compress_block(state, job.options);
+            compress_block<UNROLLED>(state, job.options);
         } while (!has_length);
     }
 
@@ -94,10 +94,10 @@ struct Sha256 {
         start_chain(state);
         write_pair(block(state), left, right);
         swap_block(state);
-        compress_block(state, job.options);
+        compress_block<LOOPED>(state, job.options);
         if (!job.options.is_raw) {
             const auto padding = [](int first, auto i) { return CONSTANTS.padding[first + i]; };
-            run_rounds(state, padding, job.options);
+            run_rounds<LOOPED>(state, padding, job.options);
         }
         return digest(state);
     }
@@ -108,11 +108,16 @@ struct Sha256 {
         const u32 len = write_candidate(block(state), candidate, swap_bytes(END_MARK), job);
         swap_block(state);
         block(state)[BLOCK_WORDS - 1] = 8 * len;
-        compress_block(state, job.options);
+        compress_block<LOOPED>(state, job.options);
         return last_bytes(digest(state));
     }
 
   private:
+    // The groups of 16 rounds in one turn of their loop. Rows are faster without the loop, and a
+    // tree's short launches with less code to fetch.
+    static constexpr int UNROLLED = ROUNDS / BLOCK_WORDS;
+    static constexpr int LOOPED = 1;
+
     static INLINE u32* block(State& state) { return state + Digest::LEN; }
 
     static INLINE void swap_block(State& state) {
@@ -126,6 +131,7 @@ struct Sha256 {
 
     // The compression function, which takes the state's block into its chaining value. The schedule
     // overwrites the block.
+    template <int UNROLL>
     static INLINE void compress_block(State& state, const Options& options) {
         u32* const w = block(state);
         const auto scheduled = [&](int first, auto i) {
@@ -138,17 +144,17 @@ struct Sha256 {
             }
             return w[i] + CONSTANTS.plain[first + i];
         };
-        run_rounds(state, scheduled, options);
+        run_rounds<UNROLL>(state, scheduled, options);
     }
 
     // input(first, i) is the constant plus the scheduled word of round first + i, for i below 16.
-    template <class Input>
+    template <int UNROLL, class Input>
     static INLINE void run_rounds(State& state, Input input, const Options& options) {
         constexpr u32 CHOOSE = (A & B) | (~A & C);
         constexpr u32 MAJORITY = (A & B) | (A & C) | (B & C);
         u32 v[8];
         unrolled<8>([&](auto i) { v[i] = state[i]; });
-#pragma unroll 1
+#pragma unroll UNROLL
         for (int first = 0; first < ROUNDS; first += BLOCK_WORDS) {
             unrolled<BLOCK_WORDS>([&](auto i) {
                 // The variables a to h stay in place, and their names move.
