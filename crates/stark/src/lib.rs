@@ -7,7 +7,7 @@
 //! over the [`ExtensionField`] that challenges come from, and takes its trees' hashes as values. An
 //! adapter gives it three things:
 //!
-//! - a [`Scheme`], with the hashes and FRI's parameters;
+//! - a [`Scheme`], with the hashes, FRI's parameters and any [`Masking`];
 //! - a [`Table`](air::Table) for each AIR, whose [`Constraints`](air::Constraints) it lowers to an
 //!   expression graph;
 //! - a [`transcript`], which turns what the engine has committed to into challenges.
@@ -18,6 +18,7 @@
 pub mod air;
 mod commit;
 pub mod domain;
+mod hiding;
 mod open;
 mod plan;
 mod proof;
@@ -26,9 +27,10 @@ mod scheme;
 mod statement;
 pub mod transcript;
 
-pub use commit::{Commitment, Evaluations, Tree, TreeParameters};
+pub use commit::{Commitment, Evaluations, Secrecy, Tree, TreeParameters};
+pub use hiding::{Generators, Masking};
 pub use open::{OpenedValues, OpeningRequest};
-pub use proof::{FriRound, OpeningProof, Proof, RowValues, TableValues};
+pub use proof::{FriRound, OpeningProof, Proof, RowValues, TableValues, TreeOpening};
 pub use prove::Stages;
 pub use provium::__private::{AnyHash, Extension, ExtensionField, StarkField};
 pub use scheme::{FriParameters, Scheme};

@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use parking_lot::Mutex;
 use provium::hal::Space;
 use provium::prelude::*;
-use provium::{Error, ErrorKind, MemoryStats, Result};
+use provium::{Error, ErrorKind, MemoryStats, MerkleHash, Result};
 
-use crate::{ExtensionField, Protocol, Stages, Statement};
+use crate::{ExtensionField, Generators, Protocol, Stages, Statement};
 
 /// The most dry runs that a device remembers.
 const MAX_PASSED: usize = 1024;
@@ -25,7 +25,9 @@ impl<E: ExtensionField> Stages<'_, E> {
             return Err(Error::new(ErrorKind::Unsupported, "a proof on the CPU has no dry run"));
         }
         let device = self.statement.device.dry_run()?;
-        let statement = Statement { device: &device, ..self.statement };
+        // A dry run never sees the scheme's own generators.
+        let scheme = &self.statement.scheme.clone().with_generators(Generators::unseeded());
+        let statement = Statement { device: &device, scheme, ..self.statement };
         protocol(&Stages::new(statement, self.traces, self.public_values))?;
         Ok(device.stats())
     }
@@ -57,9 +59,9 @@ impl<E: ExtensionField> Stages<'_, E> {
         let hasher = &mut DefaultHasher::new();
         let MemoryStats { live, reserved, largest_free_run, .. } = device.stats();
         [live, reserved, largest_free_run].hash(hasher);
-        (E::Base::NAME, E::DEGREE, scheme.fri).hash(hasher);
+        (E::Base::NAME, E::DEGREE, scheme.fri, scheme.masking).hash(hasher);
         for tree in [&scheme.input_tree, &scheme.fri_tree] {
-            (tree.cap_height, provium::MerkleHash::state_len(&tree.hash)).hash(hasher);
+            (tree.cap_height, tree.salts, tree.hash.state_len()).hash(hasher);
         }
         for (table, trace) in tables.iter().zip(self.traces) {
             table.memory_key().hash(hasher);

@@ -1,8 +1,6 @@
 //! What the engine gives back. An adapter puts these parts into its proof system's own types.
 
-use provium::MerkleOpening;
-
-use crate::ExtensionField;
+use crate::{ExtensionField, OpenedValues};
 
 /// A proof of some tables.
 #[derive(Debug)]
@@ -13,6 +11,8 @@ pub struct Proof<E: ExtensionField> {
     pub permutation_cap: Option<Vec<E::Base>>,
     /// That of the quotients' chunks.
     pub quotient_cap: Vec<E::Base>,
+    /// That of the randomisers, if the scheme hides.
+    pub randomizer_cap: Option<Vec<E::Base>>,
     /// For each table.
     pub tables: Vec<TableValues<E>>,
     /// Shows that the values are those of the committed polynomials.
@@ -26,6 +26,8 @@ pub struct TableValues<E> {
     pub main: RowValues<E>,
     /// Each chunk of the quotient at the out-of-domain point.
     pub quotient_chunks: Vec<Vec<E>>,
+    /// Its randomiser there, if the scheme hides.
+    pub randomizer: Option<Vec<E>>,
     /// The preprocessed trace, if the table has one.
     pub preprocessed: Option<RowValues<E>>,
     /// The permutation trace, if the table has lookups.
@@ -47,7 +49,9 @@ pub struct RowValues<E> {
 #[derive(Debug)]
 pub struct OpeningProof<E: ExtensionField> {
     /// For each commitment, the queried rows and their pruned paths.
-    pub inputs: Vec<MerkleOpening<E::Base>>,
+    pub inputs: Vec<TreeOpening<E::Base>>,
+    /// The values of the random columns, which the opened values leave out. Without any, each list is empty.
+    pub random_values: OpenedValues<E>,
     /// The rounds of folding.
     pub rounds: Vec<FriRound<E>>,
     /// The coefficients of what is left.
@@ -61,6 +65,19 @@ pub struct FriRound<E: ExtensionField> {
     pub cap: Vec<E::Base>,
     /// For each query, the other values of its leaf.
     pub neighbours: Vec<Vec<E>>,
+    /// For each query, the salts of its leaf as those of one matrix, or nothing.
+    pub salts: Vec<Vec<Vec<E::Base>>>,
     /// The digests of the pruned paths.
     pub siblings: Vec<E::Base>,
+}
+
+/// One tree's answers to the queries.
+#[derive(Debug)]
+pub struct TreeOpening<F> {
+    /// For each query, the row of each matrix.
+    pub rows: Vec<Vec<Vec<F>>>,
+    /// For each query, the salts of each matrix's row, or nothing.
+    pub salts: Vec<Vec<Vec<F>>>,
+    /// The digests of the pruned paths.
+    pub siblings: Vec<F>,
 }

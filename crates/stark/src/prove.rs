@@ -1,5 +1,5 @@
-//! The stages of a proof: commit to the traces, to LogUp's permutation traces and to the quotients, and
-//! open them all.
+//! The stages of a proof: commit to the traces, to LogUp's permutation traces and to the quotients, to any
+//! randomisers, and open them all.
 
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Matrix, Order, Result, Slice};
@@ -82,10 +82,13 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let alpha = transcript.constraint_challenge(permutation.map(Commitment::cap), &present);
 
         let quotients = self.commit_quotients(&main, permutations.as_ref(), alpha)?;
-        let zeta = transcript.out_of_domain_point(quotients.cap());
+        let log_rows: Vec<_> = self.tables().iter().map(|table| table.shape().log_rows).collect();
+        let randomizers = self.statement.scheme.commit_randomizers(&self.stream, &log_rows)?;
+        let randomizer_cap = randomizers.as_ref().map(Commitment::cap);
+        let zeta = transcript.out_of_domain_point(quotients.cap(), randomizer_cap);
 
         let _span = info_span!("open_commitments").entered();
-        let requests = self.opening_requests(&main, &quotients, permutation, zeta);
+        let requests = self.opening_requests(randomizers.as_ref(), &main, &quotients, permutation, zeta);
         let mut values = Vec::new();
         let opening = transcript.open(Box::new(|transcript: &mut dyn OpeningTranscript<E>| {
             let proof;
@@ -96,6 +99,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
             main_cap: main.cap().to_vec(),
             permutation_cap: permutation.map(|commitment| commitment.cap().to_vec()),
             quotient_cap: quotients.cap().to_vec(),
+            randomizer_cap: randomizer_cap.map(<[_]>::to_vec),
             tables: self.values_by_table(values, terminals),
             opening,
         })
@@ -151,8 +155,9 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
                 terminal_parts.slice_mut(2 * index..2 * index + 2)?.split_at(1)?;
             let terminal = TerminalParts { running_sum, last_row };
             let log_rows = table.shape().log_rows;
-            let trace = self.with_ldes(index, log_rows, main, None, |ldes| {
-                logup.permutation_trace(&self.stream, ldes, &inputs, terminal)
+            let log_masking = self.statement.scheme.log_masking();
+            let trace = self.with_ldes(index, log_rows + log_masking, main, None, |ldes| {
+                logup.permutation_trace(&self.stream, ldes, log_masking as u32, &inputs, terminal)
             })?;
             traces.push((trace, 1 << log_rows));
         }
@@ -194,13 +199,15 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let mut inputs = Vec::new();
         for (table, quotient) in self.tables().iter().zip(&quotients) {
             let rows = 1 << table.shape().log_rows;
+            let mut chunks = Vec::new();
             for chunk in table.domain.chunks() {
                 let cells = quotient.slice(chunk.position * E::DEGREE * rows..)?;
                 let values = Evaluations::new(Matrix::column_major(cells, rows, E::DEGREE)?);
-                inputs.push(values.shift(chunk.shift).order(Order::BitReversed));
+                chunks.push(values.shift(chunk.shift).order(Order::BitReversed));
             }
+            inputs.push(chunks);
         }
-        self.commit(&inputs)
+        self.statement.scheme.commit_quotients(&self.stream, &inputs)
     }
 
     /// Calls `work` with table `index`'s traces on the first 2^`log_rows` points of the generator's
@@ -241,15 +248,17 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
     }
 
     /// Every matrix at the out-of-domain point `zeta`, and at the next row's where that is read. The
-    /// commitments come in the order main, quotients, preprocessed, permutation.
+    /// commitments come in the order randomisers, main, quotients, preprocessed, permutation.
     fn opening_requests<'c>(
         &'c self,
+        randomizers: Option<&'c Commitment<E::Base>>,
         main: &'c Commitment<E::Base>,
         quotients: &'c Commitment<E::Base>,
         permutation: Option<&'c Commitment<E::Base>>,
         zeta: E,
     ) -> Vec<OpeningRequest<'c, E>> {
         let request = |commitment| OpeningRequest { commitment, points: Vec::new() };
+        let mut randomizers = randomizers.map(request);
         let mut main = request(main);
         let mut quotients = request(quotients);
         let mut preprocessed = self.statement.preprocessed.map(request);
@@ -258,6 +267,9 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
             let shape = table.shape();
             let next = zeta.scale(domain::generator(shape.log_rows));
             let points = |opens_next| if opens_next { vec![zeta, next] } else { vec![zeta] };
+            if let Some(request) = &mut randomizers {
+ request.points.push(points(false));
+}
             main.points.push(points(shape.opens_next));
             quotients.points.extend(vec![points(false); table.quotient_chunks()]);
             if let Some(request) = preprocessed.as_mut().filter(|_| has_preprocessed(table)) {
@@ -267,7 +279,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
                 request.points.push(points(true));
             }
         }
-        [main, quotients].into_iter().chain(preprocessed).chain(permutation).collect()
+        randomizers.into_iter().chain([main, quotients]).chain(preprocessed).chain(permutation).collect()
     }
 
     /// Deals out the answers to [`opening_requests`](Self::opening_requests).
@@ -280,6 +292,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let mut matrices_of = |exists: bool| {
             exists.then(|| commitments.next()).flatten().unwrap_or_default().into_iter()
         };
+        let mut randomizers = matrices_of(self.statement.scheme.is_hiding());
         let mut main = matrices_of(true);
         let mut quotients = matrices_of(true);
         let mut preprocessed = matrices_of(self.statement.preprocessed.is_some());
@@ -287,6 +300,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let of_table = |(table, terminal): (&Table<E>, Option<E>)| TableValues {
             main: row_values(&mut main),
             quotient_chunks: quotients.by_ref().take(table.quotient_chunks()).flatten().collect(),
+            randomizer: randomizers.next().map(|points| points.concat()),
             preprocessed: has_preprocessed(table).then(|| row_values(&mut preprocessed)),
             permutation: table.has_lookups().then(|| row_values(&mut permutation)),
             terminal,

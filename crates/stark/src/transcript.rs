@@ -28,8 +28,8 @@ pub trait StarkTranscript<E: ExtensionField> {
     /// alpha whose powers fold the constraints.
     fn constraint_challenge(&mut self, permutation_cap: Option<&[E::Base]>, terminals: &[E]) -> E;
 
-    /// Observes the cap of the quotients' chunks. Gives the out-of-domain point.
-    fn out_of_domain_point(&mut self, quotient_cap: &[E::Base]) -> E;
+    /// Observes the cap of the quotients' chunks, and any of randomisers. Gives the out-of-domain point.
+    fn out_of_domain_point(&mut self, quotient_cap: &[E::Base], randomizer_cap: Option<&[E::Base]>) -> E;
 
     /// Runs `opening`, and ends the transcript.
     ///

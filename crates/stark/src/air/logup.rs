@@ -133,21 +133,29 @@ impl<E: ExtensionField> LogUp<E> {
         })
     }
 
-    /// Queues the trace, which is column-major and in natural order.
+    /// Queues the trace, which is column-major and in natural order. The polynomials of `ldes` are
+    /// 2^`log_masking` times as long as the trace.
     pub fn permutation_trace(
         &self,
         stream: &DeviceStream,
         ldes: TraceLdes<'_, E::Base>,
+        log_masking: u32,
         inputs: &ProofInputs<'_, E>,
         terminal: TerminalParts<'_, E>,
     ) -> Result<Buffer<E::Base>> {
-        let rows = 1 << self.log_rows;
-        let columns = self.recover_columns(stream, ldes, inputs)?;
-        let matrix = Matrix::column_major(&columns, rows, columns.len() / rows)?;
+        // A masked trace's own rows are the even ones, which bit reversal puts first.
+        let order = if log_masking == 0 { Order::Natural } else { Order::BitReversed };
+        let log_recovered = self.log_rows + log_masking;
+        let columns = self.recover_columns(stream, ldes, log_recovered, order, inputs)?;
+        let matrix = Matrix::column_major(&columns, 1 << log_recovered, columns.len() >> log_recovered)?;
         let sources = [SourceMatrix { matrix, log_repeats: 0 }];
-        let subgroup = self.rows(Order::Natural);
-        let mut trace =
-            self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
+        let subgroup = Cosets { log_size: self.log_rows, log_count: 0, order };
+        let mut trace = self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
+        let rows = 1 << self.log_rows;
+        if order == Order::BitReversed {
+            let width = trace.len() / rows;
+            stream.backend().bit_reverse(stream, MatrixMut::column_major(&mut trace, rows, width)?)?;
+        }
 
         // The first columns hold each row's own sum, and become the running sum.
         let mut running_sum = terminal.running_sum.into_coefficients();
@@ -166,17 +174,19 @@ impl<E: ExtensionField> LogUp<E> {
         Ok(trace)
     }
 
-    /// The columns that the lookups read, column-major, on the trace's subgroup in natural order.
+    /// The columns that the lookups read, column-major, on the subgroup of 2^`log_rows` points.
     fn recover_columns(
         &self,
         stream: &DeviceStream,
         ldes: TraceLdes<'_, E::Base>,
+        log_rows: u32,
+        order: Order,
         inputs: &ProofInputs<'_, E>,
     ) -> Result<Buffer<E::Base>> {
         const LABEL: &str = "columns of lookups";
-        let coset = self.rows(Order::BitReversed);
+        let coset = Cosets { log_size: log_rows, log_count: 0, order: Order::BitReversed };
         let on_coset = self.gather.run(stream, coset, &ldes.sources(), inputs, LABEL)?;
-        let rows = 1 << self.log_rows;
+        let rows = 1 << log_rows;
         let width = on_coset.len() / rows;
         let mut columns = stream.zeros_with_label(on_coset.len(), LABEL)?;
         stream.backend().lde(
@@ -185,12 +195,9 @@ impl<E: ExtensionField> LogUp<E> {
             MatrixMut::column_major(&mut columns, rows, width)?,
             &NttOptions::new()
                 .input_order(Order::BitReversed)
+                .output_order(order)
                 .shift(domain::inverse(E::Base::COSET_SHIFT)),
         )?;
         Ok(columns)
-    }
-
-    fn rows(&self, order: Order) -> Cosets {
-        Cosets { log_size: self.log_rows, log_count: 0, order }
     }
 }

@@ -11,8 +11,8 @@ use super::cache::{ProgramCache, Programs};
 use super::logup::LogUp;
 use super::quotient::PeriodicColumns;
 use super::{GraphBuilder, ProofInputs, Selectors, Shape, TraceLdes};
-use crate::ExtensionField;
 use crate::domain::QuotientDomain;
+use crate::{ExtensionField, Scheme};
 
 /// The quotient has a chunk for each degree above one, and each costs launches of its own.
 const MAX_DEGREE: usize = 1025;
@@ -72,19 +72,22 @@ impl<E: ExtensionField> fmt::Debug for Table<E> {
 }
 
 impl<E: ExtensionField> Table<E> {
-    /// Its programs will come from `device`'s cache.
+    /// For proofs with `scheme`. Its programs will come from `device`'s cache.
     ///
     /// # Errors
     ///
     /// The degree is above 1025, or the quotient has too many rows for the field.
-    pub fn new(device: &Device, air: Air<'_, E>) -> Result<Self> {
+    pub fn new(device: &Device, scheme: &Scheme<E::Base>, air: Air<'_, E>) -> Result<Self> {
         let Air { name, shape, degree, periodic_columns, constraints } = air;
         if degree > MAX_DEGREE {
             let message =
                 format!("prove: the AIR has degree {degree}, and the limit is {MAX_DEGREE}");
             return Err(Error::invalid(message));
         }
-        let log_chunks = (degree.max(2) - 1).next_power_of_two().ilog2() as usize;
+        // Masks double the traces' degree, and a chunk stays as long as an unmasked trace.
+        let log_masking = scheme.log_masking();
+        let quotient_degree = (degree + log_masking).max(2) - 1;
+        let log_chunks = quotient_degree.next_power_of_two().ilog2() as usize + log_masking;
         let domain = QuotientDomain { log_trace_rows: shape.log_rows, log_chunks };
         if domain.log_rows() > E::Base::ADICITY.min(31) as usize {
             return Err(Error::invalid(format!(
@@ -182,11 +185,11 @@ impl<E: ExtensionField> Table<E> {
 pub(super) mod tests {
     use std::hash::{BuildHasher, RandomState};
 
-    use provium::{Cpu, KoalaBear};
+    use provium::{ByteHash, ByteHashKind, Cpu, KoalaBear};
 
     use super::super::{Operation, Row};
     use super::*;
-    use crate::Extension;
+    use crate::{AnyHash, Extension, FriParameters, TreeParameters};
 
     type E = Extension<KoalaBear, 4>;
 
@@ -220,6 +223,10 @@ pub(super) mod tests {
     #[test]
     fn airs_of_one_shape_have_other_memory_keys() {
         let device = Device::from(Cpu::new().unwrap());
+        let hash = AnyHash::Bytes(ByteHash::new(ByteHashKind::Blake3));
+        let tree = TreeParameters { hash, cap_height: 0, salts: 0 };
+        let fri = FriParameters { log_blowup: 1, log_final_poly_len: 0, max_log_arity: 1, num_queries: 1 };
+        let scheme = Scheme::new(tree.clone(), tree, fri, None, || unreachable!()).unwrap();
         let table = |name, period, constant| {
             let shape = Shape {
                 log_rows: 3,
@@ -232,7 +239,7 @@ pub(super) mod tests {
             };
             let periodic_columns = &[vec![KoalaBear::new(1); period]];
             let constraints = Box::new(Equals(constant));
-            Table::new(&device, Air { name, shape, degree: 1, periodic_columns, constraints })
+            Table::new(&device, &scheme, Air { name, shape, degree: 1, periodic_columns, constraints })
                 .unwrap()
         };
         let tables = [("a", 2, 5), ("a", 2, 5), ("b", 2, 5), ("a", 8, 5), ("a", 2, 6)]

@@ -1,5 +1,6 @@
 //! A matrix that is to be committed to, and its LDE.
 
+use provium::__private::masks::MaskBackend;
 use provium::hal::Space;
 use provium::prelude::*;
 use provium::{DeviceStream, Error, Matrix, MatrixLayout, MatrixMut, NttOptions, Order, Result};
@@ -11,8 +12,8 @@ use crate::{StarkField, domain};
 #[derive(Clone, Copy, Debug)]
 pub struct Evaluations<'a, F: StarkField> {
     pub(super) values: Option<Matrix<'a, F>>,
-    pub(super) rows: usize,
-    pub(super) columns: usize,
+    rows: usize,
+    columns: usize,
     shift: F,
     order: Order,
 }
@@ -44,12 +45,22 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
         Self { order, ..self }
     }
 
+    /// The number of values of each polynomial.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of polynomials.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub(crate) fn coset_shift(&self) -> F {
+        self.shift
+    }
+
     /// The base-2 logarithm of the rows of the LDE.
-    ///
-    /// # Errors
-    ///
-    /// There are no columns, or as for [`domain::log_lde_rows`].
-    pub fn log_lde_rows(&self, log_blowup: usize) -> Result<usize> {
+    pub(crate) fn log_lde_rows(&self, log_blowup: usize) -> Result<usize> {
         if self.columns == 0 {
             return Err(Error::invalid("commit: a matrix is empty"));
         }
@@ -57,17 +68,31 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
     }
 
     /// Queues the LDE that fills `output`, which may have either layout.
-    ///
-    /// # Errors
-    ///
-    /// As for [`NttBackend::lde`](provium::NttBackend::lde).
-    pub fn write_lde(&self, stream: &DeviceStream, output: MatrixMut<'_, F>) -> Result<()> {
-        let absent =
-            || Error::invalid("commit: only a GPU's dry run takes a matrix without values");
+    pub(crate) fn write_lde(&self, stream: &DeviceStream, output: MatrixMut<'_, F>) -> Result<()> {
         let values = self.values.ok_or_else(absent)?;
         let transposed = OwnedMatrix::unless_in(output.layout(), stream, values)?;
         let values = transposed.as_ref().map_or(values, OwnedMatrix::view);
         stream.backend().lde(stream, values, output, &self.lde_options())
+    }
+
+    /// Queues a copy to the first columns of `target`, in natural order. Its other columns may move among
+    /// the rows.
+    pub(crate) fn copy_into(&self, stream: &DeviceStream, mut target: MatrixMut<'_, F>) -> Result<()> {
+        let device = stream.backend();
+        let mut uploaded = None;
+        if device.as_cpu().is_none() && self.is_host_rows() {
+            let layout = MatrixLayout::RowMajor;
+            // SAFETY: the copy writes it, and a dry run reads nothing.
+            let matrix = unsafe { OwnedMatrix::uninit(stream, self.rows, self.columns, layout, "trace") }?;
+            let cells = uploaded.insert(matrix).view_mut().into_slice();
+            self.values.map_or(Ok(()), |values| stream.copy(values.into_slice(), cells))?;
+        }
+        let values = uploaded.as_ref().map(OwnedMatrix::view).or(self.values).ok_or_else(absent)?;
+        device.copy_columns(stream, values, target.reborrow(), 0)?;
+        match self.order {
+            Order::Natural => Ok(()),
+            Order::BitReversed => device.bit_reverse(stream, target),
+        }
     }
 
     /// How the values get to the generator's coset, with bit-reversed rows.
@@ -83,5 +108,22 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
             values.layout() == MatrixLayout::RowMajor
                 && values.into_slice().region().space() == Space::Host
         })
+    }
+}
+
+fn absent() -> Error {
+    Error::invalid("commit: only a GPU's dry run takes a matrix without values")
+}
+
+/// [`Evaluations`] in a buffer of their own.
+pub(crate) struct OwnedEvaluations<F: StarkField> {
+    pub matrix: OwnedMatrix<F>,
+    pub shift: F,
+    pub order: Order,
+}
+
+impl<F: StarkField> OwnedEvaluations<F> {
+    pub fn view(&self) -> Evaluations<'_, F> {
+        Evaluations::new(self.matrix.view()).shift(self.shift).order(self.order)
     }
 }

@@ -1,5 +1,6 @@
 //! Matrices in a backend's memory.
 
+use provium::__private::masks::{DrawTarget, Generator, MaskBackend};
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Matrix, MatrixLayout, MatrixMut, Result};
 
@@ -51,6 +52,16 @@ impl<F: StarkField> OwnedMatrix<F> {
         matrix: Matrix<'_, F>,
     ) -> Result<Option<Self>> {
         (matrix.layout() != layout).then(|| Self::transposed(stream, matrix)).transpose()
+    }
+
+    /// Fills each of `matrices` with random elements.
+    pub fn draw_all<'a>(
+        stream: &DeviceStream,
+        generator: &Generator,
+        matrices: impl Iterator<Item = &'a mut Self>,
+    ) -> Result<()> {
+        let whole = |one: &'a mut Self| DrawTarget { columns: 0..one.columns, matrix: one.view_mut() };
+        stream.backend().draw(stream, generator, matrices.map(whole).collect())
     }
 
     pub fn view(&self) -> Matrix<'_, F> {

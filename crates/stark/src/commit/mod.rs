@@ -1,119 +1,63 @@
 //! Commitments: the LDE of each matrix, and one Merkle tree over them all.
 
 mod input;
+mod kinds;
 mod matrix;
+mod tree;
 mod upload;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use provium::prelude::*;
-use provium::{
-    Device, DeviceStream, Error, Matrix, MatrixLayout, MerkleBuilder, MerkleTree, Result,
-};
+use provium::{Device, DeviceStream, Error, Matrix, MatrixLayout, Result};
 
 pub use input::Evaluations;
-use matrix::OwnedMatrix;
+pub use tree::{Tree, TreeParameters};
 
-use crate::{AnyHash, Scheme, StarkField};
+pub(crate) use input::OwnedEvaluations;
+pub(crate) use matrix::OwnedMatrix;
+pub(crate) use tree::{SaltedTree, TreeBuilder, open_trees};
 
-/// A Merkle tree in a device's memory.
-pub type Tree<F> = MerkleTree<AnyHash<F>>;
+use crate::{Masking, Scheme, StarkField};
 
-type TreeBuilder<'a, F> = MerkleBuilder<'a, Device, AnyHash<F>>;
-
-/// How a tree is made.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TreeParameters<F> {
-    /// The hash of its rows and nodes.
-    pub hash: AnyHash<F>,
-    /// The levels from the root down to the cap.
-    pub cap_height: usize,
-}
-
-impl<F: StarkField> TreeParameters<F> {
-    /// Checks that a tree that was made with `other` has the paths that these would give it.
-    ///
-    /// # Errors
-    ///
-    /// It does not.
-    pub fn check_same(&self, other: &Self) -> Result<()> {
-        if self == other {
-            return Ok(());
-        }
-        Err(Error::invalid("open: a commitment was made with another hash or height of cap"))
-    }
+/// Whether a hiding scheme must hide a commitment's matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Secrecy {
+    /// They are the prover's secret.
+    Private,
+    /// They are preprocessed, and the verifier may know them.
+    Public,
 }
 
 /// Some LDEs and their tree, in a device's memory.
 #[derive(Debug)]
 pub struct Commitment<F: StarkField> {
     ldes: Vec<OwnedMatrix<F>>,
-    pub(crate) tree: Tree<F>,
-    cap: Vec<F>,
+    pub(crate) tree: SaltedTree<F>,
     parameters: TreeParameters<F>,
+    /// That of its scheme, with the blow-up that the masks were sized for.
+    masking: Option<(Masking, usize)>,
+    secrecy: Secrecy,
+    was_opened: AtomicBool,
     /// The name of the backend that holds it.
     backend: &'static str,
 }
 
 /// A GPU's threads read down columns together. The CPU takes traces as they come, by rows.
-fn lde_layout(device: &Device) -> MatrixLayout {
+pub(crate) fn lde_layout(device: &Device) -> MatrixLayout {
     match device.as_cpu() {
         Some(_) => MatrixLayout::RowMajor,
         None => MatrixLayout::ColumnMajor,
     }
 }
 
-impl<F: StarkField> Scheme<F> {
-    /// Commits to the LDEs of `inputs`, and waits for the cap.
-    ///
-    /// # Errors
-    ///
-    /// There is no matrix, one is empty, a height is no power of two or too large for the field, memory
-    /// ran out, or the device failed.
-    pub fn commit(
-        &self,
-        stream: &DeviceStream,
-        inputs: &[Evaluations<'_, F>],
-    ) -> Result<Commitment<F>> {
-        Commitment::new(stream, &self.input_tree, inputs, self.fri.log_blowup)
-    }
-
-    /// Commits to matrices that are LDEs already.
-    ///
-    /// # Errors
-    ///
-    /// One is shorter than the blow-up, or as for [`commit`](Self::commit).
-    pub fn commit_ldes(
-        &self,
-        stream: &DeviceStream,
-        ldes: &[Matrix<'_, F>],
-    ) -> Result<Commitment<F>> {
-        let inputs: Vec<_> = ldes.iter().copied().map(Evaluations::of_lde).collect();
-        for input in &inputs {
-            if input.log_lde_rows(0)? < self.fri.log_blowup {
-                return Err(Error::invalid("commit: an LDE is shorter than the blow-up"));
-            }
-        }
-        Commitment::new(stream, &self.input_tree, &inputs, 0)
-    }
-
-    /// Checks that `commitment` is one of this scheme on `device`, as far as that shows without using it.
-    pub(crate) fn check_commitment(
-        &self,
-        device: &Device,
-        commitment: &Commitment<F>,
-    ) -> Result<()> {
-        if commitment.backend != device.name() {
-            return Err(Error::invalid("open: a commitment belongs to another backend"));
-        }
-        self.input_tree.check_same(&commitment.parameters)
-    }
-}
-
 impl<F: StarkField> Commitment<F> {
     fn new(
         stream: &DeviceStream,
-        parameters: &TreeParameters<F>,
+        scheme: &Scheme<F>,
         inputs: &[Evaluations<'_, F>],
         log_blowup: usize,
+        secrecy: Secrecy,
     ) -> Result<Self> {
         let _span = tracing::debug_span!("commit", matrices = inputs.len()).entered();
         if inputs.is_empty() {
@@ -122,18 +66,17 @@ impl<F: StarkField> Commitment<F> {
         let device = stream.backend();
         let mut shapes = Vec::new();
         for input in inputs {
-            shapes.push((1 << input.log_lde_rows(log_blowup)?, input.columns));
+            shapes.push((1 << input.log_lde_rows(log_blowup)?, input.columns()));
         }
         let mut ldes = Vec::new();
         for &(rows, columns) in &shapes {
             // SAFETY: each LDE is written below before it is read, or they are all dropped.
-            ldes.push(unsafe {
-                OwnedMatrix::uninit(stream, rows, columns, lde_layout(device), "LDE")
-            }?);
+            ldes.push(unsafe { OwnedMatrix::uninit(stream, rows, columns, lde_layout(device), "LDE") }?);
         }
 
-        let TreeParameters { hash, cap_height } = parameters;
-        let mut builder = device.merkle_builder(stream, hash, &shapes, *cap_height)?;
+        let parameters = &scheme.input_tree;
+        let mut builder =
+            TreeBuilder::new(stream, parameters, &scheme.generators.input_salts, &shapes)?;
         // Neighbours on the host share one upload, so that the bus does not idle between them.
         let mut uploads = Vec::new();
         for (input, lde) in inputs.iter().zip(&mut ldes) {
@@ -146,15 +89,54 @@ impl<F: StarkField> Commitment<F> {
             builder.absorb(lde.view())?;
         }
         upload::extend_and_absorb(stream, &mut builder, uploads)?;
+        Ok(Self {
+            ldes,
+            tree: builder.finish()?,
+            parameters: parameters.clone(),
+            masking: scheme.masking.map(|masking| (masking, scheme.fri.log_blowup)),
+            secrecy,
+            was_opened: AtomicBool::new(false),
+            backend: device.name(),
+        })
+    }
 
-        let tree = builder.finish()?;
-        let cap = stream.download(tree.cap())?;
-        Ok(Self { ldes, tree, cap, parameters: parameters.clone(), backend: device.name() })
+    /// Checks that this is a commitment of `scheme` on `device`, as far as that shows without using it.
+    pub(crate) fn check_owner(&self, scheme: &Scheme<F>, device: &Device) -> Result<()> {
+        if self.backend != device.name() {
+            return Err(Error::invalid("open: a commitment belongs to another backend"));
+        }
+        if self.masking != scheme.masking.map(|masking| (masking, scheme.fri.log_blowup)) {
+            return Err(Error::invalid("open: a commitment was masked for another scheme"));
+        }
+        scheme.input_tree.check_same(&self.parameters)
+    }
+
+    /// Notes that this is being opened. Masks hide from one opening only.
+    pub(crate) fn spend_masks(&self) -> Result<()> {
+        if self.random_columns() > 0 && self.was_opened.swap(true, Ordering::Relaxed) {
+            return Err(Error::invalid(
+                "open: a hiding commitment has been opened before; commit again, for fresh masks",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a hiding scheme has masked it.
+    pub fn secrecy(&self) -> Secrecy {
+        self.secrecy
+    }
+
+    /// How many of each matrix's last columns are random.
+    pub fn random_columns(&self) -> usize {
+        match (self.masking, self.secrecy) {
+            (Some((masking, _)), Secrecy::Private) => masking.random_codewords,
+            _ => 0,
+        }
     }
 
     /// The digests of the cap, one after another.
     pub fn cap(&self) -> &[F] {
-        &self.cap
+        &self.tree.cap
     }
 
     /// The LDEs, in the order of the inputs: column-major on a GPU, and row-major on the CPU.

@@ -36,7 +36,7 @@ impl<F: StarkField> Group<'_, F> {
         builder: &mut TreeBuilder<'_, F>,
         cells: SliceMut<'_, F>,
     ) -> Result<()> {
-        let arrived = Matrix::row_major(cells.as_slice(), self.input.rows, self.columns)?;
+        let arrived = Matrix::row_major(cells.as_slice(), self.input.rows(), self.columns)?;
         let values = OwnedMatrix::transposed(stream, arrived)?;
         let mut lde = MatrixMut::column_major(cells, self.lde_rows, self.columns)?;
         stream.backend().lde(stream, values.view(), lde.reborrow(), &self.input.lde_options())?;
@@ -55,7 +55,7 @@ pub(super) fn extend_and_absorb<F: StarkField>(
     for (input, lde) in uploads {
         let lde_rows = lde.rows();
         let mut rest = lde.into_slice();
-        for columns in column_groups(input.columns, size_of::<F>()) {
+        for columns in column_groups(input.columns(), size_of::<F>()) {
             let group = Group { input, columns: columns.len(), lde_rows };
             let target;
             (target, rest) = rest.split_at(lde_rows * columns.len())?;

@@ -2,24 +2,19 @@
 
 use provium::__private::fri::{Fold, FriBackend, FriStep};
 use provium::prelude::*;
-use provium::{
-    Buffer, DeviceStream, Matrix, MatrixMut, MerkleOpening, MerkleQuery, NttOptions, Order, Result,
-    Slice,
-};
+use provium::{Buffer, DeviceStream, Matrix, MatrixMut, NttOptions, Order, Result, Slice};
 
 use super::deep::Codewords;
 use super::uninit;
 use crate::transcript::FriTranscript;
-use crate::{
-    Commitment, ExtensionField, FriParameters, FriRound, OpeningProof, Scheme, Tree, TreeParameters,
-};
+use crate::commit::{self, SaltedTree, TreeBuilder};
+use crate::{Commitment, ExtensionField, FriParameters, FriRound, OpeningProof, Scheme, TreeOpening};
 
 /// A committed codeword.
 struct Round<E: ExtensionField> {
     codeword: Buffer<E>,
     log_arity: usize,
-    tree: Tree<E::Base>,
-    cap: Vec<E::Base>,
+    tree: SaltedTree<E::Base>,
 }
 
 /// Proves that `inputs`, of which there is one at least, have low degree, and opens `commitments` at the
@@ -36,17 +31,19 @@ pub(super) fn prove<E: ExtensionField>(
     let log_arities = schedule(&scheme.fri, index_bits, &inputs);
     transcript.begin(&log_arities, index_bits);
 
-    let TreeParameters { hash, cap_height } = &scheme.fri_tree;
     let mut rounds = Vec::new();
     for log_arity in log_arities {
-        let matrices = [leaves(&codeword, log_arity)?];
-        let tree = stream.backend().merkle_tree(stream, hash, &matrices, *cap_height)?;
-        let cap = stream.download(tree.cap())?;
-        let beta = transcript.folding_challenge(&cap);
+        let leaves = leaves(&codeword, log_arity)?;
+        let shapes = [(leaves.rows(), leaves.columns())];
+        let mut builder =
+            TreeBuilder::new(stream, &scheme.fri_tree, &scheme.generators.fri_salts, &shapes)?;
+        builder.absorb(leaves)?;
+        let tree = builder.finish()?;
+        let beta = transcript.folding_challenge(&tree.cap);
         let rolled_in = inputs.remove(&(codeword.len().ilog2() as usize - log_arity));
         let folded = fold(stream, &codeword, beta, log_arity, rolled_in.as_ref())?;
         let codeword = std::mem::replace(&mut codeword, folded);
-        rounds.push(Round { codeword, log_arity, tree, cap });
+        rounds.push(Round { codeword, log_arity, tree });
     }
     let final_polynomial = interpolate(stream, &mut codeword, 1 << scheme.fri.log_final_poly_len)?;
     drop(span);
@@ -56,7 +53,7 @@ pub(super) fn prove<E: ExtensionField>(
     let of_rounds = inputs.split_off(commitments.len());
     let rounds = rounds.into_iter().zip(of_rounds);
     let rounds = rounds.map(|(round, opening)| round.answer(&queries, opening)).collect();
-    Ok(OpeningProof { inputs, rounds, final_polynomial })
+    Ok(OpeningProof { inputs, random_values: Vec::new(), rounds, final_polynomial })
 }
 
 /// The base-2 logarithm of each round's arity. A round folds as far as it may, but stops at the length
@@ -139,31 +136,27 @@ fn open_trees<E: ExtensionField>(
     queries: &Queries,
     commitments: &[&Commitment<E::Base>],
     rounds: &[Round<E>],
-) -> Result<Vec<MerkleOpening<E::Base>>> {
-    let mut trees = Vec::new();
-    for commitment in commitments {
-        trees.push((&commitment.tree, commitment.ldes().collect()));
-    }
-    for round in rounds {
-        trees.push((&round.tree, vec![leaves(&round.codeword, round.log_arity)?]));
-    }
-    let indices: Vec<_> = trees.iter().map(|(tree, _)| queries.among(tree.leaves())).collect();
+) -> Result<Vec<TreeOpening<E::Base>>> {
     let mut requests = Vec::new();
-    for ((tree, matrices), indices) in trees.iter().zip(&indices) {
-        requests.push(MerkleQuery::new(tree, matrices, indices));
+    for commitment in commitments {
+        let tree = &commitment.tree;
+        requests.push(tree.query(commitment.ldes().collect(), queries.among(tree.leaves())));
     }
-    stream.backend().open_trees(stream, &requests)
+    for Round { codeword, log_arity, tree } in rounds {
+        requests.push(tree.query(vec![leaves(codeword, *log_arity)?], queries.among(tree.leaves())));
+    }
+    commit::open_trees(stream, &requests)
 }
 
 impl<E: ExtensionField> Round<E> {
     /// Leaves each query's own value out of its leaf, since the verifier computes that.
-    fn answer(self, queries: &Queries, opening: MerkleOpening<E::Base>) -> FriRound<E> {
+    fn answer(self, queries: &Queries, opening: TreeOpening<E::Base>) -> FriRound<E> {
         let mut neighbours = Vec::new();
         for (index, rows) in queries.among(self.codeword.len()).into_iter().zip(&opening.rows) {
             let mut leaf = E::unflatten(&rows[0]);
             leaf.remove(index % leaf.len());
             neighbours.push(leaf);
         }
-        FriRound { cap: self.cap, neighbours, siblings: opening.siblings }
+        FriRound { cap: self.tree.cap, neighbours, salts: opening.salts, siblings: opening.siblings }
     }
 }

@@ -30,7 +30,7 @@ impl<F: StarkField> Scheme<F> {
     /// # Errors
     ///
     /// There is no request; a commitment is not this scheme's or this device's, or lacks a list of
-    /// points for each matrix; a matrix is too short for FRI; a point is zero or on its matrix's coset;
+    /// points for each matrix; a matrix is too short for FRI or to hide; masks have been opened before; a point is zero or on its matrix's coset;
     /// memory ran out; or the device or the transcript failed.
     pub fn open<E: ExtensionField<Base = F>>(
         &self,
@@ -43,13 +43,14 @@ impl<F: StarkField> Scheme<F> {
             return Err(Error::invalid("open: there is no commitment"));
         }
         for request in requests {
-            self.check_commitment(stream.backend(), request.commitment)?;
+            request.commitment.check_owner(self, stream.backend())?;
             self.check_points(request)?;
         }
+        requests.iter().try_for_each(|request| request.commitment.spend_masks())?;
 
         let claims = Claims::new(stream, requests)?;
         let mut by_matrix = barycentric::evaluate(&claims, self.fri.log_blowup)?.into_iter();
-        let values: OpenedValues<E> = requests
+        let mut values: OpenedValues<E> = requests
             .iter()
             .map(|request| by_matrix.by_ref().take(request.points.len()).collect())
             .collect();
@@ -59,7 +60,14 @@ impl<F: StarkField> Scheme<F> {
             let commitments: Vec<_> = requests.iter().map(|request| request.commitment).collect();
             fri::prove(stream, self, codewords, &commitments, transcript)
         };
-        let proof = transcript.batch(&values, Box::new(low_degree_test))?;
+        let mut proof = transcript.batch(&values, Box::new(low_degree_test))?;
+
+        for (request, matrices) in requests.iter().zip(&mut values) {
+            let random = request.commitment.random_columns();
+            let of_point = |columns: &mut Vec<E>| columns.split_off(columns.len() - random);
+            let of_matrix = |points: &mut Vec<_>| points.iter_mut().map(of_point).collect();
+            proof.random_values.push(matrices.iter_mut().map(of_matrix).collect());
+        }
         Ok((values, proof))
     }
 
@@ -78,6 +86,7 @@ impl<F: StarkField> Scheme<F> {
                 return invalid(format!("an LDE of {rows} rows is shorter than the blow-up"));
             };
             self.check_height(log_degree)?;
+            self.check_budget(rows >> self.log_growth(), points.len())?;
             let on_coset = E::from(F::COSET_SHIFT.power(rows as u64));
             if points.iter().any(|point| point.is_zero() || point.power(rows as u64) == on_coset) {
                 return invalid("a point is zero, or lies on its matrix's coset".into());
