@@ -2,7 +2,11 @@ use std::fmt;
 use std::ops::Deref;
 
 use ark_ff::Field;
+use rayon::prelude::*;
 use zeroize::Zeroize;
+
+/// The values that one worker wipes at a time.
+const WIPED_AT_ONCE: usize = 1 << 15;
 
 /// The values of a circuit's variables: the constant 1, the public inputs, and then the witness.
 ///
@@ -25,7 +29,7 @@ impl<F: Field> AsRef<[F]> for Assignment<F> {
 
 impl<F: Field> Drop for Assignment<F> {
     fn drop(&mut self) {
-        self.0.iter_mut().zeroize();
+        self.0.par_chunks_mut(WIPED_AT_ONCE).for_each(|values| values.iter_mut().zeroize());
     }
 }
 

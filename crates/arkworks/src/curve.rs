@@ -4,7 +4,8 @@ use ark_bls12_381::Bls12_381;
 use ark_bn254::Bn254;
 use ark_ec::pairing::Pairing;
 use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
-use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
+use ark_ff::{BigInteger, PrimeField};
+use provium::__private::is_on_curve;
 use provium::{
     Bls12_381Fr, Bls12_381G1, Bls12_381G2, Bn254Fr, Bn254G1, Bn254G2, MsmCurve, NttField,
 };
@@ -61,7 +62,7 @@ pub enum CurveKind {
 impl CurveKind {
     /// The curve whose scalars have this little-endian modulus.
     pub(crate) fn with_order(modulus: &[u8]) -> Option<Self> {
-        [Self::Bn254, Self::Bls12_381].into_iter().find(|curve| curve.moduli().1 == modulus)
+        [Self::Bn254, Self::Bls12_381].into_iter().find(|curve| curve.scalar_modulus() == modulus)
     }
 
     /// The base-2 logarithm of the largest domain.
@@ -72,14 +73,18 @@ impl CurveKind {
         }
     }
 
-    /// The little-endian moduli of the coordinates and of the scalars.
-    pub(crate) fn moduli(self) -> (Vec<u8>, Vec<u8>) {
-        fn of<E: Pairing>() -> (Vec<u8>, Vec<u8>) {
-            (E::BaseField::MODULUS.to_bytes_le(), E::ScalarField::MODULUS.to_bytes_le())
-        }
+    /// The little-endian modulus of the coordinates.
+    pub(crate) fn base_modulus(self) -> Vec<u8> {
         match self {
-            Self::Bn254 => of::<Bn254>(),
-            Self::Bls12_381 => of::<Bls12_381>(),
+            Self::Bn254 => ark_bn254::Fq::MODULUS.to_bytes_le(),
+            Self::Bls12_381 => ark_bls12_381::Fq::MODULUS.to_bytes_le(),
+        }
+    }
+
+    fn scalar_modulus(self) -> Vec<u8> {
+        match self {
+            Self::Bn254 => Bn254Fr::MODULUS.to_bytes_le(),
+            Self::Bls12_381 => Bls12_381Fr::MODULUS.to_bytes_le(),
         }
     }
 }
@@ -91,14 +96,6 @@ impl fmt::Display for CurveKind {
             Self::Bls12_381 => "BLS12-381",
         })
     }
-}
-
-/// Also refuses coordinates whose words are not below the modulus, which a file's reader lets through.
-/// arkworks takes the modulus itself for a value that is not zero, and never finishes inverting it.
-pub(crate) fn is_on_curve<C: SWCurveConfig>(point: &Affine<C>) -> bool {
-    // A sum is reduced, and equality compares the words.
-    let is_reduced = |coordinate: C::BaseField| coordinate + C::BaseField::ZERO == coordinate;
-    is_reduced(point.x) && is_reduced(point.y) && point.is_on_curve()
 }
 
 pub(crate) fn is_in_group<C: SWCurveConfig>(point: &Affine<C>) -> bool {

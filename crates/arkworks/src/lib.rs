@@ -43,3 +43,15 @@ pub use curve::{Curve, CurveKind};
 pub use options::ProverOptions;
 pub use prover::Prover;
 pub use provium::{self, Device, Error, ErrorKind, Result};
+
+/// For the command and the C library, which require this crate's exact version. None of this is a
+/// stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::circom::any_prover::{
+        AnyAssignment, AnyProver, JsonProof, JsonStyle, cpu_warning,
+    };
+    pub use crate::circom::header::Header;
+    pub use crate::circom::source::Source;
+    pub use crate::circom::verify::{JsonFile, Verdict, verify_json};
+}

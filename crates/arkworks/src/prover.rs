@@ -9,9 +9,8 @@ use provium::prelude::*;
 use provium::{Buffer, Device, Error, PendingMsm, Result, SliceMut, StreamRole};
 use zeroize::Zeroizing;
 
-use crate::curve::is_in_group;
-use crate::queries::Queries;
-use crate::quotient::{Quotient, Reduction};
+use crate::queries::{Queries, Query, QuerySource};
+use crate::quotient::{KeySizes, Matrices, Quotient, Reduction};
 use crate::staging::Staging;
 use crate::verifier::Verifier;
 use crate::{Curve, ProverOptions, circom, synthesis};
@@ -22,7 +21,7 @@ use crate::{Curve, ProverOptions, circom, synthesis};
 /// derived from it is wiped before it is used again.
 ///
 /// The key's type fixes the reduction: libsnark's for a [`ProvingKey`], and circom's for a
-/// [`circom::Key`].
+/// [`circom::Key`] or a [`circom::KeyFile`].
 pub struct Prover<E: Curve> {
     device: Device,
     queries: Queries<E>,
@@ -31,6 +30,13 @@ pub struct Prover<E: Curve> {
     verifier: Verifier<E>,
     beta_g1: E::G1Affine,
     delta_g1: E::G1Affine,
+}
+
+/// The points of a proving key that are in no query.
+pub struct FixedPoints<E: Curve> {
+    pub vk: VerifyingKey<E>,
+    pub beta_g1: E::G1Affine,
+    pub delta_g1: E::G1Affine,
 }
 
 /// The MSMs of a proof.
@@ -76,7 +82,7 @@ impl<E: Curve> Prover<E> {
             let count = matrices.len();
             return Err(Error::invalid(format!("groth16: {count} matrices are not A, B and C")));
         }
-        Self::upload(device, key, Reduction::Libsnark, matrices, options)
+        Self::upload(device, key, Reduction::Libsnark, Matrices::Rows(matrices), options)
     }
 
     /// Uploads a key for circom's reduction, which holds its matrices.
@@ -90,41 +96,67 @@ impl<E: Curve> Prover<E> {
         options: &ProverOptions,
     ) -> Result<Self> {
         let reduction = Reduction::Circom { top_root: key.top_root };
-        Self::upload(device, &key.points, reduction, &key.matrices, options)
+        Self::upload(device, &key.points, reduction, key.matrices(), options)
+    }
+
+    /// Loads a `.zkey` on all cores. Its points go from the file to the device with no copy on the
+    /// host, and are checked there as [`KeyFile::read`](circom::KeyFile::read) checks them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`KeyFile::read`](circom::KeyFile::read) and [`for_circom`](Self::for_circom).
+    /// [`OutOfMemory`](provium::ErrorKind::OutOfMemory) carries the bytes that are enough for the key
+    /// and a proof, and comes before the key is read if its header shows that it cannot fit.
+    pub fn load(device: Device, key: &circom::KeyFile, options: &ProverOptions) -> Result<Self> {
+        circom::load(key, || Ok(device), options, &|_, _| {})
     }
 
     fn upload(
         device: Device,
         key: &ProvingKey<E>,
         reduction: Reduction<E::ScalarField>,
-        matrices: &[Matrix<E::ScalarField>],
+        matrices: Matrices<'_, E::ScalarField>,
         options: &ProverOptions,
     ) -> Result<Self> {
-        let (instance, witness) = (key.vk.gamma_abc_g1.len(), key.l_query.len());
-        let variables = instance + witness;
-        let _span = tracing::debug_span!("groth16_upload", variables).entered();
+        let instance = key.vk.gamma_abc_g1.len();
+        let witness = key.l_query.len();
         let lengths = [key.a_query.len(), key.b_g1_query.len(), key.b_g2_query.len()];
-        if instance == 0 || lengths != [variables; 3] {
+        if instance == 0 || lengths != [instance + witness; 3] {
             return Err(Error::invalid(format!(
                 "groth16: the key is damaged: it has {instance} instance and {witness} witness \
                  variables, and {lengths:?} bases for A and B"
             )));
         }
-        let are_valid = [key.beta_g1, key.delta_g1].iter().all(is_in_group);
-        let verifier = Verifier::new(&key.vk).filter(|_| are_valid).ok_or_else(|| {
-            Error::invalid("groth16: the key is damaged: α, β, γ or δ is not in its group")
-        })?;
-        let (stream, sizes) = (device.stream(), [instance, variables, key.h_query.len()]);
+        let points =
+            FixedPoints { vk: key.vk.clone(), beta_g1: key.beta_g1, delta_g1: key.delta_g1 };
+        Self::assemble(device, &points, Verifier::of(&points)?, reduction, matrices, key, options)
+    }
+
+    /// Uploads the matrices, and then the queries, whose multiples may take the rest of the memory.
+    pub(crate) fn assemble(
+        device: Device,
+        points: &FixedPoints<E>,
+        verifier: Verifier<E>,
+        reduction: Reduction<E::ScalarField>,
+        matrices: Matrices<'_, E::ScalarField>,
+        queries: &impl QuerySource,
+        options: &ProverOptions,
+    ) -> Result<Self> {
+        let variables = queries.len(Query::A);
+        let _span = tracing::debug_span!("groth16_upload", variables).entered();
+        let stream = device.stream();
+        let instance = points.vk.gamma_abc_g1.len();
+        let sizes = KeySizes { instance, variables, h_bases: queries.len(Query::H) };
         let quotient = Quotient::upload(&stream, reduction, matrices, sizes)?;
         let working_bytes = (variables + quotient.working_len()) * size_of::<E::ScalarField>();
         Ok(Self {
             device,
-            queries: Queries::upload(&stream, key, options, working_bytes)?,
+            queries: Queries::upload(&stream, queries, options, working_bytes)?,
             quotient,
             staging: Staging::default(),
             verifier,
-            beta_g1: key.beta_g1,
-            delta_g1: key.delta_g1,
+            beta_g1: points.beta_g1,
+            delta_g1: points.delta_g1,
         })
     }
 
@@ -156,7 +188,8 @@ impl<E: Curve> Prover<E> {
     }
 
     fn check(&self, assignment: &[E::ScalarField]) -> Result<()> {
-        let (len, variables) = (assignment.len(), self.queries.a.len());
+        let len = assignment.len();
+        let variables = self.queries.a.len();
         let cause = if len != variables {
             format!("has {len} values, and the key is for {variables} variables")
         } else if assignment[0] != E::ScalarField::ONE {
@@ -238,17 +271,19 @@ impl<E: Curve> Prover<E> {
     ) -> Result<Proof<E>> {
         let _span = tracing::debug_span!("groth16_prove", variables = assignment.len()).entered();
         self.check(assignment)?;
-        let (stream, extra) = (self.device.stream(), self.quotient.working_len());
+        let stream = self.device.stream();
+        let extra = self.quotient.working_len();
         let sums =
             self.staging.with_uploaded(&stream, assignment, extra, |values| self.queue(values))?;
 
         let key = self.verifying_key();
-        let (blinded_alpha, blinded_beta) =
-            (self.delta_g1 * r + key.alpha_g1, key.delta_g2 * s + key.beta_g2);
+        let blinded_alpha = self.delta_g1 * r + key.alpha_g1;
+        let blinded_beta = key.delta_g2 * s + key.beta_g2;
         let a = sums.a.wait()? + blinded_alpha;
         // The s·δ that B has in G1 cancels against the −r·s·δ in C.
         let c = a * s + (sums.b_g1.wait()? + self.beta_g1) * r;
-        let (a, b) = (a.into_affine(), (sums.b_g2.wait()? + blinded_beta).into_affine());
+        let a = a.into_affine();
+        let b = (sums.b_g2.wait()? + blinded_beta).into_affine();
         meanwhile(a, b);
         Ok(Proof { a, b, c: (c + sums.l_and_h.wait()?).into_affine() })
     }
@@ -258,7 +293,8 @@ impl<E: Curve> Prover<E> {
     /// The quotient runs beside the first MSM. The MSMs share a stream, since each takes over the
     /// scratch memory of the one before and would wait for it anyway.
     fn queue(&self, values: &mut Buffer<E::ScalarField>) -> Result<Sums<E>> {
-        let (device, queries, stream) = (&self.device, &self.queries, &self.device.stream());
+        let Self { device, queries, .. } = self;
+        let stream = &device.stream();
         let (assignment, room) = SliceMut::from(&mut *values).split_at(queries.a.len())?;
         let assignment = assignment.as_slice();
         self.quotient.queue(&device.stream_for(StreamRole::Auxiliary0), assignment, room)?;
@@ -272,7 +308,7 @@ impl<E: Curve> Prover<E> {
 
 impl<E: Curve> fmt::Debug for Prover<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (variables, device) = (self.queries.a.len(), self.device.name());
-        write!(f, "Prover({variables} variables of {} on {device})", E::KIND)
+        let variables = self.queries.a.len();
+        write!(f, "Prover({variables} variables of {} on {})", E::KIND, self.device.name())
     }
 }

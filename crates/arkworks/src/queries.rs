@@ -4,10 +4,64 @@ use ark_ec::short_weierstrass::Affine;
 use ark_groth16::ProvingKey;
 use provium::__private::Multiples;
 use provium::prelude::*;
-use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result};
-use rayon::prelude::*;
+use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result, Slice, SliceMut};
 
 use crate::{Curve, ProverOptions};
+
+/// One of a key's lists of bases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query {
+    A,
+    BInG1,
+    BInG2,
+    L,
+    H,
+}
+
+impl Query {
+    pub const ALL: [Self; 5] = [Self::A, Self::BInG1, Self::BInG2, Self::L, Self::H];
+}
+
+/// Where a key's bases come from.
+pub trait QuerySource {
+    fn len(&self, query: Query) -> usize;
+
+    /// Writes all of `bases`, which are of the query's length and group.
+    fn write<C: MsmCurve>(
+        &self,
+        stream: &DeviceStream,
+        query: Query,
+        bases: SliceMut<'_, Affine<C>>,
+    ) -> Result<()>;
+}
+
+impl<E: Curve> QuerySource for ProvingKey<E> {
+    fn len(&self, query: Query) -> usize {
+        match query {
+            Query::A => self.a_query.len(),
+            Query::BInG1 => self.b_g1_query.len(),
+            Query::BInG2 => self.b_g2_query.len(),
+            Query::L => self.l_query.len(),
+            Query::H => self.h_query.len(),
+        }
+    }
+
+    fn write<C: MsmCurve>(
+        &self,
+        stream: &DeviceStream,
+        query: Query,
+        bases: SliceMut<'_, Affine<C>>,
+    ) -> Result<()> {
+        let bytes = match query {
+            Query::A => Slice::from(&self.a_query).into_bytes(),
+            Query::BInG1 => Slice::from(&self.b_g1_query).into_bytes(),
+            Query::BInG2 => Slice::from(&self.b_g2_query).into_bytes(),
+            Query::L => Slice::from(&self.l_query).into_bytes(),
+            Query::H => Slice::from(&self.h_query).into_bytes(),
+        };
+        stream.copy(bytes, bases.into_bytes())
+    }
+}
 
 #[derive(Debug)]
 pub struct Queries<E: Curve> {
@@ -23,22 +77,23 @@ impl<E: Curve> Queries<E> {
     /// all of them and for `working_bytes`, they get half as much.
     pub fn upload(
         stream: &DeviceStream,
-        key: &ProvingKey<E>,
+        source: &impl QuerySource,
         options: &ProverOptions,
         working_bytes: usize,
     ) -> Result<Self> {
-        let l_and_h: Vec<_> = key.l_query.par_iter().chain(&key.h_query).copied().collect();
         let with_copies = |copies| {
             Ok(Self {
-                b_g2: upload(stream, &key.b_g2_query, copies)?,
-                l_and_h: upload(stream, &l_and_h, copies)?,
-                a: upload(stream, &key.a_query, copies)?,
-                b_g1: upload(stream, &key.b_g1_query, copies)?,
+                b_g2: upload(stream, source, &[Query::BInG2], copies)?,
+                l_and_h: upload(stream, source, &[Query::L, Query::H], copies)?,
+                a: upload(stream, source, &[Query::A], copies)?,
+                b_g1: upload(stream, source, &[Query::BInG1], copies)?,
             })
         };
-        let in_g1 = [&key.a_query, &key.b_g1_query, &l_and_h];
-        let bytes_in_g1: usize = in_g1.iter().map(|query| size_of_val(&query[..])).sum();
-        let bytes = bytes_in_g1 + size_of_val(&key.b_g2_query[..]);
+        let bytes_of = |query| match query {
+            Query::BInG2 => source.len(query) * size_of::<E::G2Affine>(),
+            _ => source.len(query) * size_of::<E::G1Affine>(),
+        };
+        let bytes: usize = Query::ALL.into_iter().map(bytes_of).sum();
         let mut copies = (options.max_key_bytes / bytes).min(Multiples::MAX_COPIES as usize);
         while copies > 1 {
             let room = stream.zeros_with_label::<u8>(working_bytes, "groth16 reserve");
@@ -51,11 +106,23 @@ impl<E: Curve> Queries<E> {
     }
 }
 
+/// The bases of `queries`, one after another.
 fn upload<C: MsmCurve>(
     stream: &DeviceStream,
-    points: &[Affine<C>],
+    source: &impl QuerySource,
+    queries: &[Query],
     copies: usize,
 ) -> Result<Bases<C>> {
-    let options = MsmOptions::new().precompute(copies * size_of_val(points));
-    stream.backend().upload_bases(stream, points, &options)
+    let len: usize = queries.iter().map(|&query| source.len(query)).sum();
+    let _span = tracing::debug_span!("upload_bases", len).entered();
+    let write = |mut rest: SliceMut<'_, Affine<C>>| {
+        for &query in queries {
+            let (bases, after) = rest.split_at(source.len(query))?;
+            source.write(stream, query, bases)?;
+            rest = after;
+        }
+        Ok(())
+    };
+    let options = MsmOptions::new().precompute(copies * len * size_of::<Affine<C>>());
+    stream.backend().make_bases(stream, len, &write, &options)
 }

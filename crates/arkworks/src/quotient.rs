@@ -1,6 +1,7 @@
 //! From an assignment to the scalars of the H bases: the sparse products and the transforms.
 
 use ark_relations::gr1cs::Matrix;
+use provium::__private::EncodedMatrix;
 use provium::prelude::*;
 use provium::{
     DeviceStream, Error, ErrorKind, MatrixMut, NttField, NttOptions, Order, Result, Slice,
@@ -17,6 +18,54 @@ pub enum Reduction<F> {
     Circom { top_root: F },
 }
 
+/// A circuit's matrices on the host.
+#[derive(Clone, Copy)]
+pub enum Matrices<'a, F> {
+    Rows(&'a [Matrix<F>]),
+    /// A and B of a `.zkey`.
+    Encoded(&'a [EncodedMatrix<F>; 2]),
+}
+
+impl<F: NttField> Matrices<'_, F> {
+    fn constraints(self) -> Result<usize> {
+        let rows: Vec<_> = match self {
+            Self::Rows(matrices) => matrices.iter().map(Vec::len).collect(),
+            Self::Encoded(matrices) => matrices.iter().map(EncodedMatrix::rows).collect(),
+        };
+        if rows.iter().all(|&count| count == rows[0]) {
+            return Ok(rows[0]);
+        }
+        let message = format!("groth16: the matrices differ in their numbers of rows: {rows:?}");
+        Err(Error::invalid(message))
+    }
+
+    fn upload(self, stream: &DeviceStream, variables: usize) -> Result<Vec<SparseMatrix<F>>> {
+        let upload_rows = |(matrix, name): (&Matrix<F>, char)| {
+            stream.backend().upload_sparse(stream, matrix, variables).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::InvalidInput => Error::invalid(format!(
+                        "groth16: matrix {name} does not fit a key of {variables} variables: {error}"
+                    )),
+                    _ => error,
+                }
+            })
+        };
+        match self {
+            Self::Rows(matrices) => matrices.iter().zip('A'..).map(upload_rows).collect(),
+            Self::Encoded(matrices) => matrices.iter().map(|it| it.upload(stream)).collect(),
+        }
+    }
+}
+
+/// What a key says of its circuit.
+#[derive(Clone, Copy)]
+pub struct KeySizes {
+    /// The number of public inputs, with the constant 1.
+    pub instance: usize,
+    pub variables: usize,
+    pub h_bases: usize,
+}
+
 /// A circuit's matrices on a device.
 #[derive(Debug)]
 pub struct Quotient<F: NttField> {
@@ -28,33 +77,14 @@ pub struct Quotient<F: NttField> {
 }
 
 impl<F: NttField> Quotient<F> {
-    /// Takes the numbers of instance variables, of all variables and of H bases from the key.
     pub fn upload(
         stream: &DeviceStream,
         reduction: Reduction<F>,
-        matrices: &[Matrix<F>],
-        [instance, variables, h_bases]: [usize; 3],
+        matrices: Matrices<'_, F>,
+        KeySizes { instance, variables, h_bases }: KeySizes,
     ) -> Result<Self> {
-        let constraints = matrices[0].len();
-        if matrices.iter().any(|matrix| matrix.len() != constraints) {
-            let rows: Vec<_> = matrices.iter().map(Vec::len).collect();
-            let message =
-                format!("groth16: the matrices differ in their numbers of rows: {rows:?}");
-            return Err(Error::invalid(message));
-        }
-        let domain = reduction.domain(constraints + instance, h_bases)?;
-        let upload = |(matrix, name): (&Matrix<F>, char)| {
-            stream.backend().upload_sparse(stream, matrix, variables).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::InvalidInput => Error::invalid(format!(
-                        "groth16: matrix {name} does not fit a key of {variables} variables: {error}"
-                    )),
-                    _ => error,
-                }
-            })
-        };
-        let matrices = matrices.iter().zip('A'..).map(upload).collect::<Result<_>>()?;
-        Ok(Self { reduction, matrices, instance, domain })
+        let domain = reduction.domain(matrices.constraints()? + instance, h_bases)?;
+        Ok(Self { reduction, matrices: matrices.upload(stream, variables)?, instance, domain })
     }
 
     /// The number of values that [`queue`](Self::queue) works in.
@@ -72,7 +102,9 @@ impl<F: NttField> Quotient<F> {
         assignment: Slice<'_, F>,
         mut values: SliceMut<'_, F>,
     ) -> Result<()> {
-        let (device, n, constraints) = (stream.backend(), self.domain, self.matrices[0].rows());
+        let device = stream.backend();
+        let n = self.domain;
+        let constraints = self.matrices[0].rows();
         for (start, matrix) in (0..).step_by(n).zip(&self.matrices) {
             let column = values.reborrow().slice(start..start + constraints)?;
             device.multiply_sparse(stream, matrix, assignment, column)?;
@@ -133,23 +165,23 @@ impl<F: NttField> Reduction<F> {
     /// The size of the domain for `rows` rows, if a key with `h_bases` is for it.
     fn domain(self, rows: usize, h_bases: usize) -> Result<usize> {
         let least = rows.next_power_of_two();
-        let (domain, max_log, fits, other) = match self {
-            Self::Libsnark => (least, F::ADICITY, h_bases + 1 == least, h_bases == least),
-            // snarkjs gives a circuit of one row a domain of two.
-            Self::Circom { .. } => {
-                let fits = h_bases == least || (rows, h_bases) == (1, 2);
-                (h_bases, F::ADICITY - 1, fits, h_bases + 1 == least)
-            }
+        let max_log = match self {
+            Self::Libsnark => F::ADICITY,
+            Self::Circom { .. } => F::ADICITY - 1,
         };
         if least.ilog2() > max_log {
             let message = format!("groth16: the circuit has {rows} rows; the limit is 2^{max_log}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let cause = match (self, other) {
-            _ if fits => return Ok(domain),
-            (Self::Libsnark, true) => "it is for circom's reduction; make it a circom::Key",
-            (Self::Circom { .. }, true) => "it is for the libsnark reduction, not circom's",
-            (_, false) => "it is for another circuit",
+        let is_libsnark = h_bases + 1 == least;
+        let is_circom = h_bases == least;
+        let cause = match self {
+            Self::Libsnark if is_libsnark => return Ok(least),
+            Self::Libsnark if is_circom => "it is for circom's reduction; make it a circom::Key",
+            // snarkjs gives a circuit of one row a domain of two.
+            Self::Circom { .. } if is_circom || (rows == 1 && h_bases == 2) => return Ok(h_bases),
+            Self::Circom { .. } if is_libsnark => "it is for the libsnark reduction, not circom's",
+            _ => "it is for another circuit",
         };
         Err(Error::invalid(format!(
             "groth16: the circuit's domain has {least} points and the key has {h_bases} H bases, so \

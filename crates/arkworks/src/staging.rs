@@ -76,7 +76,8 @@ mod tests {
 
     #[test]
     fn the_pinned_copy_is_wiped_and_used_again() {
-        let (stream, staging) = (Device::from(Cpu::new().unwrap()).stream(), Staging::default());
+        let stream = Device::from(Cpu::new().unwrap()).stream();
+        let staging = Staging::default();
         let assignment: Vec<_> = (1..CHUNK as u64 + 9).map(Bn254Fr::from).collect();
         for _ in 0..2 {
             let resident = &mut stream.zeros(assignment.len()).unwrap();

@@ -37,7 +37,8 @@ pub fn matrices<F: Field>(
 /// The constant 1 and the public inputs, followed by the witness.
 pub fn assignment<F: Field>(circuit: impl ConstraintSynthesizer<F>) -> Result<Assignment<F>> {
     let system = ConstraintSystem::new_ref();
-    let mode = SynthesisMode::Prove { construct_matrices: false, generate_lc_assignments: false };
+    // Without its matrices the system counts no constraints, and a circuit may pad itself by that count.
+    let mode = SynthesisMode::Prove { construct_matrices: true, generate_lc_assignments: false };
     let outcome = run(circuit, &system, mode);
     let mut system = system.borrow_mut().ok_or_else(|| failed(SynthesisError::MissingCS))?;
     let witness = Assignment(std::mem::take(&mut system.assignments.witness_assignment));
@@ -54,6 +55,13 @@ fn run<F: Field>(
     system.set_optimization_goal(OptimizationGoal::Constraints);
     system.set_mode(mode);
     circuit.generate_constraints(system.clone()).map_err(failed)?;
+    if !system.is_in_setup_mode() {
+        // Finalising may add variables. Inlining the linear combinations is needed only for matrices.
+        system.set_mode(SynthesisMode::Prove {
+            construct_matrices: false,
+            generate_lc_assignments: false,
+        });
+    }
     system.finalize();
     Ok(())
 }

@@ -3,19 +3,30 @@
 use ark_ec::pairing::MillerLoopOutput;
 use ark_ec::{CurveGroup, VariableBaseMSM};
 use ark_groth16::{PreparedVerifyingKey, VerifyingKey, prepare_verifying_key};
+use provium::{Error, Result};
 
 use crate::Curve;
 use crate::curve::is_in_group;
+use crate::prover::FixedPoints;
 
 #[derive(Debug)]
 pub struct Verifier<E: Curve>(PreparedVerifyingKey<E>);
 
 impl<E: Curve> Verifier<E> {
-    /// `None` if a point of `key` that is paired is not in its group. `ark-groth16` can panic then.
-    pub fn new(key: &VerifyingKey<E>) -> Option<Self> {
-        let in_g2 = [key.beta_g2, key.gamma_g2, key.delta_g2];
-        (is_in_group(&key.alpha_g1) && in_g2.iter().all(is_in_group))
-            .then(|| Self(prepare_verifying_key(key)))
+    /// The paired points of `key` must be in their groups, or `ark-groth16` can panic.
+    pub fn new(key: &VerifyingKey<E>) -> Self {
+        Self(prepare_verifying_key(key))
+    }
+
+    /// The verifier of a prover, whose `points` it checks.
+    pub fn of(points: &FixedPoints<E>) -> Result<Self> {
+        let FixedPoints { vk, beta_g1, delta_g1 } = points;
+        let in_g1 = [vk.alpha_g1, *beta_g1, *delta_g1];
+        let in_g2 = [vk.beta_g2, vk.gamma_g2, vk.delta_g2];
+        if in_g1.iter().all(is_in_group) && in_g2.iter().all(is_in_group) {
+            return Ok(Self::new(vk));
+        }
+        Err(Error::invalid("groth16: the key is damaged: α, β, γ or δ is not in its group"))
     }
 
     pub fn key(&self) -> &VerifyingKey<E> {

@@ -22,8 +22,10 @@ pub fn run(output: &mut impl Write) -> Result<()> {
 
 fn describe(gpu: &DeviceInfo) -> String {
     let DeviceInfo { index, name, multiprocessors, compute_capability: (major, minor), .. } = gpu;
-    let [memory, shared, l2, persisting] =
-        [gpu.memory, gpu.shared_memory_per_block, gpu.l2_cache, gpu.max_persisting_l2].map(Bytes);
+    let memory = Bytes(gpu.memory);
+    let shared = Bytes(gpu.shared_memory_per_block);
+    let l2 = Bytes(gpu.l2_cache);
+    let persisting = Bytes(gpu.max_persisting_l2);
     format!(
         "Card {index}: {name}
   compute capability  {major}.{minor}

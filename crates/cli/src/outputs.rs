@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use same_file::{Handle, is_same_file};
 
-use crate::replacement::{Replacement, beside, commit_all, unwritable};
+use crate::replacement::{Replacement, commit_all, successor, unwritable};
 
 /// The system's own limit on links in a path.
 const MAX_LINKS: usize = 40;
@@ -98,7 +98,7 @@ impl Target {
             }
         }
         let file = without_links(path)?;
-        beside(&file).context("its folder takes no new file")?;
+        successor(&file).context("its folder takes no new file")?;
         Ok(Self::File(file))
     }
 }

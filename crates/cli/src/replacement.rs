@@ -1,4 +1,5 @@
-//! Replaces files by renaming, and puts back the first if the second fails.
+//! Replaces files by renaming, and puts back the first if the second fails. A file that cannot be
+//! renamed over, but may be written, is overwritten where it is.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -35,7 +36,7 @@ fn hidden<T>(
 }
 
 /// An empty file in the folder of `file`, with its permissions or those of any new file.
-pub fn beside(file: &Path) -> io::Result<NamedTempFile> {
+fn beside(file: &Path) -> io::Result<NamedTempFile> {
     let new = hidden(file, |path| File::create_new(path))?;
     if let Ok(earlier) = fs::metadata(file) {
         new.as_file().set_permissions(earlier.permissions())?;
@@ -43,53 +44,102 @@ pub fn beside(file: &Path) -> io::Result<NamedTempFile> {
     Ok(new)
 }
 
+/// The file that is to be renamed to `file`, or `None` if that must be overwritten instead.
+pub fn successor(file: &Path) -> io::Result<Option<NamedTempFile>> {
+    match beside(file) {
+        Err(error) if must_overwrite(file, &error) => Ok(None),
+        new => new.map(Some),
+    }
+}
+
+/// Whether `error` says that the folder of `file` cannot be changed, or that it is a mount point.
+fn must_overwrite(file: &Path, error: &io::Error) -> bool {
+    use ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy) && file.is_file()
+}
+
 /// Another name for `file`, or a copy where the file system has no hard links.
 fn spare(file: &Path) -> io::Result<TempPath> {
     if let Ok(link) = hidden(file, |path| fs::hard_link(file, path)) {
         return Ok(link.into_temp_path());
     }
-    let (mut earlier, copy) = (File::open(file)?, beside(file)?);
+    let mut earlier = File::open(file)?;
+    let copy = beside(file)?;
     io::copy(&mut earlier, &mut copy.as_file())?;
     copy.as_file().sync_all().map(|()| copy.into_temp_path())
 }
 
-/// The new contents of a file and the earlier ones, both in its folder.
-pub struct Replacement<'a> {
-    new: NamedTempFile,
-    undo: Undo<'a>,
+/// Truncating comes last, so that a full disk still has room for the earlier contents.
+fn overwrite(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(file)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
 }
 
-struct Undo<'a> {
+/// The new contents of a file, ready to take its place.
+pub struct Replacement<'a> {
     file: &'a Path,
-    earlier: Option<TempPath>,
+    bytes: &'a [u8],
+    /// The new contents and any earlier ones in the file's folder, if that takes them.
+    beside: Option<(NamedTempFile, Option<TempPath>)>,
+}
+
+enum Undo<'a> {
+    Remove(&'a Path),
+    RenameBack(&'a Path, TempPath),
+    Overwrite(&'a Path, Vec<u8>),
 }
 
 impl<'a> Replacement<'a> {
-    pub fn stage(file: &'a Path, bytes: &[u8]) -> io::Result<Self> {
+    pub fn stage(file: &'a Path, bytes: &'a [u8]) -> io::Result<Self> {
+        let Some(new) = successor(file)? else { return Ok(Self { file, bytes, beside: None }) };
         let earlier = match spare(file) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             earlier => Some(earlier?),
         };
-        let new = beside(file)?;
         new.as_file().write_all(bytes)?;
         new.as_file().sync_all()?;
-        Ok(Self { new, undo: Undo { file, earlier } })
+        Ok(Self { file, bytes, beside: Some((new, earlier)) })
     }
 
-    fn commit(self) -> io::Result<Undo<'a>> {
-        self.new.persist(self.undo.file)?;
-        Ok(self.undo)
+    fn commit(self) -> Result<Undo<'a>> {
+        let Self { file, bytes, beside } = self;
+        if let Some((new, earlier)) = beside {
+            match new.persist(file).map_err(|failure| failure.error) {
+                Ok(_) => {
+                    return Ok(earlier.map_or(Undo::Remove(file), |it| Undo::RenameBack(file, it)));
+                }
+                Err(error) if must_overwrite(file, &error) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let undo = Undo::Overwrite(file, fs::read(file)?);
+        match overwrite(file, bytes) {
+            Ok(()) => Ok(undo),
+            Err(error) => undo.run().and(Err(error.into())),
+        }
     }
 }
 
 impl Undo<'_> {
     fn run(self) -> Result<()> {
-        let Some(mut earlier) = self.earlier else { return Ok(fs::remove_file(self.file)?) };
-        earlier.disable_cleanup(true);
-        fs::rename(&earlier, self.file).with_context(|| {
-            let (file, copy) = (self.file.display(), earlier.display());
-            format!("{file}: it was replaced alone, and its earlier contents are in {copy}")
-        })
+        match self {
+            Self::Remove(file) => Ok(fs::remove_file(file)?),
+            Self::RenameBack(file, mut earlier) => {
+                earlier.disable_cleanup(true);
+                fs::rename(&earlier, file).with_context(|| {
+                    format!(
+                        "{}: it was replaced alone, and its earlier contents are in {}",
+                        file.display(),
+                        earlier.display()
+                    )
+                })
+            }
+            Self::Overwrite(file, earlier) => overwrite(file, &earlier).with_context(|| {
+                format!("{}: its earlier contents could not be put back", file.display())
+            }),
+        }
     }
 }
 
@@ -99,13 +149,14 @@ mod tests {
 
     #[test]
     fn the_first_file_is_restored_if_the_second_cannot_be_replaced() {
-        for earlier in [None, Some("earlier")] {
+        for (earlier, is_renamed) in [(None, true), (Some("earlier"), true), (Some("x"), false)] {
             let folder = tempfile::tempdir().unwrap();
-            let (first, second) = (folder.path().join("first"), folder.path().join("second"));
+            let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
             earlier.inspect(|earlier| fs::write(&first, earlier).unwrap());
             let identity = same_file::Handle::from_path(&first).ok();
             let stage = |file| (file, Replacement::stage(file, b"new").unwrap());
-            let staged = vec![stage(&*first), stage(&*second)];
+            let mut staged = vec![stage(&*first), stage(&*second)];
+            staged[0].1.beside.take_if(|_| !is_renamed);
             fs::create_dir(&second).unwrap();
             let error = commit_all(staged).unwrap_err().to_string();
             assert!(error.ends_with("second: it cannot be written"), "{error}");

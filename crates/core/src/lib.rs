@@ -98,10 +98,10 @@ pub mod __private {
     pub use crate::context::{Opened, Registry, Settings};
     pub use crate::error::Bytes;
     pub use crate::merkle::{cell_strides, tree_depth};
-    pub use crate::msm::{Multiples, Windows, fit_chunk};
+    pub use crate::msm::{Multiples, Windows, WriteBases, first_off_curve, fit_chunk, is_on_curve};
     pub use crate::pool::{HostPool, ImaginarySlabs};
-    pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
-    pub use crate::stream::check_stream;
+    pub use crate::sparse::{EncodedMatrix, RowBatch, SparseJob, SparseParts, SparseRun, SparseTerm};
+    pub use crate::stream::{ReadPiece, check_stream};
 
     pub mod air {
         pub use crate::air::*;

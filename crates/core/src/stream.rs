@@ -51,6 +51,10 @@ pub fn check_stream<B: Backend>(operation: &str, backend: &B, stream: &B::Stream
     Err(Error::invalid(format!("{operation}: the stream belongs to another backend")))
 }
 
+/// Writes a piece of some bytes, given the piece's offset. Several threads may call it at once. It
+/// must not use a stream or rayon, since it may be writing to the staging area.
+pub type ReadPiece<'a> = dyn Fn(usize, &mut [u8]) -> Result<()> + Sync + 'a;
+
 /// A copy of at least one byte between slices of equal length.
 #[derive(Debug)]
 pub struct CopyJob<'a> {
@@ -132,6 +136,15 @@ pub trait Stream: Clone + std::fmt::Debug + Send + Sync + 'static {
     ///
     /// The operand belongs to another backend.
     fn run_clear(&self, job: ClearJob<'_>) -> Result<()>;
+
+    /// Queues a copy to `target` of bytes that lie in no one slice, such as a file's. A dry run
+    /// reads nothing.
+    #[doc(hidden)]
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        let mut bytes = zeroed_vec(target.len())?;
+        read(0, &mut bytes)?;
+        self.copy(&bytes, target)
+    }
 
     /// An event that completes when all the work queued so far has run.
     ///

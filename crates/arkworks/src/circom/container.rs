@@ -1,15 +1,14 @@
 //! The format that `.zkey` and `.wtns` files share: a magic word, a version, a count, and that many
 //! sections in any order, each after its number and its length. Integers are little-endian.
 
-use std::fmt::{self, Display};
-use std::fs::File;
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::fmt::Display;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
+use ark_ff::PrimeField;
 use provium::{Error, Result};
-use zeroize::Zeroize;
 
+use super::foreign;
+use super::source::Source;
 use crate::{Curve, CurveKind};
 
 /// The size of the file's header, and also of each section's.
@@ -18,20 +17,8 @@ const HEADER_BYTES: u64 = 12;
 /// snarkjs writes at most 17.
 const MAX_SECTIONS: u32 = 1 << 10;
 
-/// What a file that starts with these bytes is.
-const KNOWN: [(&[u8], &str); 11] = [
-    (b"zkey", "a proving key (.zkey)"),
-    (b"wtns", "a witness (.wtns)"),
-    (b"r1cs", "a constraint system (.r1cs)"),
-    (b"ptau", "a powers-of-tau file (.ptau)"),
-    (b"\0asm", "a WebAssembly program"),
-    (b"\x1f\x8b", "a gzip archive"),
-    (b"PK\x03\x04", "a zip archive"),
-    (b"version http", "a Git LFS pointer"),
-    (b"<", "a web page"),
-    (b"{", "JSON"),
-    (b"[", "JSON"),
-];
+/// The size of a scalar of either curve.
+pub const SCALAR_BYTES: usize = 32;
 
 /// One kind of file.
 #[derive(Clone, Copy, Debug)]
@@ -42,117 +29,76 @@ pub struct Format {
     pub sections: u32,
 }
 
-/// A file's bytes, which may be a witness, and so are overwritten with zeros when they are dropped.
-pub struct Wiped(pub Vec<u8>);
-
-impl AsRef<[u8]> for Wiped {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
+impl Format {
+    /// Checks that the file `name`, which starts with `start`, is of this kind.
+    pub fn check_start(self, name: &str, start: &[u8]) -> Result<()> {
+        match foreign::mismatch(name, start, self.magic) {
+            Some(cause) => Err(Error::invalid(format!("{name}: {cause}"))),
+            None => Ok(()),
+        }
     }
 }
-
-impl Drop for Wiped {
-    fn drop(&mut self) {
-        self.0.iter_mut().zeroize();
-    }
-}
-
-trait Source: Read + Seek + Send + Sync {}
-
-impl<T: Read + Seek + Send + Sync> Source for T {}
 
 /// An open file whose sections all lie within it.
+#[derive(Debug)]
 pub struct Container {
-    path: PathBuf,
-    source: Box<dyn Source>,
-    format: Format,
+    pub source: Source,
     /// Where the needed sections' contents lie, if they were found.
     sections: Vec<Option<Range<u64>>>,
 }
 
 impl Container {
-    pub fn open(path: &Path, format: Format) -> Result<Self> {
-        let (source, sections) = (Box::new(io::empty()), vec![None; format.sections as usize]);
-        let mut this = Self { path: path.into(), source, format, sections };
-        let mut file = this.io(File::open(path))?;
-        let mut start = Vec::new();
-        this.io(file.by_ref().take(HEADER_BYTES).read_to_end(&mut start))?;
-        this.check_magic(&start)?;
-        this.source = if this.io(file.metadata())?.is_file() {
-            Box::new(file)
-        } else {
-            // A pipe can be read only once.
-            let mut all = Wiped(start);
-            this.io(file.read_to_end(&mut all.0))?;
-            Box::new(Cursor::new(all))
-        };
-        this.find_sections()?;
-        Ok(this)
-    }
-
-    fn check_magic(&self, start: &[u8]) -> Result<()> {
-        let name = |start: &[u8]| {
-            KNOWN.iter().find(|(magic, _)| start.starts_with(magic)).map(|&(_, name)| name)
-        };
-        let wanted = name(self.format.magic).unwrap_or_default();
-        match name(start) {
-            _ if start.starts_with(self.format.magic) => Ok(()),
-            _ if start.is_empty() => Err(self.error("the file is empty")),
-            Some(found) => Err(self.error(format!("this is {found}, not {wanted}"))),
-            None => Err(self.error(format!("this is not {wanted}"))),
-        }
-    }
-
-    fn find_sections(&mut self) -> Result<()> {
-        let size = self.source.seek(SeekFrom::End(0));
-        let size = self.io(size)?;
-        let cut_short = |this: &Self, what: &str| {
-            this.error(format!("the file is cut short or damaged: it has {size} bytes, but {what}"))
-        };
+    /// `source` has the magic word of `format`.
+    pub fn new(source: Source, format: Format) -> Result<Self> {
+        let mut this = Self { source, sections: vec![None; format.sections as usize] };
+        let size = this.source.size();
         if size < HEADER_BYTES {
-            return Err(cut_short(self, "its header needs more"));
+            return Err(this.cut_short("its header needs more"));
         }
-        let (version, count) = (self.word(4)?, self.word(8)?);
-        if version > self.format.max_version {
-            return Err(self.error(format!("version {version} of the format is not supported")));
+        let version = this.word(4)?;
+        if version > format.max_version {
+            return Err(this.error(format!("version {version} of the format is not supported")));
         }
+        let count = this.word(8)?;
         if count > MAX_SECTIONS {
-            return Err(self.damaged(format!("it claims {count} sections")));
+            return Err(this.damaged(format!("it claims {count} sections")));
         }
         let mut end = HEADER_BYTES;
         for _ in 0..count {
             if size - end < HEADER_BYTES {
-                return Err(cut_short(self, &format!("it claims {count} sections")));
+                return Err(this.cut_short(format!("it claims {count} sections")));
             }
-            let (id, start) = (self.word(end)?, end + HEADER_BYTES);
-            let len = u64::from(self.word(end + 4)?) | u64::from(self.word(end + 8)?) << 32;
+            let id = this.word(end)?;
+            let len = u64::from(this.word(end + 4)?) | u64::from(this.word(end + 8)?) << 32;
+            let start = end + HEADER_BYTES;
             if len > size - start {
                 let claim = format!("section {id} claims {len} from byte {start} on");
-                return Err(cut_short(self, &claim));
+                return Err(this.cut_short(claim));
             }
             end = start + len;
-            let slot = self.sections.get_mut((id as usize).wrapping_sub(1));
+            let slot = this.sections.get_mut((id as usize).wrapping_sub(1));
             if slot.and_then(|slot| slot.replace(start..end)).is_some() {
-                return Err(self.damaged(format!("it has section {id} twice")));
+                return Err(this.damaged(format!("it has section {id} twice")));
             }
         }
-        Ok(())
+        Ok(this)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn name(&self) -> &str {
+        self.source.name()
     }
 
     pub fn error(&self, cause: impl Display) -> Error {
-        Error::invalid(format!("{}: {cause}", self.path.display()))
+        self.source.error(cause)
     }
 
     pub fn damaged(&self, cause: impl Display) -> Error {
         self.error(format!("the file is damaged: {cause}"))
     }
 
-    fn io<T>(&self, outcome: io::Result<T>) -> Result<T> {
-        outcome.map_err(|error| self.error(format!("it cannot be read: {error}")))
+    fn cut_short(&self, need: impl Display) -> Error {
+        let size = self.source.size();
+        self.error(format!("the file is cut short or damaged: it has {size} bytes, but {need}"))
     }
 
     /// Checks that a file for `curve` may be read as one for `E`.
@@ -164,7 +110,7 @@ impl Container {
     }
 
     /// Where the contents of a needed section lie.
-    pub fn section(&self, id: u32) -> Result<Range<u64>> {
+    fn section(&self, id: u32) -> Result<Range<u64>> {
         let range = self.sections[id as usize - 1].clone();
         range.ok_or_else(|| self.damaged(format!("it has no section {id}")))
     }
@@ -179,41 +125,25 @@ impl Container {
         }
     }
 
-    pub fn read_at(&mut self, offset: u64, target: &mut [u8]) -> Result<()> {
-        let sought = self.source.seek(SeekFrom::Start(offset));
-        let outcome = sought.and_then(|_| self.source.read_exact(target));
-        self.io(outcome)
+    /// Reads part of a section whose size has been checked.
+    pub fn read(&self, id: u32, offset: usize, target: &mut [u8]) -> Result<()> {
+        self.source.read_at(self.section(id)?.start + offset as u64, target)
     }
 
-    fn word(&mut self, offset: u64) -> Result<u32> {
+    fn word(&self, offset: u64) -> Result<u32> {
         let mut bytes = [0; 4];
-        self.read_at(offset, &mut bytes).map(|()| u32::from_le_bytes(bytes))
+        self.source.read_at(offset, &mut bytes).map(|()| u32::from_le_bytes(bytes))
     }
 
     /// Reads the fields at the start of a section.
-    pub fn fields(&mut self, id: u32) -> Result<Fields<'_>> {
+    pub fn fields(&self, id: u32) -> Result<Fields<'_>> {
         Ok(Fields { rest: self.section(id)?, id, file: self })
-    }
-
-    /// The file with just the needed sections, in order. The reader can cope with nothing else.
-    pub fn tidied(&mut self) -> Result<Tidied<'_>> {
-        let Format { magic, max_version, sections } = self.format;
-        let header = [*magic, max_version.to_le_bytes(), sections.to_le_bytes()].concat();
-        let with_header = |id| self.section(id).map(|at| at.start - HEADER_BYTES..at.end);
-        let ranges = (1..=sections).rev().map(with_header).collect::<Result<_>>()?;
-        Ok(Tidied { header: Cursor::new(header), ranges, source: &mut *self.source })
-    }
-}
-
-impl fmt::Debug for Container {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.fmt(f)
     }
 }
 
 /// The unread part of a section.
 pub struct Fields<'a> {
-    file: &'a mut Container,
+    file: &'a Container,
     id: u32,
     rest: Range<u64>,
 }
@@ -237,7 +167,7 @@ impl Fields<'_> {
         let len = self.word()?;
         let offset = self.advance(len.into())?;
         let mut modulus = vec![0; if len <= 64 { len as usize } else { 0 }];
-        self.file.read_at(offset, &mut modulus).map(|()| modulus)
+        self.file.source.read_at(offset, &mut modulus).map(|()| modulus)
     }
 
     /// The curve whose scalars have the next modulus.
@@ -248,36 +178,11 @@ impl Fields<'_> {
     }
 }
 
-/// See [`Container::tidied`].
-pub struct Tidied<'a> {
-    header: Cursor<Vec<u8>>,
-    /// What is left to read, with the next at the end.
-    ranges: Vec<Range<u64>>,
-    source: &'a mut dyn Source,
-}
-
-impl Tidied<'_> {
-    /// The number of bytes, before any are read.
-    pub fn len(&self) -> u64 {
-        HEADER_BYTES + self.ranges.iter().map(|range| range.end - range.start).sum::<u64>()
+/// The scalar that a little-endian number is, if that is below the modulus.
+pub fn scalar<F: PrimeField>(bytes: &[u8; SCALAR_BYTES]) -> Option<F> {
+    let mut number = F::BigInt::default();
+    for (limb, &bytes) in number.as_mut().iter_mut().zip(bytes.as_chunks().0) {
+        *limb = u64::from_le_bytes(bytes);
     }
-}
-
-impl Read for Tidied<'_> {
-    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        let from_header = self.header.read(target)?;
-        let Some(range) = self.ranges.last_mut().filter(|_| from_header == 0) else {
-            return Ok(from_header);
-        };
-        self.source.seek(SeekFrom::Start(range.start))?;
-        let count = self.source.take(range.end - range.start).read(target)?;
-        range.start += count as u64;
-        self.ranges.pop_if(|range| range.is_empty());
-        Ok(count)
-    }
-}
-
-/// Whether a little-endian number is below `modulus`, which has as many bytes.
-pub fn is_below(number: &[u8], modulus: &[u8]) -> bool {
-    number.iter().rev().lt(modulus.iter().rev())
+    F::from_bigint(number)
 }

@@ -1,39 +1,42 @@
-use std::io::{self, Read};
+//! Opens a `.zkey`, and reads it into the host's memory.
+//!
+//! A point is two little-endian Montgomery coordinates, with zeros for infinity. That is how arkworks
+//! and the kernels keep it, so the sections of points are read straight into their places.
+
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
+use ark_ec::short_weierstrass::Affine;
 use ark_ff::{Field, PrimeField};
-use ark_groth16::ProvingKey;
-use provium::Result;
+use ark_groth16::{ProvingKey, VerifyingKey};
+use provium::__private::{first_off_curve, is_on_curve};
+use provium::{Error, MsmCurve, Result, SliceMut};
 use rayon::prelude::*;
-use taceo_circom_types::CheckElement;
-use taceo_circom_types::groth16::Zkey;
 
-use super::container::{Container, Format, is_below};
-use super::{Key, WitnessFile};
-use crate::curve::is_on_curve;
+use super::container::{Container, Format};
+use super::header::Header;
+use super::source::Source;
+use super::terms::{self, TERM_BYTES, TERMS};
+use super::{Key, KeyMatrices, WitnessFile};
+use crate::prover::FixedPoints;
+use crate::queries::Query;
 use crate::{Curve, CurveKind};
 
 /// Section 10 records the ceremony, which a prover does not need.
 const FORMAT: Format = Format { magic: b"zkey", max_version: 1, sections: 9 };
 
-/// The section of the matrices: a count, and for each term its matrix, row, column and coefficient.
-const TERMS: u32 = 4;
-const TERM_BYTES: usize = 44;
+const PROTOCOL: u32 = 1;
+const HEADER: u32 = 2;
+const INSTANCE_BASES: u32 = 3;
 
-/// The work between two reports of progress.
+/// The bytes of points that one worker reads at a time.
 const STEP_BYTES: usize = 1 << 20;
 
 /// An open `.zkey` file whose structure has been checked.
 #[derive(Debug)]
 pub struct KeyFile {
-    file: Container,
-    curve: CurveKind,
-    variables: u32,
-    public_inputs: u32,
-    domain: u32,
-    terms: u32,
+    pub(super) file: Container,
+    pub(super) header: Header,
 }
 
 impl KeyFile {
@@ -45,53 +48,62 @@ impl KeyFile {
     /// domain of more than 2^27 points on BN254. The kind is always
     /// [`InvalidInput`](provium::ErrorKind::InvalidInput).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let mut file = Container::open(path.as_ref(), FORMAT)?;
-        match file.fields(1)?.word()? {
+        Self::new(Source::open(path.as_ref(), &check_start)?)
+    }
+
+    /// Takes a file's bytes, which errors call `name`. They are not copied.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        Self::new(Source::in_memory(name, Box::new(bytes), &check_start)?)
+    }
+
+    fn new(source: Source) -> Result<Self> {
+        let file = Container::new(source, FORMAT)?;
+        match file.fields(PROTOCOL)?.word()? {
             1 => {}
             2 => return Err(file.error("this is a key for PLONK, not for Groth16")),
             10 => return Err(file.error("this is a key for FFLONK, not for Groth16")),
             id => return Err(file.error(format!("this is a key for protocol {id}, not Groth16"))),
         }
-        let mut header = file.fields(2)?;
-        let (modulus, curve) = (header.modulus()?, header.curve()?);
-        let (variables, public_inputs, domain) = (header.word()?, header.word()?, header.word()?);
-        if modulus != curve.moduli().0 {
-            return Err(file.damaged(format!("its coordinates are not those of {curve}")));
+        let mut header = read_header(&file)?;
+        let g1_bytes = header.g1_bytes();
+        file.check_size(HEADER, (fields_bytes(&header) + 9 * g1_bytes) as u64, "the header")?;
+        for query in Query::ALL {
+            let what = match query {
+                Query::A | Query::BInG1 | Query::BInG2 => "variables",
+                Query::L => "witness variables",
+                Query::H => "points of the domain",
+            };
+            let what = format!("{} {what}", header.len(query));
+            file.check_size(section(query), header.bytes(query) as u64, what)?;
         }
-        if public_inputs >= variables || !domain.is_power_of_two() {
-            return Err(file.damaged(format!(
-                "it claims {variables} variables, {public_inputs} public inputs and a domain of \
-                 {domain}"
-            )));
-        }
-        let max_log = curve.adicity() - 1;
-        if domain.ilog2() > max_log {
-            let cause =
-                format!("its domain has {domain} points, and the limit on {curve} is 2^{max_log}");
-            return Err(file.error(cause));
-        }
-
-        let g1 = 2 * modulus.len() as u64;
-        file.check_size(2, 52 + g1 / 2 + 9 * g1, "the header")?;
-        let (instance, witness) = (public_inputs + 1, variables - public_inputs - 1);
-        for (id, count, bytes, what) in [
-            (5, variables, g1, "variables"),
-            (6, variables, g1, "variables"),
-            (7, variables, 2 * g1, "variables"),
-            (3, instance, g1, "instance variables"),
-            (8, witness, g1, "witness variables"),
-            (9, domain, g1, "points of the domain"),
-        ] {
-            file.check_size(id, u64::from(count) * bytes, format!("{count} {what}"))?;
-        }
+        let instance = header.public_inputs + 1;
+        let what = format!("{instance} instance variables");
+        file.check_size(INSTANCE_BASES, (instance * g1_bytes) as u64, what)?;
         let terms = file.fields(TERMS)?.word()?;
         file.check_size(TERMS, 4 + u64::from(terms) * TERM_BYTES as u64, format!("{terms} terms"))?;
-        Ok(Self { file, curve, variables, public_inputs, domain, terms })
+        header.terms = terms as usize;
+        Ok(Self { file, header })
     }
 
     /// The curve of the key.
     pub fn curve(&self) -> CurveKind {
-        self.curve
+        self.header.curve
+    }
+
+    /// For the command and the C library.
+    #[doc(hidden)]
+    pub fn header(&self) -> Header {
+        self.header
+    }
+
+    /// For the C library, which tells keys apart by their bytes.
+    #[doc(hidden)]
+    pub fn source(&self) -> &Source {
+        &self.file.source
     }
 
     /// Checks that `witness` has this key's field and number of variables, before either is read.
@@ -100,22 +112,11 @@ impl KeyFile {
     ///
     /// It does not.
     pub fn check_witness(&self, witness: &WitnessFile) -> Result<()> {
-        let (key, Self { curve, variables, .. }) = (self.file.path().display(), self);
-        let cause = if witness.curve != *curve {
-            format!("it is a witness for {}, and {key} is a key for {curve}", witness.curve)
-        } else if witness.values != *variables {
-            let values = witness.values;
-            format!(
-                "it is a witness for another circuit: it has {values} values, and {key} has \
-                 {variables} variables"
-            )
-        } else {
-            return Ok(());
-        };
-        Err(witness.file.error(cause))
+        self.header.check_witness(self.file.name(), witness)
     }
 
-    /// Reads the key on all cores.
+    /// Reads the key into the host's memory, on all cores. [`Prover::load`](crate::Prover::load) is
+    /// faster, and keeps no copy there.
     ///
     /// Every point is checked to be on its curve, but not to be in the group of prime order, which
     /// would take far longer than proving. A [`Prover`](crate::Prover) checks that of each proof.
@@ -134,112 +135,159 @@ impl KeyFile {
     ///
     /// As for [`read`](Self::read).
     pub fn read_with_progress<E: Curve>(
-        mut self,
+        self,
         progress: impl Fn(u64, u64) + Sync,
     ) -> Result<Key<E>> {
-        self.read_with(&progress)
+        self.read_with(&Progress::new(&self.header, &progress))
     }
 
-    fn read_with<E: Curve>(&mut self, report: &(dyn Fn(u64, u64) + Sync)) -> Result<Key<E>> {
-        let _span = tracing::debug_span!("read_zkey", variables = self.variables).entered();
-        self.file.check_curve::<E>(self.curve)?;
-        // The work is counted in bytes: all are read, and then those of terms and points checked.
-        let mut total = self.file.tidied()?.len() + u64::from(self.terms) * TERM_BYTES as u64;
-        for id in 5..=9 {
-            total += self.file.section(id).map(|range| range.end - range.start)?;
-        }
-        let done = AtomicU64::new(0);
-        let advance = |bytes: usize| {
-            report(done.fetch_add(bytes as u64, Ordering::Relaxed) + bytes as u64, total);
-        };
-
-        self.check_terms(&advance)?;
-        let source = Reported { source: self.file.tidied()?, advance: &advance };
-        let zkey = Zkey::<E>::from_reader(source, CheckElement::No);
-        let (matrices, points): (_, ProvingKey<E>) =
-            zkey.map_err(|error| self.file.error(error))?.into();
-        let in_g1 = [
-            (5, &points.a_query),
-            (6, &points.b_g1_query),
-            (8, &points.l_query),
-            (9, &points.h_query),
-        ];
-        let check = |(id, points): (u32, &Vec<_>)| self.check_points(id, points, &advance);
-        let (in_g1, in_g2) = rayon::join(
-            || in_g1.into_par_iter().try_for_each(check),
-            || self.check_points(7, &points.b_g2_query, &advance),
+    fn read_with<E: Curve>(&self, progress: &Progress<'_>) -> Result<Key<E>> {
+        let _span = tracing::debug_span!("read_zkey", variables = self.header.variables).entered();
+        let FixedPoints { vk, beta_g1, delta_g1 } = self.fixed_points::<E>()?;
+        let matrices = terms::read(self, progress, &AtomicBool::new(false))?;
+        let in_g1 = [Query::A, Query::BInG1, Query::L, Query::H];
+        let (in_g1, b_g2_query) = rayon::join(
+            || Vec::from_par_iter(in_g1.into_par_iter().map(|query| self.query(query, progress))),
+            || self.query(Query::BInG2, progress),
         );
-        in_g1.and(in_g2)?;
-        self.check_points(3, &points.vk.gamma_abc_g1, &|_| {})?;
-        let ProvingKey { vk, beta_g1, delta_g1, .. } = &points;
-        self.check_points(2, &[vk.alpha_g1, *beta_g1, *delta_g1], &|_| {})?;
-        self.check_points(2, &[vk.beta_g2, vk.gamma_g2, vk.delta_g2], &|_| {})?;
-        // snarkjs derives its roots from the least number that is no square, 5 in both fields.
-        let top_root = E::ScalarField::from(5u64).pow(E::ScalarField::TRACE);
-        Ok(Key { points, matrices: [matrices.a, matrices.b], top_root })
+        let [a_query, b_g1_query, l_query, h_query]: [_; 4] =
+            in_g1.try_into().expect("they are four");
+        let points = ProvingKey {
+            vk,
+            beta_g1,
+            delta_g1,
+            a_query: a_query?,
+            b_g1_query: b_g1_query?,
+            b_g2_query: b_g2_query?,
+            l_query: l_query?,
+            h_query: h_query?,
+        };
+        let matrices = KeyMatrices::Encoded(matrices);
+        Ok(Key { points, matrices, top_root: snarkjs_top_root() })
     }
 
-    /// The reader indexes with the terms' numbers, and takes the last rows for the instance's.
-    fn check_terms(&mut self, advance: &dyn Fn(usize)) -> Result<()> {
-        const STEP: usize = STEP_BYTES / TERM_BYTES;
-        let (start, count) = (self.file.section(TERMS)?.start + 4, self.terms as usize);
-        let (mut buffer, mut rows) = (vec![[0; TERM_BYTES]; STEP.min(count)], 0);
-        let order = self.curve.moduli().1;
-        for first in (0..count).step_by(STEP) {
-            let terms = &mut buffer[..STEP.min(count - first)];
-            self.file.read_at(start + (first * TERM_BYTES) as u64, terms.as_flattened_mut())?;
-            for (index, term) in (first..).zip(&*terms) {
-                let [matrix, row, column] =
-                    [0, 1, 2].map(|word| u32::from_le_bytes(term.as_chunks().0[word]));
-                if matrix > 1 || row >= self.domain || column >= self.variables {
-                    return Err(self.file.damaged(format!(
-                        "term {index} claims matrix {matrix}, row {row} and column {column}, but \
-                         there are 2 matrices, {} rows and {} columns",
-                        self.domain, self.variables
-                    )));
-                }
-                if !is_below(&term[12..], &order) {
-                    return Err(self
-                        .file
-                        .damaged(format!("term {index} is not below the modulus")));
-                }
-                rows = rows.max(row + 1);
+    fn query<C: MsmCurve>(&self, query: Query, progress: &Progress<'_>) -> Result<Vec<Affine<C>>> {
+        let step = STEP_BYTES / size_of::<Affine<C>>();
+        let blank = rayon::iter::repeat_n(Affine::identity(), self.header.len(query));
+        let mut points: Vec<_> = blank.with_min_len(step).collect();
+        let read_step = |(index, points): (usize, &mut [Affine<C>])| {
+            let first = index * step;
+            self.read_points(section(query), first * size_of::<Affine<C>>(), points)?;
+            if let Some(stray) = points.iter().position(|point| !is_on_curve(point)) {
+                return Err(self.off_curve(section(query), first + stray));
             }
-            advance(size_of_val(terms));
-        }
-        if rows <= self.public_inputs {
-            return Err(self.file.damaged("its matrices lack the rows of the public inputs"));
-        }
-        Ok(())
+            progress.advance(size_of_val(points));
+            Ok(())
+        };
+        let steps = points.par_chunks_mut(step).enumerate();
+        steps.map(read_step).find_first(Result::is_err).unwrap_or(Ok(()))?;
+        Ok(points)
     }
 
-    fn check_points<C: SWCurveConfig>(
+    /// Reads and checks the points that are in no query.
+    pub(super) fn fixed_points<E: Curve>(&self) -> Result<FixedPoints<E>> {
+        self.file.check_curve::<E>(self.header.curve)?;
+        // The header has α and β in G1, β and γ in G2, and δ in both.
+        let offset = |g1_points| fields_bytes(&self.header) + g1_points * self.header.g1_bytes();
+        let mut in_g1 = [E::G1Affine::identity(); 3];
+        self.read_points(HEADER, offset(0), &mut in_g1[..2])?;
+        self.read_points(HEADER, offset(6), &mut in_g1[2..])?;
+        let mut in_g2 = [E::G2Affine::identity(); 3];
+        self.read_points(HEADER, offset(2), &mut in_g2[..2])?;
+        self.read_points(HEADER, offset(7), &mut in_g2[2..])?;
+        if let Some(index) = first_off_curve(&in_g1).or_else(|| first_off_curve(&in_g2)) {
+            return Err(self.off_curve(HEADER, index));
+        }
+        let mut gamma_abc_g1 = vec![E::G1Affine::identity(); self.header.public_inputs + 1];
+        self.read_points(INSTANCE_BASES, 0, &mut gamma_abc_g1)?;
+        if let Some(index) = first_off_curve(&gamma_abc_g1) {
+            return Err(self.off_curve(INSTANCE_BASES, index));
+        }
+        let [alpha_g1, beta_g1, delta_g1] = in_g1;
+        let [beta_g2, gamma_g2, delta_g2] = in_g2;
+        let vk = VerifyingKey { alpha_g1, beta_g2, gamma_g2, delta_g2, gamma_abc_g1 };
+        Ok(FixedPoints { vk, beta_g1, delta_g1 })
+    }
+
+    fn read_points<C: MsmCurve>(
         &self,
         id: u32,
-        points: &[Affine<C>],
-        advance: &(dyn Fn(usize) + Sync),
+        offset: usize,
+        points: &mut [Affine<C>],
     ) -> Result<()> {
-        let step = STEP_BYTES / size_of::<Affine<C>>();
-        let stray = points.par_chunks(step).enumerate().find_map_first(|(index, points)| {
-            let stray = points.iter().position(|point| !is_on_curve(point));
-            advance(size_of_val(points));
-            stray.map(|position| index * step + position)
-        });
-        stray.map_or(Ok(()), |index| {
-            Err(self.file.damaged(format!("point {index} of section {id} is not on the curve")))
-        })
+        self.file.read(id, offset, SliceMut::from(points).into_bytes().into_host()?)
+    }
+
+    pub(super) fn off_curve(&self, id: u32, index: usize) -> Error {
+        self.file.damaged(format!("point {index} of section {id} is not on the curve"))
     }
 }
 
-/// Reports what is read, a step at a time.
-struct Reported<'a, R> {
-    source: R,
-    advance: &'a dyn Fn(usize),
+fn check_start(name: &str, start: &[u8]) -> Result<()> {
+    FORMAT.check_start(name, start)
 }
 
-impl<R: Read> Read for Reported<'_, R> {
-    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        let len = target.len().min(STEP_BYTES);
-        self.source.read(&mut target[..len]).inspect(|&count| (self.advance)(count))
+/// All but the number of terms, which is in their own section.
+fn read_header(file: &Container) -> Result<Header> {
+    let mut fields = file.fields(HEADER)?;
+    let base_modulus = fields.modulus()?;
+    let curve = fields.curve()?;
+    let variables = fields.word()? as usize;
+    let public_inputs = fields.word()? as usize;
+    let domain = fields.word()? as usize;
+    if base_modulus != curve.base_modulus() {
+        return Err(file.damaged(format!("its coordinates are not those of {curve}")));
+    }
+    if public_inputs >= variables || !domain.is_power_of_two() {
+        return Err(file.damaged(format!(
+            "it claims {variables} variables, {public_inputs} public inputs and a domain of {domain}"
+        )));
+    }
+    let max_log = curve.adicity() - 1;
+    if domain.ilog2() > max_log {
+        let cause =
+            format!("its domain has {domain} points, and the limit on {curve} is 2^{max_log}");
+        return Err(file.error(cause));
+    }
+    Ok(Header { curve, variables, public_inputs, domain, terms: 0 })
+}
+
+/// The size of what [`read_header`] reads: two moduli with their lengths, and three counts.
+fn fields_bytes(header: &Header) -> usize {
+    header.g1_bytes() / 2 + 32 + 5 * 4
+}
+
+pub(super) fn section(query: Query) -> u32 {
+    match query {
+        Query::A => 5,
+        Query::BInG1 => 6,
+        Query::BInG2 => 7,
+        Query::L => 8,
+        Query::H => 9,
+    }
+}
+
+/// snarkjs derives its roots from the least number that is no square, 5 in both fields.
+pub(super) fn snarkjs_top_root<F: PrimeField>() -> F {
+    Field::pow(&F::from(5u64), F::TRACE)
+}
+
+/// Counts the bytes of terms and queries that have been read.
+pub(super) struct Progress<'a> {
+    done: AtomicU64,
+    total: u64,
+    report: &'a (dyn Fn(u64, u64) + Sync),
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(header: &Header, report: &'a (dyn Fn(u64, u64) + Sync)) -> Self {
+        let total = (header.terms * TERM_BYTES + header.base_bytes()) as u64;
+        Self { done: AtomicU64::new(0), total, report }
+    }
+
+    pub fn advance(&self, bytes: usize) {
+        let done = self.done.fetch_add(bytes as u64, Ordering::Relaxed) + bytes as u64;
+        // Queries are read again if their multiples do not fit.
+        (self.report)(done.min(self.total), self.total);
     }
 }

@@ -1,7 +1,7 @@
 //! The keys, witnesses and proofs of circom and snarkjs.
 //!
-//! Opening a file checks its structure against its size, which is quick and takes no memory. The
-//! crate `taceo-circom-types` then reads it. Every error names the file.
+//! Opening a file checks its structure against its size, which is quick and takes no memory. All
+//! cores then read it. Every error names the file.
 //!
 //! ```no_run
 //! # use ark_std::rand::{CryptoRng, RngCore};
@@ -10,8 +10,8 @@
 //! use provium_arkworks::circom::{self, KeyFile, WitnessFile};
 //! use provium_arkworks::{Device, Prover, ProverOptions};
 //!
-//! let key = KeyFile::open("circuit.zkey")?.read::<Bn254>()?;
-//! let prover = Prover::for_circom(Device::new()?, &key, &ProverOptions::new())?;
+//! let key = KeyFile::open("circuit.zkey")?;
+//! let prover = Prover::<Bn254>::load(Device::new()?, &key, &ProverOptions::new())?;
 //! let witness = WitnessFile::open("witness.wtns")?.read::<Bn254>()?;
 //! let proof = prover.prove_assignment(&witness, rng)?;
 //! println!("{}", circom::proof_json(&proof));
@@ -20,8 +20,15 @@
 //! # }
 //! ```
 
+pub(crate) mod any_prover;
 mod container;
+mod foreign;
+pub(crate) mod header;
 mod key_file;
+mod load;
+pub(crate) mod source;
+mod terms;
+pub(crate) mod verify;
 mod witness_file;
 
 use std::fmt;
@@ -29,19 +36,28 @@ use std::fmt;
 use ark_ff::{FftField, PrimeField};
 use ark_groth16::{Proof, ProvingKey};
 use ark_relations::gr1cs::Matrix;
+use provium::__private::EncodedMatrix;
 use taceo_circom_types::groth16 as snarkjs;
 
 pub use key_file::KeyFile;
+pub(crate) use load::load;
 pub use witness_file::WitnessFile;
 
 use crate::Curve;
+use crate::quotient::Matrices;
 
 /// A proving key for circom's reduction, with its circuit's A and B. [`KeyFile::read`] gives one.
 #[derive(Clone)]
 pub struct Key<E: Curve> {
     pub(crate) points: ProvingKey<E>,
-    pub(crate) matrices: [Matrix<E::ScalarField>; 2],
+    matrices: KeyMatrices<E::ScalarField>,
     pub(crate) top_root: E::ScalarField,
+}
+
+#[derive(Clone)]
+enum KeyMatrices<F> {
+    Rows([Matrix<F>; 2]),
+    Encoded([EncodedMatrix<F>; 2]),
 }
 
 impl<E: Curve> Key<E> {
@@ -53,7 +69,15 @@ impl<E: Curve> Key<E> {
         a: Matrix<E::ScalarField>,
         b: Matrix<E::ScalarField>,
     ) -> Self {
-        Self { points: key, matrices: [a, b], top_root: E::ScalarField::TWO_ADIC_ROOT_OF_UNITY }
+        let matrices = KeyMatrices::Rows([a, b]);
+        Self { points: key, matrices, top_root: E::ScalarField::TWO_ADIC_ROOT_OF_UNITY }
+    }
+
+    pub(crate) fn matrices(&self) -> Matrices<'_, E::ScalarField> {
+        match &self.matrices {
+            KeyMatrices::Rows(rows) => Matrices::Rows(rows),
+            KeyMatrices::Encoded(encoded) => Matrices::Encoded(encoded),
+        }
     }
 }
 

@@ -3,8 +3,9 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::Cpu;
+use crate::__private::ReadPiece;
 use crate::hal::{ClearJob, CopyJob};
-use crate::{Event, Result, Stream};
+use crate::{Event, Result, SliceMut, Stream};
 
 /// The bytes that one worker copies or clears at a time: a huge page.
 const CHUNK: usize = 2 << 20;
@@ -38,6 +39,16 @@ impl Stream for CpuStream {
             target.into_host()?.par_chunks_mut(CHUNK).for_each(|chunk| chunk.fill(0));
         }
         Ok(())
+    }
+
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        let state = self.0.state();
+        target.region().check_owner("copy", &state.lineage)?;
+        if state.is_dry {
+            return Ok(());
+        }
+        let pieces = target.into_host()?.par_chunks_mut(CHUNK).enumerate();
+        pieces.try_for_each(|(index, piece)| read(index * CHUNK, piece))
     }
 
     fn record(&self) -> Result<Event> {

@@ -5,7 +5,10 @@ use std::ops::RangeBounds;
 
 use ark_ec::short_weierstrass::Affine;
 
-use crate::{Backend, Buffer, Error, MsmCurve, Result, Slice, Stream};
+use crate::{Backend, Buffer, Error, MsmCurve, Result, Slice, SliceMut, Stream};
+
+/// Writes all of some bases, in their place in a backend's memory.
+pub type WriteBases<'a, C> = dyn Fn(SliceMut<'_, Affine<C>>) -> Result<()> + 'a;
 
 /// Which multiples a table of bases holds: copy j has each base times 2^(j · `shift`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,11 +79,15 @@ impl<C: MsmCurve> Bases<C> {
         Ok(Self { table, multiples, infinity_flags: Some(infinity_flags) })
     }
 
-    pub(super) fn copy_of(stream: &impl Stream, points: Slice<'_, Affine<C>>) -> Result<Self> {
-        // SAFETY: every element is written below, or the buffer is dropped.
-        let mut table =
-            unsafe { Buffer::uninit(stream.backend().allocator(), points.len(), "msm bases") }?;
-        stream.copy(points, &mut table)?;
+    /// Bases without multiples.
+    pub(super) fn written(
+        stream: &impl Stream,
+        len: usize,
+        write: &WriteBases<'_, C>,
+    ) -> Result<Self> {
+        // SAFETY: `write` writes every element, or the buffer is dropped.
+        let mut table = unsafe { Buffer::uninit(stream.backend().allocator(), len, "msm bases") }?;
+        write((&mut table).into())?;
         Ok(Self { table, multiples: Multiples::NONE, infinity_flags: None })
     }
 

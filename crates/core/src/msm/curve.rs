@@ -1,7 +1,8 @@
 use std::mem::offset_of;
 
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
-use ark_ff::{BigInt, Field};
+use ark_ff::{AdditiveGroup, BigInt, Field};
+use rayon::prelude::*;
 
 use crate::{Element, NttField};
 
@@ -36,6 +37,19 @@ pub(crate) fn reduced_coordinate<F: Field>(value: F) -> F {
     F::from_base_prime_field_elems(coefficients).expect("they are as many as the degree")
 }
 
+/// Also refuses coordinates whose limbs are not below the modulus, as a file's may be. arkworks takes
+/// the modulus itself for a value that is not zero, and never finishes inverting it.
+pub fn is_on_curve<C: SWCurveConfig>(point: &Affine<C>) -> bool {
+    // A sum is reduced, and equality compares the limbs.
+    let is_reduced = |coordinate: C::BaseField| coordinate + C::BaseField::ZERO == coordinate;
+    is_reduced(point.x) && is_reduced(point.y) && point.is_on_curve()
+}
+
+/// The index of the first point that [`is_on_curve`] refuses, found on all cores.
+pub fn first_off_curve<C: SWCurveConfig>(points: &[Affine<C>]) -> Option<usize> {
+    points.par_iter().with_min_len(1 << 10).position_first(|point| !is_on_curve(point))
+}
+
 // SAFETY: a point is `u64` limbs and nothing else, as asserted below for each group. Limbs that are
 // not reduced give wrong sums, but nothing indexes with them.
 unsafe impl<C: MsmCurve> Element for Affine<C> {}
@@ -68,7 +82,7 @@ curve!(ark_bls12_381, 6, "bls12-381");
 #[cfg(test)]
 mod tests {
     use ark_bn254::{Fq, Fq2};
-    use ark_ff::{AdditiveGroup, BigInteger, PrimeField};
+    use ark_ff::{BigInteger, PrimeField};
 
     use super::*;
 

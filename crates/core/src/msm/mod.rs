@@ -11,9 +11,9 @@ use crate::__private::check_stream;
 use crate::hal::BackendId;
 use crate::{Backend, Error, ErrorKind, Result, Slice};
 
-pub use bases::{BaseSlice, Bases, Multiples};
+pub use bases::{BaseSlice, Bases, Multiples, WriteBases};
 pub(crate) use curve::reduced_coordinate;
-pub use curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve};
+pub use curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve, first_off_curve, is_on_curve};
 pub use pending::PendingMsm;
 pub use windows::Windows;
 
@@ -73,15 +73,27 @@ pub trait MsmBackend<C: MsmCurve>: Backend {
     /// Queues a checked job. This is what a backend implements; call the other methods instead.
     fn run_msm(&self, stream: &Self::Stream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>>;
 
-    /// What a backend implements if it prepares bases. By default they are only copied.
+    /// Makes `len` bases of what `write` gives. A backend implements this if it prepares bases.
     #[doc(hidden)]
-    fn run_upload_bases(
+    fn make_bases(
+        &self,
+        stream: &Self::Stream,
+        len: usize,
+        write: &WriteBases<'_, C>,
+        _options: &MsmOptions,
+    ) -> Result<Bases<C>> {
+        Bases::written(stream, len, write)
+    }
+
+    /// The index of the first point that is off the curve, or has a coordinate that is not below the
+    /// modulus. A dry run finds none.
+    #[doc(hidden)]
+    fn find_off_curve(
         &self,
         stream: &Self::Stream,
         points: Slice<'_, Affine<C>>,
-        _options: &MsmOptions,
-    ) -> Result<Bases<C>> {
-        Bases::copy_of(stream, points)
+    ) -> Result<Option<usize>> {
+        Ok(first_off_curve(&stream.download(points)?))
     }
 
     /// Copies `points` to the backend, for any number of MSMs over any ranges of them.
@@ -94,7 +106,7 @@ pub trait MsmBackend<C: MsmCurve>: Backend {
         let points = points.into();
         let _span = tracing::debug_span!("upload_bases", len = points.len()).entered();
         check_stream("upload_bases", self, stream)?;
-        self.run_upload_bases(stream, points, options)
+        self.make_bases(stream, points.len(), &|bases| stream.copy(points, bases), options)
     }
 
     /// Queues the sum of each scalar times its base. Operands on the host are uploaded in chunks

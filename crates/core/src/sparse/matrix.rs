@@ -1,7 +1,7 @@
 //! A resident sparse matrix, and its format.
 
-use super::encode::{Encoded, encode, measure};
-use crate::{Backend, Buffer, Element, Error, NttField, Result, Slice, Stream};
+use super::encode::{EncodedMatrix, measure};
+use crate::{Backend, Buffer, Element, Error, NttField, Result, Slice, SliceMut, Stream};
 
 /// A sparse matrix in one backend's memory, made by
 /// [`upload_sparse`](crate::SparseBackend::upload_sparse). It cannot be changed.
@@ -24,11 +24,9 @@ impl<F: NttField> SparseMatrix<F> {
         columns: usize,
     ) -> Result<Self> {
         let (run_count, term_count) = measure(rows, columns)?;
-        let (run_room, term_room) = (Room::new(stream, run_count)?, Room::new(stream, term_count)?);
-        let Encoded { levels, runs, terms, coefficients } = encode(rows, columns)?;
-        let (runs, terms) = (run_room.fill(stream, &[runs])?, term_room.fill(stream, &terms)?);
-        let room = Room::new(stream, coefficients.iter().map(Vec::len).sum())?;
-        Ok(Self { columns, levels, runs, terms, coefficients: room.fill(stream, &coefficients)? })
+        let run_room = Room::new(stream, run_count)?;
+        let term_room = Room::new(stream, term_count)?;
+        EncodedMatrix::of_rows(rows, columns)?.upload_into(stream, run_room, term_room)
     }
 
     /// The number of rows.
@@ -51,6 +49,39 @@ impl<F: NttField> SparseMatrix<F> {
     }
 }
 
+impl<F: NttField> EncodedMatrix<F> {
+    /// Makes the matrix resident.
+    ///
+    /// # Errors
+    ///
+    /// Memory ran out.
+    pub fn upload(&self, stream: &impl Stream) -> Result<SparseMatrix<F>> {
+        let run_room = Room::new(stream, total_len(&self.runs))?;
+        let term_room = Room::new(stream, total_len(&self.terms))?;
+        self.upload_into(stream, run_room, term_room)
+    }
+
+    fn upload_into(
+        &self,
+        stream: &impl Stream,
+        run_room: Room<SparseRun>,
+        term_room: Room<SparseTerm>,
+    ) -> Result<SparseMatrix<F>> {
+        let coefficient_room = Room::new(stream, total_len(&self.coefficients))?;
+        Ok(SparseMatrix {
+            columns: self.columns,
+            levels: self.levels.clone(),
+            runs: run_room.fill(stream, &self.runs)?,
+            terms: term_room.fill(stream, &self.terms)?,
+            coefficients: coefficient_room.fill(stream, &self.coefficients)?,
+        })
+    }
+}
+
+fn total_len<T>(parts: &[Vec<T>]) -> usize {
+    parts.iter().map(Vec::len).sum()
+}
+
 /// A buffer that has not been written.
 struct Room<T: Element>(Buffer<T>);
 
@@ -63,14 +94,27 @@ impl<T: Element> Room<T> {
     /// Uploads `parts`, one after another.
     fn fill(mut self, stream: &impl Stream, parts: &[Vec<T>]) -> Result<Buffer<T>> {
         // `AsRef` is a safe trait, so a row need not be what it was when it was measured.
-        if parts.iter().map(Vec::len).sum::<usize>() != self.0.len() {
+        if total_len(parts) != self.0.len() {
             return Err(Error::invalid("upload_sparse: a row changed its length during the call"));
         }
-        let mut start = 0;
+        let mut placed = Vec::new();
+        let mut end = 0;
         for part in parts {
-            stream.copy(part, self.0.slice_mut(start..start + part.len())?)?;
-            start += part.len();
+            let bytes = Slice::from(part).into_bytes().into_host()?;
+            placed.push((end, bytes));
+            end += bytes.len();
         }
+        let read = |offset: usize, piece: &mut [u8]| {
+            let first = placed.partition_point(|(start, bytes)| start + bytes.len() <= offset);
+            let end = offset + piece.len();
+            for &(start, bytes) in placed[first..].iter().take_while(|(start, _)| *start < end) {
+                let shared = start.max(offset)..end.min(start + bytes.len());
+                piece[shared.start - offset..shared.end - offset]
+                    .copy_from_slice(&bytes[shared.start - start..shared.end - start]);
+            }
+            Ok(())
+        };
+        stream.copy_pieces(&read, SliceMut::from(&mut self.0).into_bytes())?;
         Ok(self.0)
     }
 }

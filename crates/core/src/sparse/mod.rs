@@ -7,6 +7,7 @@ use crate::__private::check_stream;
 use crate::hal::BackendId;
 use crate::{Backend, Error, NttField, Result, Slice, SliceMut};
 
+pub use encode::{EncodedMatrix, RowBatch};
 pub use matrix::{SparseMatrix, SparseParts, SparseRun, SparseTerm};
 
 const NAME: &str = "multiply_sparse";

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use provium_core::__private::ReadPiece;
 use provium_core::hal::{Region, Space, Timeline};
 use provium_core::{Result, Slice, SliceMut};
 
@@ -49,10 +50,11 @@ pub(crate) fn copy(
         })?,
         (false, true) => {
             let source = source.into_host()?;
-            // SAFETY: see above.
-            queue.submit("upload", &[to], |_| unsafe {
-                staging.upload(stream, source, to.address())
-            })?
+            let read = |offset: usize, piece: &mut [u8]| {
+                piece.copy_from_slice(&source[offset..offset + piece.len()]);
+                Ok(())
+            };
+            return copy_pieces(queue, staging, &read, target);
         }
         (true, false) => {
             let target = target.into_host()?;
@@ -69,6 +71,28 @@ pub(crate) fn copy(
             return Ok(());
         }
     };
+    queue.mark(tick)
+}
+
+/// Has `read` write each piece of `target`, which is on the queue's device or on the host.
+pub(super) fn copy_pieces(
+    queue: &Arc<Queue>,
+    staging: &Staging,
+    read: &ReadPiece<'_>,
+    target: SliceMut<'_, u8>,
+) -> Result<()> {
+    let to = target.region();
+    if to.bytes() == 0 {
+        return Ok(());
+    }
+    if !is_on_device(to) {
+        return read(0, target.into_host()?);
+    }
+    // SAFETY: the slice's borrow gives the right to its bytes, and `submit` orders the copy after
+    // other work on them.
+    let tick = queue.submit("upload", &[to], |_| unsafe {
+        staging.upload(&queue.stream, read, to.bytes(), to.address())
+    })?;
     queue.mark(tick)
 }
 

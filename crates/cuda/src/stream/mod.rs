@@ -9,8 +9,9 @@ mod staging;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use provium_core::__private::ReadPiece;
 use provium_core::hal::{ClearJob, CopyJob, Region, Signal};
-use provium_core::{Event, Result, Stream};
+use provium_core::{Event, Result, SliceMut, Stream};
 
 pub(crate) use copy::copy;
 pub(crate) use queue::Queue;
@@ -68,6 +69,12 @@ impl Stream for CudaStream {
         queue.link().healthy()?;
         target.into_host()?.fill(0);
         Ok(())
+    }
+
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        target.region().check_owner("copy", &self.context().lineage)?;
+        let Some((gpu, queue)) = self.live() else { return Ok(()) };
+        copy::copy_pieces(queue, &gpu.staging, read, target)
     }
 
     fn record(&self) -> Result<Event> {

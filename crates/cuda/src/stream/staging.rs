@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Condvar, Mutex};
+use provium_core::__private::ReadPiece;
 use provium_core::hal::{SLAB_ALIGN, SlabSource};
 use provium_core::{Error, Result};
 
@@ -92,28 +93,36 @@ impl Staging {
         }
     }
 
-    /// Queues a copy of `source` to the device, and is done with `source` on return.
+    /// Queues a copy to the device of `bytes`, which `read` writes straight into the slots.
     ///
     /// # Safety
     ///
     /// Work on `stream` must be allowed to write that many bytes at `target`.
-    pub unsafe fn upload(&self, stream: &RawStream, source: &[u8], target: u64) -> Result<()> {
+    pub unsafe fn upload(
+        &self,
+        stream: &RawStream,
+        read: &ReadPiece<'_>,
+        bytes: usize,
+        target: u64,
+    ) -> Result<()> {
         let next = AtomicUsize::new(0);
-        self.in_parallel(source.len(), &|bound, lane| {
+        self.in_parallel(bytes, &|bound, lane| {
             for slot in lane.iter().cycle() {
                 let offset = next.fetch_add(self.slot_bytes, Ordering::Relaxed);
-                let Some(chunk) =
-                    source.get(offset..).and_then(|rest| rest.chunks(self.slot_bytes).next())
-                else {
+                if offset >= bytes {
                     break;
-                };
+                }
+                let len = self.slot_bytes.min(bytes - offset);
                 slot.event.wait()?;
-                // SAFETY: this thread has the slot, its last copy has finished, and the chunk fits.
-                // The caller vouches for the target.
+                // SAFETY: this thread has the slot, its last copy has finished, and the piece fits.
+                // The area was zeroed when it was mapped.
+                let piece = unsafe { std::slice::from_raw_parts_mut(slot.pointer(), len) };
+                // After a failure, the other lanes find nothing left to do.
+                read(offset, piece).inspect_err(|_| next.store(bytes, Ordering::Relaxed))?;
+                // SAFETY: the slot holds the piece, and the caller vouches for the target.
                 bound.check(unsafe {
-                    slot.pointer().copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                    let (to, from) = (target + offset as u64, slot.pointer().cast());
-                    call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len(), stream.handle))
+                    let from = slot.pointer().cast();
+                    call!(cuMemcpyHtoDAsync_v2(target + offset as u64, from, len, stream.handle))
                 })?;
                 slot.queued(bound, stream)?;
             }

@@ -4,9 +4,9 @@
 use provium_cuda::CudaStream;
 
 use super::{AnyStream, Device};
-use crate::__private::global_trace;
+use crate::__private::{ReadPiece, global_trace};
 use crate::hal::{ClearJob, CopyJob};
-use crate::{Error, Event, Result, Stream};
+use crate::{Error, Event, Result, SliceMut, Stream};
 
 /// A stream of a [`Device`].
 #[derive(Clone, Debug)]
@@ -55,6 +55,10 @@ impl Stream for DeviceStream {
 
     fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
         each!(AnyStream, &self.stream, stream => stream.run_clear(job))
+    }
+
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.copy_pieces(read, target))
     }
 
     fn record(&self) -> Result<Event> {

@@ -7,7 +7,7 @@ mod plan;
 
 use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
 use ark_ff::AdditiveGroup;
-use provium_core::__private::Multiples;
+use provium_core::__private::{Multiples, WriteBases};
 use provium_core::hal::{MsmJob, Space};
 use provium_core::{
     Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
@@ -47,23 +47,23 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         }))
     }
 
-    fn run_upload_bases(
+    fn make_bases(
         &self,
         stream: &CudaStream,
-        points: Slice<'_, Affine<C>>,
+        len: usize,
+        write: &WriteBases<'_, C>,
         options: &MsmOptions,
     ) -> Result<Bases<C>> {
         let call = Call::new("upload_bases", self, stream)?;
-        points.region().check_owner(call.name, call.owners())?;
-        check_table(call.name, points.len())?;
-        let (group, len) = (Group::of::<C>(self.limits), points.len());
-        // SAFETY: the copy and the kernel below write every element, or the buffers are dropped.
+        check_table(call.name, len)?;
+        let group = Group::of::<C>(self.limits);
+        // SAFETY: `write` and the kernel below write every element, or the buffers are dropped.
         let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
         let (multiples, mut table) = fit_table(self, group, len, options, |points| {
             // SAFETY: as above.
             unsafe { Buffer::<Affine<C>>::uninit(self.allocator(), points, "msm bases") }
         })?;
-        stream.copy(points, table.slice_mut(..len)?)?;
+        write(table.slice_mut(..len)?)?;
         let uses = [Use::update((&mut table).into()), Use::write((&mut flags).into())];
         call.submit(uses, |launcher, [points, infinity_flags]| {
             let (copies, shift) = (multiples.copies(), multiples.shift());
