@@ -101,9 +101,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     bar.set_message("Proving");
     let proving = Instant::now();
-    let JsonProof { proof, public } = prover
-        .prove(&assignment, JsonStyle::Indented)
-        .with_context(|| format!("{} cannot be proved with {key_name}", arguments.witness.display()))?;
+    let JsonProof { proof, public } =
+        prover.prove(&assignment, JsonStyle::Indented).with_context(|| {
+            format!("{} cannot be proved with {key_name}", arguments.witness.display())
+        })?;
     report("Proved and verified", proving);
     drop(bar);
     outputs.write([proof + "\n", public + "\n"])?;

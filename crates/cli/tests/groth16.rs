@@ -1,4 +1,4 @@
-//! `provium groth16`: its arguments, messages and outputs. The suites try every kind of bad file.
+//! `provium groth16`: its arguments, messages and outputs. `provium-arkworks` tries every bad file.
 #![cfg(unix)]
 
 mod support;
@@ -98,7 +98,8 @@ fn bad_inputs_are_named_and_leave_earlier_outputs() {
 
 #[test]
 fn a_backend_that_cannot_be_opened_is_reported_ahead_of_the_keys_contents() {
-    let (folder, arguments) = (folder(), "damaged.zkey bn254.wtns proof public");
+    let folder = folder();
+    let arguments = "damaged.zkey bn254.wtns proof public";
     let mut key = fs::read(folder.path().join("bn254.zkey")).unwrap();
     // A byte of α, after the first section and the header's fields and counts.
     key[124] ^= 1;
@@ -184,7 +185,8 @@ fn pipes_and_standard_output_serve_as_files() {
     fs::write(&log, "7\n").unwrap();
     let mut command = groth16(&folder, "bn254.zkey /dev/stdin /dev/stdout /dev/stdout");
     command.stdin(Stdio::piped()).stdout(File::options().append(true).open(&log).unwrap());
-    let (mut child, witness) = (command.spawn().unwrap(), folder.path().join("bn254.wtns"));
+    let mut child = command.spawn().unwrap();
+    let witness = folder.path().join("bn254.wtns");
     child.stdin.take().unwrap().write_all(&fs::read(witness).unwrap()).unwrap();
     assert!(child.wait().unwrap().success());
     let mut names = vec!["/dev/stderr", "/dev/fd/2"];
@@ -208,11 +210,13 @@ fn verbose_names_the_backend_and_the_stages() {
 
 #[test]
 fn a_terminal_gets_a_progress_bar() {
-    let (folder, mut screen, mut terminal) = (folder(), 0, 0);
+    let folder = folder();
+    let [mut screen, mut terminal] = [0; 2];
     // SAFETY: the pointers are to local integers or null, and the new descriptors have no owner.
     let (mut screen, terminal) = unsafe {
-        let (screen_out, terminal_out) = (&raw mut screen, &raw mut terminal);
-        assert_eq!(libc::openpty(screen_out, terminal_out, null_mut(), null_mut(), null_mut()), 0);
+        let code =
+            libc::openpty(&raw mut screen, &raw mut terminal, null_mut(), null_mut(), null_mut());
+        assert_eq!(code, 0);
         (File::from_raw_fd(screen), File::from_raw_fd(terminal))
     };
     let mut command = groth16(&folder, &format!("{INPUTS} proof public"));

@@ -100,7 +100,9 @@ pub mod __private {
     pub use crate::merkle::{cell_strides, tree_depth};
     pub use crate::msm::{Multiples, Windows, WriteBases, first_off_curve, fit_chunk, is_on_curve};
     pub use crate::pool::{HostPool, ImaginarySlabs};
-    pub use crate::sparse::{EncodedMatrix, RowBatch, SparseJob, SparseParts, SparseRun, SparseTerm};
+    pub use crate::sparse::{
+        EncodedMatrix, RowBatch, SparseJob, SparseParts, SparseRun, SparseTerm,
+    };
     pub use crate::stream::{ReadPiece, check_stream};
 
     pub mod air {

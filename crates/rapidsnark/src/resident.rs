@@ -136,3 +136,28 @@ fn hash(key: &KeyFile) -> Result<Hash> {
     let pieces: Vec<_> = starts.map_init(Vec::new, hash_piece).collect::<Result<_>>()?;
     Ok(blake3::hash(pieces.as_flattened()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recent_keys_are_kept_within_the_bound_and_give_way_to_other_work() {
+        // They differ in a last byte, which is in no section.
+        let prover = |last: u8| {
+            let bytes =
+                [&include_bytes!("../../cli/tests/circom/bn254.zkey")[..], &[last]].concat();
+            let key = KeyFile::from_bytes("key", bytes).unwrap();
+            let capacity = NonZero::new(2).unwrap();
+            Arc::downgrade(&recent(&key, hash(&key).unwrap(), capacity).unwrap())
+        };
+        let [first, second, again, third] = [1, 2, 1, 3].map(prover);
+        assert!(first.ptr_eq(&again));
+        assert_eq!([&first, &second, &third].map(|it| it.strong_count()), [1, 0, 1]);
+        let needs_all_memory = || match first.strong_count() + third.strong_count() {
+            0 => Ok(()),
+            _ => Err(Error::out_of_memory("test", 1, 0)),
+        };
+        making_room(needs_all_memory).unwrap();
+    }
+}

@@ -77,6 +77,7 @@ pub fn all() -> Vec<Case> {
             crate::vector::cases(),
             crate::msm::cases(),
             crate::groth16::cases(),
+            crate::circom::cases(),
             crate::commitments::cases(),
             crate::starks::cases(),
         ]

@@ -1,6 +1,7 @@
 //! The program behind `cargo xtask bench`. To add cases, see [`cases`].
 
 mod cases;
+mod circom;
 mod commitments;
 mod cpu;
 mod global_trace;

@@ -8,6 +8,8 @@ use super::results::{Record, Results, microseconds, sweep_point};
 const GROUPS: &[&str] = &[
     "prove/",
     "groth16/",
+    "command/",
+    "serve/",
     "pcs/",
     "merkle/",
     "msm/",

@@ -3,8 +3,8 @@
 
 use ark_bls12_381::Bls12_381;
 use ark_bn254::Bn254;
-use ark_std::rand::rngs::StdRng;
 use ark_std::rand::SeedableRng;
+use ark_std::rand::rngs::StdRng;
 use parking_lot::RwLock;
 use provium::{BackendChoice, Device, Error, ErrorKind, Result};
 use taceo_circom_types::groth16 as snarkjs;

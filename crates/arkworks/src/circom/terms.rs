@@ -137,8 +137,9 @@ impl<'a, F: PrimeField> Reader<'a, F> {
             Some(unit) => unit,
             None if *stored == [0; SCALAR_BYTES] => return Ok(row as usize),
             None => {
-                let value = scalar::<F>(stored)
-                    .ok_or_else(|| file.damaged(format!("term {index} is not below the modulus")))?;
+                let value = scalar::<F>(stored).ok_or_else(|| {
+                    file.damaged(format!("term {index} is not below the modulus"))
+                })?;
                 chunk.coefficients.push(value * self.inverse_r_squared);
                 chunk.coefficients.len() - 1
             }

@@ -49,7 +49,11 @@ enum Fault {
 /// # Errors
 ///
 /// A file is not what snarkjs writes, or the key has a number or a point out of range.
-pub fn verify_json(key: JsonFile<'_>, public: JsonFile<'_>, proof: JsonFile<'_>) -> Result<Verdict> {
+pub fn verify_json(
+    key: JsonFile<'_>,
+    public: JsonFile<'_>,
+    proof: JsonFile<'_>,
+) -> Result<Verdict> {
     let values = [parse(key)?, parse(public)?, parse(proof)?];
     let key = Node::root(key.name, &values[0], "a verifying key")?;
     let public = Node::root(public.name, &values[1], "a list of public inputs")?;

@@ -85,7 +85,8 @@ impl WitnessFile {
         let read_step = |(step, values): (usize, &mut [E::ScalarField])| {
             let mut bytes = Wiped(vec![0; values.len() * SCALAR_BYTES]);
             self.file.read(VALUES, step * STEP * SCALAR_BYTES, &mut bytes.0)?;
-            for (index, (value, bytes)) in values.iter_mut().zip(bytes.0.as_chunks().0).enumerate() {
+            for (index, (value, bytes)) in values.iter_mut().zip(bytes.0.as_chunks().0).enumerate()
+            {
                 // Reducing such a value would prove another witness.
                 *value = scalar(bytes).ok_or_else(|| {
                     let index = step * STEP + index;

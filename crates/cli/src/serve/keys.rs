@@ -29,7 +29,8 @@ impl FromStr for NamedPath {
             .filter(|(_, path)| !path.is_empty())
             .ok_or("give a name and a path, such as transfer=transfer.zkey")?;
         // These need no escaping in a URL.
-        let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_.".contains(character);
+        let is_plain =
+            |character: char| character.is_ascii_alphanumeric() || "-_.".contains(character);
         if !name.chars().all(is_plain) || name.chars().all(|character| character == '.') {
             return Err("a name is made of letters, digits, '-', '_' and '.'");
         }
@@ -58,8 +59,10 @@ pub fn load(device: &Device, files: Vec<(String, KeyFile)>) -> Result<Keys> {
         };
         let for_later: usize = headers[index + 1..].iter().map(|it| it.key_memory()).sum();
         // SAFETY: it is dropped unread.
-        let room = unsafe { Buffer::<u8>::uninit(device, for_later + for_a_proof, "serve reserve") };
-        let prover = match room.and_then(|_held| load(ProverOptions::new().precompute(usize::MAX))) {
+        let room =
+            unsafe { Buffer::<u8>::uninit(device, for_later + for_a_proof, "serve reserve") };
+        let prover = match room.and_then(|_held| load(ProverOptions::new().precompute(usize::MAX)))
+        {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => load(ProverOptions::new()),
             outcome => outcome,
         };

@@ -31,7 +31,7 @@ const PROBE_PERIOD: Duration = Duration::from_secs(1);
 
 /// A reply other than 200.
 pub struct Refusal {
-    status: StatusCode,
+    pub status: StatusCode,
     message: String,
 }
 
@@ -136,12 +136,12 @@ impl Service {
                 prove(&prover, assignment)
             })
         });
-        proving.await.map_err(|panic| {
-            Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, panic.to_string())
-        })?
+        proving
+            .await
+            .map_err(|panic| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()))?
     }
 
-    async fn health(&self) -> Result<String, Refusal> {
+    pub async fn health(&self) -> Result<String, Refusal> {
         if let Some(error) = self.probe().await {
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()));
         }
@@ -174,7 +174,10 @@ fn open(bytes: WitnessBytes, name: &str, prover: &AnyProver) -> Result<WitnessFi
     witness.map_err(|error| Refusal::of(&error, StatusCode::BAD_REQUEST))
 }
 
-fn prove(prover: &AnyProver, assignment: provium::Result<AnyAssignment>) -> Result<String, Refusal> {
+fn prove(
+    prover: &AnyProver,
+    assignment: provium::Result<AnyAssignment>,
+) -> Result<String, Refusal> {
     let assignment = assignment.map_err(|error| Refusal::of(&error, StatusCode::BAD_REQUEST))?;
     let JsonProof { proof, public } = prover
         .prove(&assignment, JsonStyle::Compact)

@@ -1,45 +1,43 @@
-//! snarkjs itself judges the proofs of 3 × 11, if it is on the `PATH`.
+//! The command and the server with other people's programs: snarkjs, Node and nginx.
 
+#[cfg(all(unix, feature = "serve"))]
+mod serving;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::fs;
-use std::process::Command;
+use std::path::Path;
 
-use libtest_mimic::{Arguments, Completion, Trial};
-use support::{CURVES, folder, groth16, outcome};
+use libtest_mimic::Arguments;
+use support::snarkjs::{assert_accepted, for_each_circuit, snarkjs};
+use support::{groth16, outcome, provium};
 
 fn main() {
-    let trial = |curve| {
-        let name = format!("snarkjs_verifies_33_on_{curve}");
-        Trial::ignorable_test(name, move || Ok(verify(curve)))
-    };
-    libtest_mimic::run(&Arguments::from_args(), CURVES.map(trial).into()).exit();
+    let trials = for_each_circuit("snarkjs_accepts_the_command", "snarkjs", command);
+    #[cfg(all(unix, feature = "serve"))]
+    let trials = trials.into_iter().chain(serving::trials()).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn verify(curve: &str) -> Completion {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    if !std::env::split_paths(&path).any(|folder| folder.join("snarkjs").is_file()) {
-        return Completion::ignored_with("snarkjs is not on the PATH; .ci/run installs it");
-    }
-    let folder = folder();
-    let snarkjs = |arguments: &str| {
-        outcome(Command::new("snarkjs").current_dir(&folder).args(arguments.split(' ')))
-    };
-    let proved = outcome(&mut groth16(
-        &folder,
-        &format!("{curve}.zkey {curve}.wtns proof.json public.json"),
-    ));
+/// Each accepts the other's proof, and both refuse it for another input.
+fn command(folder: &Path) {
+    let proved = outcome(&mut provium(folder, "circuit.zkey witness.wtns proof.json public.json"));
     assert_eq!(proved.0, Some(0), "{proved:?}");
-    let public = folder.path().join("public.json");
-    let inputs: Vec<String> = serde_json::from_slice(&fs::read(&public).unwrap()).unwrap();
-    assert_eq!(inputs, ["33"]);
+    assert_accepted(folder);
 
-    let exported = snarkjs(&format!("zkey export verificationkey {curve}.zkey key.json"));
-    assert_eq!(exported.0, Some(0), "{exported:?}");
-    let verdict = snarkjs("groth16 verify key.json public.json proof.json");
-    assert!(verdict.0 == Some(0) && verdict.1.contains("OK!"), "{verdict:?}");
-    fs::write(public, r#"["34"]"#).unwrap();
-    let verdict = snarkjs("groth16 verify key.json public.json proof.json");
+    let read = || -> Vec<String> {
+        serde_json::from_slice(&fs::read(folder.join("public.json")).unwrap()).unwrap()
+    };
+    let mut inputs = read();
+    assert_eq!(snarkjs(folder, "groth16 prove circuit.zkey").0, Some(0));
+    assert_eq!(read(), inputs);
+    let verdict = outcome(&mut groth16(folder, "verify"));
+    assert!(verdict.0 == Some(0) && verdict.1 == "OK!\n", "{verdict:?}");
+
+    inputs[0] = "34".into();
+    fs::write(folder.join("public.json"), serde_json::to_vec(&inputs).unwrap()).unwrap();
+    let verdict = snarkjs(folder, "groth16 verify");
     assert!(verdict.0 == Some(1) && verdict.1.contains("Invalid proof"), "{verdict:?}");
-    Completion::Completed
+    let verdict = outcome(&mut groth16(folder, "verify"));
+    assert!(verdict.0 == Some(1) && verdict.2.contains("Invalid proof"), "{verdict:?}");
 }

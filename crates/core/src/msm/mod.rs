@@ -13,7 +13,9 @@ use crate::{Backend, Error, ErrorKind, Result, Slice};
 
 pub use bases::{BaseSlice, Bases, Multiples, WriteBases};
 pub(crate) use curve::reduced_coordinate;
-pub use curve::{Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve, first_off_curve, is_on_curve};
+pub use curve::{
+    Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve, first_off_curve, is_on_curve,
+};
 pub use pending::PendingMsm;
 pub use windows::Windows;
 

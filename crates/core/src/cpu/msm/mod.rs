@@ -71,7 +71,8 @@ fn msm<C: MsmCurve>(
     recoded: &mut [Recoded],
 ) -> Projective<C> {
     let block = (bases.len() / (BLOCKS_PER_THREAD * rayon::current_num_threads())).max(MIN_BLOCK);
-    let blocks = (bases.par_chunks(block), scalars.par_chunks(block), recoded.par_chunks_mut(block));
+    let blocks =
+        (bases.par_chunks(block), scalars.par_chunks(block), recoded.par_chunks_mut(block));
     let (short_sums, long_counts): (Vec<_>, Vec<_>) = blocks
         .into_par_iter()
         .map(|(bases, scalars, recoded)| sum_short(bases, scalars, recoded))
