@@ -5,6 +5,7 @@
 
 pub mod air;
 pub mod bit_reverse;
+pub mod curve;
 pub mod fri;
 pub mod merkle;
 pub mod msm;

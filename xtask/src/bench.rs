@@ -24,10 +24,11 @@ pub fn run(mut forwarded: Forwarded) -> Result<ExitCode> {
 }
 
 /// The benchmarks, compiled for `cpu`, since Plonky3 and arkworks choose their instructions then.
+/// The command `provium`, which some of them run, lies beside them.
 pub fn build(cpu: &str, backends: Backends) -> Result<PathBuf> {
     let mut build = cargo::workspace("build", Profile::Release, backends)?;
     // Naming the target keeps the flags from build scripts, which run here.
-    build.args(["--bin", "bench", "--target", "host-tuple"]);
+    build.args(["--bin", "bench", "--bin", "provium", "--target", "host-tuple"]);
     let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
     build.env("RUSTFLAGS", format!("-C target-cpu={cpu} {flags}").trim_end());
     // A change to a kernel then leaves the CPU's code as it is. The units are those of any release.

@@ -53,7 +53,8 @@ pub fn run(options: &Options) -> Result<()> {
         programs.push((name, cargo::build(build.args([kind, name]))?.program(name)?));
     }
     if wants(&[Part::Bench]) {
-        programs.push(("bench", bench::build(&options.target_cpu, Backends::CpuAndCuda)?));
+        let bench = bench::build(&options.target_cpu, Backends::CpuAndCuda)?;
+        programs.extend([("provium", bench.with_file_name("provium")), ("bench", bench)]);
     }
     let peers = options.peers.then(bench::build_peers).transpose()?;
 

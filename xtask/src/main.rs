@@ -19,7 +19,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 
-/// The crates that are published, bar the CLI.
+/// The crates that are published, bar the CLI and the C library.
 const LIBRARIES: [&str; 8] = [
     "provium",
     "provium-arkworks",

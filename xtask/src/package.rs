@@ -162,6 +162,8 @@ fn install(toolkit: Toolkit<'_>, url: &str, commit: &str) -> Result<()> {
     println!("Installing the CLI with {:?}", toolkit.features());
     let mut install = toolkit.cargo("install");
     install.args(["--quiet", "--debug", "--force", "--locked", "--git", url, "--rev", commit]);
+    // One of the two builds does without the server.
+    install.args(matches!(toolkit, Toolkit::Missing).then_some("--no-default-features"));
     check(install.arg("provium-cli").args(toolkit.features()).arg("--root").arg(folder()))?;
     check(Command::new(folder().join("bin/provium")).arg("--version"))
 }

@@ -9,7 +9,7 @@ use ark_ec::short_weierstrass::{Affine, Projective};
 
 use crate::__private::check_stream;
 use crate::hal::BackendId;
-use crate::{Backend, Error, ErrorKind, Result, Slice};
+use crate::{Backend, Error, ErrorKind, Result, Slice, Stream};
 
 pub use bases::{BaseSlice, Bases, Multiples, WriteBases};
 pub(crate) use curve::reduced_coordinate;

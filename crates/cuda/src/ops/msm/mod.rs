@@ -13,9 +13,11 @@ use provium_core::{
     Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
     Slice, SliceMut, Stream,
 };
+use provium_kernels::curve;
 use provium_kernels::msm::{MAX_POINTS, Table};
 
 use super::call::{Call, Use};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 use chunks::Terms;
 use plan::{Group, MAX_CHUNK, Plan};
@@ -73,6 +75,41 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         })?;
         Bases::from_table(table, multiples, flags)
     }
+
+    fn find_off_curve(
+        &self,
+        stream: &CudaStream,
+        points: Slice<'_, Affine<C>>,
+    ) -> Result<Option<usize>> {
+        let call = Call::new("find_off_curve", self, stream)?;
+        points.region().check_owner(call.name, call.owners())?;
+        check_table(call.name, points.len())?;
+        if points.is_empty() {
+            return Ok(None);
+        }
+        let len = points.len();
+        let b = coordinate_words::<C>(C::COEFF_B)?;
+        let name = crate::kernels::Family::new("curve", "check", Group::of::<C>(self.limits).name).kernel("find_off_curve");
+        let mut found = [0u32];
+        let uses = [Use::read(points), Use::update((&mut found).into())];
+        call.submit(uses, |launcher, [points, found]| {
+            let check = curve::Check { points, found, len: len as u64, b };
+            // SAFETY: the kernel reads so many points, and writes one word.
+            unsafe { launcher.launch(name, Grid::covering(len, curve::THREADS), &check) }
+        })?;
+        Ok((found[0] != 0).then_some(!found[0] as usize))
+    }
+}
+
+/// The words of a coordinate as it lies in memory, and then zeros.
+fn coordinate_words<C: MsmCurve>(value: C::BaseField) -> Result<[u32; 24]> {
+    let point = [Affine::<C>::new_unchecked(value, value)];
+    let bytes = Slice::from(&point).into_bytes().into_host()?;
+    let mut words = [0; 24];
+    for (word, &bytes) in words.iter_mut().zip(bytes[..size_of_val(&value)].as_chunks().0) {
+        *word = u32::from_ne_bytes(bytes);
+    }
+    Ok(words)
 }
 
 fn check_table(operation: &str, points: usize) -> Result<()> {

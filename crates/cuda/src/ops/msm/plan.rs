@@ -24,6 +24,7 @@ const RUN: usize = 100;
 /// What the planner and the launches need to know of a group.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Group {
+    pub name: &'static str,
     /// The kernels that add its points.
     pub kernels: Family,
     /// The start of the names of those that read its scalars.
@@ -47,6 +48,7 @@ impl Group {
         let (scalar_bits, affine_bytes) =
             (C::ScalarField::MODULUS_BIT_SIZE, size_of::<Affine<C>>());
         Self {
+            name,
             kernels: Family::new("msm", name, name).early(),
             scalar_field: fields::name::<C::ScalarField>(),
             scalar_bits,
