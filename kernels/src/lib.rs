@@ -9,6 +9,7 @@ pub mod air;
 pub mod bit_reverse;
 pub mod bytes;
 pub mod copy_rows;
+pub mod curve;
 pub mod fri;
 pub mod masks;
 pub mod merkle;

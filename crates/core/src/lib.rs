@@ -99,11 +99,13 @@ pub mod __private {
     pub use crate::error::Bytes;
     pub use crate::field::{Extension, ExtensionField, StarkField};
     pub use crate::merkle::{AnyHash, AnyHashJob, cell_strides, tree_depth};
-    pub use crate::msm::{Multiples, Windows, fit_chunk};
+    pub use crate::msm::{Multiples, Windows, WriteBases, first_off_curve, fit_chunk, is_on_curve};
     pub use crate::pool::{DrySlabs, HostPool};
-    pub use crate::sparse::{SparseJob, SparseParts, SparseRun, SparseTerm};
+    pub use crate::sparse::{
+        EncodedMatrix, RowBatch, SparseJob, SparseParts, SparseRun, SparseTerm,
+    };
     pub use crate::stark::grind::{ByteGrindBackend, ByteGrindJob};
-    pub use crate::stream::check_stream;
+    pub use crate::stream::{ReadPiece, check_stream};
 
     pub mod air {
         pub use crate::stark::air::*;

@@ -49,6 +49,8 @@ pub const fn layout_of_field<Whole, T: Mirrored>(_field: fn(&Whole) -> &T) -> &'
 }
 
 mirror! {
+    opaque u8 {}
+    opaque u16 {}
     opaque u32 {}
     opaque u64 {}
 }

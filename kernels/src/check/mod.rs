@@ -15,7 +15,7 @@ pub(crate) use layout::{Layout, Mirrored, Parts, layout_of_field, parts};
 
 use crate::declare::mirror;
 use crate::{ALL, Fatbin, air, bit_reverse, bytes, fri, merkle, msm, ntt, scan, sort, sp1};
-use crate::{copy_rows, masks, sparse, transpose, vector};
+use crate::{copy_rows, curve, masks, sparse, transpose, vector};
 
 const FAMILIES: &[Family] = &[
     air::FAMILY,
@@ -23,6 +23,7 @@ const FAMILIES: &[Family] = &[
     bit_reverse::FAMILY,
     bytes::FAMILY,
     copy_rows::FAMILY,
+    curve::FAMILY,
     fri::FAMILY,
     masks::FAMILY,
     merkle::FAMILY,

@@ -6,7 +6,7 @@ mod rows;
 mod set;
 mod staging;
 
-pub(crate) use copy::{clear, copy, is_on_device};
+pub(crate) use copy::{clear, copy, copy_pieces, is_on_device};
 pub(crate) use queue::Queue;
 pub(crate) use rows::Rows;
 pub(crate) use set::{Lease, Queues};

@@ -219,7 +219,8 @@ impl Staging {
         });
         let bytes: usize = copies.iter().map(|(rows, _)| rows.len()).sum();
         let helpers = (bytes / BYTES_PER_THREAD).min(self.cores() - 1).min(MAX_HELPERS);
-        self.with_slots(bytes, |slots| {
+        let is_secret = copies.iter().any(|(_, target)| target.is_secret());
+        self.with_slots(bytes, is_secret, |slots| {
             let ring = Ring {
                 chunks: chunks.collect(),
                 slots,

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Condvar, Mutex};
-use provium_core::hal::{SLAB_ALIGN, SlabSource};
+use provium_core::__private::ReadPiece;
+use provium_core::hal::{Region, SLAB_ALIGN, SlabSource};
 use provium_core::{Error, Result};
 
 use crate::driver::{Bound, Link, RawEvent, RawStream, call};
@@ -92,29 +93,37 @@ impl Staging {
         }
     }
 
-    /// Queues a copy of `source` to the device, and is done with `source` on return.
+    /// Queues a copy to the device of the bytes that `read` writes straight into the slots.
     ///
     /// # Safety
     ///
-    /// Work on `stream` must be allowed to write that many bytes at `target`.
-    pub unsafe fn upload(&self, stream: &RawStream, source: &[u8], target: u64) -> Result<()> {
+    /// Work on `stream` must be allowed to write `target`.
+    pub unsafe fn upload(
+        &self,
+        stream: &RawStream,
+        read: &ReadPiece<'_>,
+        target: Region<'_>,
+    ) -> Result<()> {
+        let bytes = target.bytes();
         let next = AtomicUsize::new(0);
-        self.in_parallel(source.len(), &|bound, lane| {
+        self.in_parallel(target, &|bound, lane| {
             for slot in lane.iter().cycle() {
                 let offset = next.fetch_add(self.slot_bytes, Ordering::Relaxed);
-                let Some(chunk) =
-                    source.get(offset..).and_then(|rest| rest.chunks(self.slot_bytes).next())
-                else {
+                if offset >= bytes {
                     break;
-                };
+                }
+                let len = self.slot_bytes.min(bytes - offset);
                 slot.event.wait()?;
-                // SAFETY: this thread has the slot, its last copy has finished, and the chunk fits.
-                // The caller vouches for the target.
+                // SAFETY: this thread has the slot, its last copy has finished, and the piece fits.
+                // The area was zeroed when it was mapped.
+                let piece = unsafe { std::slice::from_raw_parts_mut(slot.pointer(), len) };
+                // After a failure, the other lanes find nothing left to do.
+                read(offset, piece).inspect_err(|_| next.store(bytes, Ordering::Relaxed))?;
+                // SAFETY: the slot holds the piece, and the caller vouches for the target.
                 bound.check(unsafe {
-                    slot.pointer().copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                    let to = target + offset as u64;
                     let from = slot.pointer().cast();
-                    call!(cuMemcpyHtoDAsync_v2(to, from, chunk.len(), stream.handle))
+                    let to = target.address() + offset as u64;
+                    call!(cuMemcpyHtoDAsync_v2(to, from, len, stream.handle))
                 })?;
                 slot.queued(bound, stream)?;
             }
@@ -128,23 +137,22 @@ impl Staging {
     ///
     /// # Safety
     ///
-    /// Work on `stream` must be allowed to read that many bytes at `source`.
+    /// Work on `stream` must be allowed to read `source`, which is as long as `target`.
     pub unsafe fn download(
         &self,
         stream: &RawStream,
-        source: u64,
+        source: Region<'_>,
         target: &mut [u8],
     ) -> Result<()> {
-        let bytes = target.len();
         let chunks = Mutex::new(target.chunks_mut(self.slot_bytes).enumerate());
-        self.in_parallel(bytes, &|bound, lane| {
+        self.in_parallel(source, &|bound, lane| {
             let mut arriving: Option<(&Slot, &mut [u8])> = None;
             for slot in lane.iter().cycle() {
                 let next = chunks.lock().next();
                 if let Some((index, chunk)) = &next {
                     slot.event.wait()?;
                     let to = slot.pointer().cast();
-                    let from = source + (index * self.slot_bytes) as u64;
+                    let from = source.address() + (index * self.slot_bytes) as u64;
                     // SAFETY: this thread has the slot, its last copy has finished, and the chunk
                     // fits. The caller vouches for the source.
                     bound.check(unsafe {
@@ -166,16 +174,18 @@ impl Staging {
         })
     }
 
-    /// Takes as many lanes as a copy of `bytes` can use, and runs `work` on all of them at once.
+    /// Takes as many lanes as a copy from or to `region` can use, and runs `work` on all of them at once.
     /// These are plain threads: a rayon worker that waited here could steal a copy that needs a lane.
     fn in_parallel(
         &self,
-        bytes: usize,
+        region: Region<'_>,
         work: &(dyn Fn(&Bound<'_>, &mut Lane) -> Result<()> + Sync),
     ) -> Result<()> {
+        let bytes = region.bytes();
+        let is_secret = region.is_secret();
         let run = |lane: &mut Lane| {
             let outcome = work(&self.link.bind("copy")?, lane);
-            self.wipe(lane, bytes)?;
+            self.wipe(lane, bytes, is_secret)?;
             outcome
         };
         let mut taken = self.take(bytes.div_ceil(BYTES_PER_THREAD))?;
@@ -195,12 +205,13 @@ impl Staging {
     pub(super) fn with_slots(
         &self,
         bytes: usize,
+        is_secret: bool,
         work: impl FnOnce(Vec<&Slot>) -> Result<()>,
     ) -> Result<()> {
         let _alone = self.pipeline.lock();
         let taken = self.take(self.lanes - 1)?;
         let outcome = work(taken.lanes.iter().flatten().collect());
-        taken.lanes.iter().try_for_each(|lane| self.wipe(lane, bytes))?;
+        taken.lanes.iter().try_for_each(|lane| self.wipe(lane, bytes, is_secret))?;
         outcome
     }
 
@@ -212,9 +223,10 @@ impl Staging {
         self.cores
     }
 
-    /// Clears what a copy of `bytes` may have left in a lane that this thread has, if that was asked for.
-    fn wipe(&self, lane: &Lane, bytes: usize) -> Result<()> {
-        for slot in lane.iter().filter(|_| self.wipe) {
+    /// Clears what a copy of `bytes` may have left in a lane that this thread has, if the context wipes
+    /// all memory or the copy's buffer is wiped.
+    fn wipe(&self, lane: &Lane, bytes: usize, is_secret: bool) -> Result<()> {
+        for slot in lane.iter().filter(|_| self.wipe || is_secret) {
             slot.event.wait()?;
             // SAFETY: this thread has the slot, and its last copy has finished.
             unsafe { slot.pointer().write_bytes(0, self.slot_bytes.min(bytes)) };

@@ -5,15 +5,16 @@ mod peer_copy;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use provium_core::__private::ReadPiece;
 use provium_core::hal::{ClearJob, CopyJob, Signal};
-use provium_core::{Event, Result, Stream};
+use provium_core::{Event, Result, SliceMut, Stream};
 
 use crate::context::Context;
 use crate::driver::RawEvent;
 use crate::gpu::Gpu;
 use crate::handle::Cuda;
 use crate::l2::{self, L2Window, Persistence};
-use crate::queues::{Lease, Queue, clear, copy, is_on_device};
+use crate::queues::{Lease, Queue, clear, copy, copy_pieces, is_on_device};
 
 /// A stream of the [`Cuda`] backend. Clones are the same stream.
 #[derive(Clone, Debug)]
@@ -74,6 +75,12 @@ impl Stream for CudaStream {
         queue.link().healthy()?;
         target.into_host()?.fill(0);
         Ok(())
+    }
+
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        target.region().check_owner("copy", &self.context().lineage)?;
+        let Some((gpu, queue)) = self.live() else { return Ok(()) };
+        copy_pieces(queue, &gpu.staging, read, target)
     }
 
     fn record(&self) -> Result<Event> {

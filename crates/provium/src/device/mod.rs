@@ -71,6 +71,8 @@ pub use stream::DeviceStream;
 pub struct Device {
     backend: AnyBackend,
     reason: Arc<str>,
+    /// Whether every block that is allocated through this handle is wiped when it is freed.
+    wipes: bool,
 }
 
 impl Device {
@@ -146,6 +148,13 @@ impl Device {
         }
     }
 
+    /// The same backend. What is allocated through the result or its streams is wiped when it is freed.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn wiping(self) -> Self {
+        Self { wipes: true, ..self }
+    }
+
     fn wrap(&self, stream: impl Into<AnyStream>) -> DeviceStream {
         DeviceStream { device: self.clone(), stream: stream.into() }
     }
@@ -153,7 +162,7 @@ impl Device {
 
 impl From<Cpu> for Device {
     fn from(cpu: Cpu) -> Self {
-        Self { backend: AnyBackend::Cpu(cpu), reason: "the CPU was given".into() }
+        Self { backend: AnyBackend::Cpu(cpu), reason: "the CPU was given".into(), wipes: false }
     }
 }
 
@@ -167,7 +176,7 @@ impl From<CpuStream> for AnyStream {
 impl From<Cuda> for Device {
     fn from(cuda: Cuda) -> Self {
         let reason = format!("device {} is {}", cuda.info().index, cuda.info().name).into();
-        Self { backend: AnyBackend::Cuda(cuda), reason }
+        Self { backend: AnyBackend::Cuda(cuda), reason, wipes: false }
     }
 }
 
@@ -212,13 +221,18 @@ impl Backend for Device {
 
     fn dry_run(&self) -> Result<Self> {
         let dry = each!(AnyBackend, &self.backend, backend => Self::from(backend.dry_run()?));
-        Ok(Self { reason: self.reason.clone(), ..dry })
+        Ok(Self { reason: self.reason.clone(), wipes: self.wipes, ..dry })
     }
 }
 
 impl Allocator for Device {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))
+        let mut block =
+            each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))?;
+        if self.wipes {
+            block.wipe_on_drop();
+        }
+        Ok(block)
     }
 
     fn stats(&self) -> MemoryStats {

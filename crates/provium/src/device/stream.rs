@@ -4,8 +4,9 @@
 use provium_cuda::CudaStream;
 
 use super::{AnyStream, Device};
+use crate::__private::ReadPiece;
 use crate::hal::{ClearJob, CopyJob};
-use crate::{Event, Result, Stream};
+use crate::{Event, Result, SliceMut, Stream};
 
 /// A stream of a [`Device`].
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ impl Stream for DeviceStream {
 
     fn run_clear(&self, job: ClearJob<'_>) -> Result<()> {
         each!(AnyStream, &self.stream, stream => stream.run_clear(job))
+    }
+
+    fn copy_pieces(&self, read: &ReadPiece<'_>, target: SliceMut<'_, u8>) -> Result<()> {
+        each!(AnyStream, &self.stream, stream => stream.copy_pieces(read, target))
     }
 
     fn record(&self) -> Result<Event> {

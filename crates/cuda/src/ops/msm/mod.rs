@@ -7,15 +7,17 @@ mod plan;
 
 use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
 use ark_ff::AdditiveGroup;
-use provium_core::__private::Multiples;
+use provium_core::__private::{Multiples, WriteBases};
 use provium_core::hal::{MsmJob, Space};
 use provium_core::{
     Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
     Slice, SliceMut, Stream,
 };
+use provium_kernels::curve;
 use provium_kernels::msm::{MAX_POINTS, Table};
 
 use super::call::{Call, Use};
+use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 use chunks::Terms;
 use plan::{Group, MAX_CHUNK, Plan};
@@ -48,24 +50,23 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         }))
     }
 
-    fn run_upload_bases(
+    fn make_bases(
         &self,
         stream: &CudaStream,
-        points: Slice<'_, Affine<C>>,
+        len: usize,
+        write: &WriteBases<'_, C>,
         options: &MsmOptions,
     ) -> Result<Bases<C>> {
         let call = Call::new("upload_bases", self, stream)?;
-        points.region().check_owner(call.name, call.owners())?;
-        check_table(call.name, points.len())?;
+        check_table(call.name, len)?;
         let group = Group::of::<C>(self.limits);
-        let len = points.len();
-        // SAFETY: the copy and the kernel below write every element, or the buffers are dropped.
+        // SAFETY: `write` and the kernel below write every element, or the buffers are dropped.
         let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
         let (multiples, mut table) = fit_table(self, group, len, options, |points| {
             // SAFETY: as above.
             unsafe { Buffer::<Affine<C>>::uninit(self.allocator(), points, "msm bases") }
         })?;
-        stream.copy(points, table.slice_mut(..len)?)?;
+        write(table.slice_mut(..len)?)?;
         let uses = [Use::update((&mut table).into()), Use::write((&mut flags).into())];
         call.submit(uses, |launcher, [points, infinity_flags]| {
             let copies = multiples.copies();
@@ -76,6 +77,41 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         })?;
         Bases::from_table(table, multiples, flags)
     }
+
+    fn find_off_curve(
+        &self,
+        stream: &CudaStream,
+        points: Slice<'_, Affine<C>>,
+    ) -> Result<Option<usize>> {
+        let call = Call::new("find_off_curve", self, stream)?;
+        points.region().check_owner(call.name, call.owners())?;
+        check_table(call.name, points.len())?;
+        if points.is_empty() {
+            return Ok(None);
+        }
+        let len = points.len();
+        let b = coordinate_words::<C>(C::COEFF_B)?;
+        let name = curve::FIND_OFF_CURVE.of(Group::of::<C>(self.limits).name);
+        let mut found = [0u32];
+        let uses = [Use::read(points), Use::update((&mut found).into())];
+        call.submit(uses, |launcher, [points, found]| {
+            let check = curve::Check { points, found, len: len as u64, b };
+            // SAFETY: the kernel reads so many points, and writes one word.
+            unsafe { launcher.launch(name, Grid::covering(len, curve::THREADS), &check) }
+        })?;
+        Ok((found[0] != 0).then_some(!found[0] as usize))
+    }
+}
+
+/// The words of a coordinate as it lies in memory, and then zeros.
+fn coordinate_words<C: MsmCurve>(value: C::BaseField) -> Result<[u32; 24]> {
+    let point = [Affine::<C>::new_unchecked(value, value)];
+    let bytes = Slice::from(&point).into_bytes().into_host()?;
+    let mut words = [0; 24];
+    for (word, &bytes) in words.iter_mut().zip(bytes[..size_of_val(&value)].as_chunks().0) {
+        *word = u32::from_ne_bytes(bytes);
+    }
+    Ok(words)
 }
 
 fn check_table(operation: &str, points: usize) -> Result<()> {
