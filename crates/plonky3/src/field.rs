@@ -1,11 +1,8 @@
 //! Plonky3's fields, seen as Provium's without a copy.
 
-use std::marker::PhantomData;
-
 use p3_field::extension::BinomialExtensionField;
-use p3_field::{BasedVectorSpace, ExtensionField, PrimeField64, TwoAdicField};
+use p3_field::{ExtensionField, PrimeField64, TwoAdicField};
 use provium::{Poseidon2, Poseidon2Field, Result};
-use provium_stark::ExtensionField as _;
 
 mod sealed {
     pub trait Sealed: Sized {
@@ -28,7 +25,7 @@ pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
     /// Provium's type for the field. It stores each element as the same word.
     type Native: Poseidon2Field;
 
-    /// The extension field that challenges come from: the binomial one of degree 4, or 2 for Goldilocks.
+    /// The usual extension field for challenges: the binomial one of degree 4, or 2 for Goldilocks.
     type Challenge: ExtensionField<Self> + TwoAdicField;
 
     /// Provium's type for that.
@@ -64,47 +61,6 @@ pub(crate) fn from_native_slice<F: Plonky3Field>(elements: &[F::Native]) -> &[F]
     // SAFETY: both types are transparent wrappers of the same integer. With a word that is not reduced,
     // Plonky3 computes wrong sums but does not index.
     unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), elements.len()) }
-}
-
-/// A base field and the extension field of its challenges, with the engine's type for the latter. Both
-/// libraries give an element the same coefficients.
-#[doc(hidden)]
-pub trait Fields: 'static {
-    type Val: Plonky3Field;
-    type Challenge: ExtensionField<Self::Val> + TwoAdicField;
-    type Native: provium_stark::ExtensionField<Base = <Self::Val as Plonky3Field>::Native>;
-
-    fn to_native(challenge: Self::Challenge) -> Self::Native {
-        let coefficients = Self::Val::as_native(challenge.as_basis_coefficients_slice());
-        Self::Native::from_fn(|i| coefficients[i])
-    }
-
-    fn from_native(challenge: Self::Native) -> Self::Challenge {
-        let coefficients = from_native_slice::<Self::Val>(challenge.coefficients());
-        Self::Challenge::from_basis_coefficients_fn(|i| coefficients[i])
-    }
-
-    fn to_native_vec(challenges: &[Self::Challenge]) -> Vec<Self::Native> {
-        challenges.iter().copied().map(Self::to_native).collect()
-    }
-
-    fn from_native_vec(challenges: &[Self::Native]) -> Vec<Self::Challenge> {
-        challenges.iter().copied().map(Self::from_native).collect()
-    }
-}
-
-/// Provium's type for the base field of `X`.
-pub(crate) type Base<X> = <<X as Fields>::Val as Plonky3Field>::Native;
-
-/// `F` with its usual extension field.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct Usual<F>(PhantomData<F>);
-
-impl<F: Plonky3Field> Fields for Usual<F> {
-    type Val = F;
-    type Challenge = F::Challenge;
-    type Native = F::NativeChallenge;
 }
 
 /// Plonky3's default permutations, such as `default_koalabear_poseidon2_16`.
@@ -183,12 +139,16 @@ plonky3_field!(
         p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_EXTERNAL_INITIAL,
         p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_INTERNAL,
         p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_8_EXTERNAL_FINAL
+    ),
+    (
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_12_EXTERNAL_INITIAL,
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_12_INTERNAL,
+        p3_goldilocks::GOLDILOCKS_POSEIDON2_RC_12_EXTERNAL_FINAL
     )
 );
 
 #[cfg(test)]
 mod tests {
-    use p3_field::Field;
     use provium::NttField;
 
     use super::*;
@@ -203,9 +163,6 @@ mod tests {
             let root = F::Native::TOP_ROOT.power(1 << (F::TWO_ADICITY - bits));
             assert_eq!(F::two_adic_generator(bits).to_native(), root);
         }
-        let element = F::Challenge::GENERATOR;
-        let inverse = Usual::<F>::to_native(element).reciprocal().unwrap();
-        assert_eq!(Usual::<F>::from_native(inverse), element.inverse());
     }
 
     #[test]

@@ -1,17 +1,18 @@
-//! Plonky3 0.8 proofs on Provium, with the bytes that Plonky3's own provers give on one thread.
+//! Plonky3 proofs on Provium, with the bytes that Plonky3's own provers give on one thread.
 //!
 //! With the feature `cuda` they are made on a GPU if there is one, and otherwise on the CPU. There are
 //! three depths at which to use this crate:
 //!
-//! - **Whole proofs.** Name [`Pcs`] where the configuration names `TwoAdicFriPcs`, and import
-//!   [`prove`] or [`prove_batch`] from here. AIRs and verifiers stay as they are. [`Prover`] and
-//!   [`BatchProver`] are for many proofs, and tell a proof's memory beforehand.
-//! - **Commitments.** Keep Plonky3's prover, with [`Pcs`] or only [`Mmcs`].
-//! - **Transforms.** With another hash or the hiding scheme, name [`Dft`] where the configuration names
+//! - **Whole proofs.** Name [`FriPcs`] where the configuration names `TwoAdicFriPcs`, or [`HidingFriPcs`]
+//!   for Plonky3's, and import [`prove`] or [`prove_batch`] from here. AIRs and verifiers stay as they are.
+//!   [`Prover`] and [`BatchProver`] are for many proofs, and tell a proof's memory beforehand.
+//!   [`IntoStock`] gives the stock types back.
+//! - **Commitments.** Keep Plonky3's prover, with one of those schemes or only [`Mmcs`].
+//! - **Transforms.** With any other scheme, name [`Dft`] where the configuration names
 //!   `Radix2DitParallel`.
 //!
-//! Plonky3's types are part of this crate's interface, so another version of Plonky3 than 0.8 will mean
-//! a new major version of this crate.
+//! Plonky3's types are part of the interface, so each version of it has a package: `provium-plonky3` for
+//! 0.8, and `provium-plonky3-09` for 0.9. They have the same items.
 //!
 //! ```
 //! use p3_dft::{Radix2Dit, TwoAdicSubgroupDft};
@@ -32,18 +33,23 @@ mod air;
 mod challenger;
 mod dense;
 mod dft;
+mod extension;
 mod field;
 mod pcs;
 mod prove;
 mod transcript;
 mod tree;
+mod version;
 
-pub use challenger::Duplex;
+pub use chacha20;
+pub use challenger::{Duplex, StockChallenger};
 pub use dft::Dft;
+pub use extension::Plonky3Extension;
 pub use field::Plonky3Field;
-pub use pcs::{Pcs, PcsData};
+pub use pcs::{ChaCha, FriPcs, FriPcsData, Generators, HidingFriPcs, Pcs, PcsData, UsualFriMmcs};
 pub use prove::{
-    BatchProver, DeviceConfig, Prover, Trace, prove, prove_batch, prove_with_preprocessed,
+    BatchProver, DeviceConfig, IntoStock, Prover, ProverConfig, Trace, prove, prove_batch,
+    prove_with_preprocessed,
 };
 pub use provium::{self, Device, Error, ErrorKind, Result};
-pub use tree::{Mmcs, MmcsData, Poseidon2Mmcs, RoundConstants};
+pub use tree::{Mmcs, MmcsData, Poseidon2Mmcs, RoundConstants, StockMmcs};

@@ -62,6 +62,17 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         self.public_values
     }
 
+    /// Whether the traces are masked, and randomisers are committed to.
+    pub fn is_hiding(&self) -> bool {
+        self.statement.scheme.is_hiding()
+    }
+
+    /// For each table, the base-2 logarithm of its committed polynomials' length.
+    pub fn degree_bits(&self) -> Vec<usize> {
+        let log_masking = self.statement.scheme.log_masking();
+        self.tables().iter().map(|table| table.shape().log_rows + log_masking).collect()
+    }
+
     /// Runs all the stages.
     ///
     /// # Errors

@@ -98,8 +98,7 @@ impl<T: Element> Buffer<T> {
     }
 
     /// Has the memory overwritten with zeros when the buffer is dropped. On a GPU, so is the scratch
-    /// memory of operations that use it. To wipe the staging area too, open the backend with
-    /// [`Config::wipe_on_free`](crate::Config::wipe_on_free).
+    /// memory of operations that use it, and what its copies leave in the staging area.
     pub fn wipe_on_drop(&mut self) {
         self.block.wipe_on_drop();
     }

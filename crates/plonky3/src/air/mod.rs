@@ -9,28 +9,32 @@ mod walk;
 use p3_air::BaseAir;
 use p3_air::symbolic::AirLayout;
 use p3_commit::PeriodicColumns;
-use provium::{Device, Error, Result};
+use provium::{Error, Result};
 use provium_stark::air::{Air, Shape, Table};
 
 pub(crate) use constraints::SymbolicConstraints;
 
 use crate::Plonky3Field;
-use crate::field::Fields;
+use crate::pcs::Setup;
+use crate::extension::{Fields};
 
 /// What the prover data says of an AIR's preprocessed columns.
 #[derive(Clone, Copy)]
 pub(crate) struct Preprocessed {
     pub width: usize,
-    pub log_rows: usize,
+    /// The base-2 logarithm of their rows, which a hiding scheme doubles.
+    pub degree_bits: usize,
 }
 
 /// What `air` says of itself, checked against its preprocessed data.
 pub(crate) fn shape<F: Plonky3Field>(
     air: &dyn BaseAir<F>,
     log_rows: usize,
+    log_masking: usize,
     preprocessed: Option<Preprocessed>,
 ) -> Result<Shape> {
-    let given = preprocessed.unwrap_or(Preprocessed { width: 0, log_rows });
+    let degree_bits = log_rows.saturating_add(log_masking);
+    let given = preprocessed.unwrap_or(Preprocessed { width: 0, degree_bits });
     let stated_width = air.preprocessed_width();
     let mut shape = Shape {
         log_rows,
@@ -51,10 +55,10 @@ pub(crate) fn shape<F: Plonky3Field>(
              it up for this AIR",
             given.width
         )
-    } else if given.log_rows != log_rows {
+    } else if given.degree_bits != degree_bits {
         format!(
             "the trace has 2^{log_rows} rows, and the preprocessed data has 2^{}",
-            given.log_rows
+            given.degree_bits.saturating_sub(log_masking)
         )
     } else {
         shape.opens_next = !air.main_next_row_columns().is_empty();
@@ -77,7 +81,7 @@ pub(crate) fn layout(shape: &Shape) -> AirLayout {
 
 /// `name` is that of the AIR's type.
 pub(crate) fn table<X: Fields>(
-    device: &Device,
+    setup: &Setup<X::Val>,
     air: &dyn BaseAir<X::Val>,
     name: &'static str,
     shape: Shape,
@@ -98,5 +102,5 @@ pub(crate) fn table<X: Fields>(
     let degree = constraints.degree(rows, &periods).max(air.max_constraint_degree().unwrap_or(0));
     let columns: Vec<_> = columns.iter().map(|one| X::Val::as_native(one).to_vec()).collect();
     let constraints = Box::new(constraints);
-    Table::new(device, Air { name, shape, degree, periodic_columns: &columns, constraints })
+    Table::new(&setup.device, &setup.scheme, Air { name, shape, degree, periodic_columns: &columns, constraints })
 }

@@ -1,16 +1,17 @@
-//! Plonky3's challenger, with a search that finds the smallest witness of a proof of work.
-
-use std::any::Any;
+//! Plonky3's duplex challenger, with a search that finds the smallest witness of a proof of work.
 
 use p3_challenger::{
     CanObserve, CanSample, CanSampleBits, DuplexChallenger, FieldChallenger, GrindingChallenger,
 };
 use p3_field::PackedValue;
 use p3_symmetric::CryptographicPermutation;
-use provium::Poseidon2;
+use provium::prelude::*;
+use provium::{Poseidon2, Poseidon2Field, ProofOfWork, Result};
 use rayon::prelude::*;
 
+use super::{KnownHash, Sponge, StockChallenger, Work};
 use crate::Plonky3Field;
+use crate::field::from_native_slice;
 
 /// The packed permutations that the host's threads share at a time, and the least for one thread.
 const WINDOW: usize = 1024;
@@ -18,9 +19,9 @@ const TASK: usize = 8;
 
 /// A stock `DuplexChallenger`, of any width and rate. The trait is sealed.
 #[diagnostic::on_unimplemented(
-    message = "Provium's commitment scheme cannot grind for `{Self}`",
+    message = "`provium_plonky3::Pcs` cannot grind for `{Self}`",
     note = "it needs a `DuplexChallenger` over the matrices' field",
-    note = "with another challenger, keep Plonky3's scheme and give it `provium_plonky3::Dft`"
+    note = "`provium_plonky3::FriPcs` also takes `SerializingChallenger32` and `64`"
 )]
 pub trait Duplex<F: Plonky3Field>:
     FieldChallenger<F> + GrindingChallenger<Witness = F> + Clone + Sponge<F>
@@ -36,28 +37,14 @@ where
 {
 }
 
-/// A challenger without its type, so that the provers are compiled once for each field. Other crates
-/// cannot name this, which seals [`Duplex`].
-#[doc(hidden)]
-pub trait Sponge<F: Plonky3Field>: Any + Send + Sync {
-    fn boxed(&self) -> Box<dyn Sponge<F>>;
-
-    /// `faster` must be the challenger's permutation. Provium's has one state across the lanes of a vector,
-    /// where Plonky3 uses vectors only for many states, and the GPU waits for every opened value.
-    fn absorb(&mut self, elements: &[F], faster: Option<&Poseidon2<F::Native>>);
-
-    fn squeeze(&mut self) -> F;
-
-    fn squeeze_bits(&mut self, bits: usize) -> usize;
-
-    /// The state that is permuted if one more element is observed and a sample follows, with the
-    /// places of that element and of the sample.
-    fn next_block(&self) -> (Vec<F>, usize, usize);
-
-    fn permuted(&self, state: &[F]) -> Vec<F>;
-
-    /// The smallest witness, found on the host.
-    fn search(&self, bits: u32) -> Option<F>;
+#[diagnostic::do_not_recommend]
+impl<F, P, const WIDTH: usize, const RATE: usize> StockChallenger<F>
+    for DuplexChallenger<F, P, WIDTH, RATE>
+where
+    F: Plonky3Field,
+    P: CryptographicPermutation<[F; WIDTH]>,
+    Self: Duplex<F>,
+{
 }
 
 impl<F, P, const WIDTH: usize, const RATE: usize> Sponge<F> for DuplexChallenger<F, P, WIDTH, RATE>
@@ -70,7 +57,25 @@ where
         Box::new(self.clone())
     }
 
-    fn absorb(&mut self, elements: &[F], faster: Option<&Poseidon2<F::Native>>) {
+    fn known_hash(&self, permutations: &[Poseidon2<F::Native>]) -> Option<KnownHash<F>> {
+        let probe: [F; WIDTH] = std::array::from_fn(|i| F::GENERATOR.exp_u64(i as u64));
+        let wanted = self.permutation.permute(probe);
+        let agrees = |permutation: &&Poseidon2<F::Native>| {
+            let mut found = probe;
+            permutation.permute(F::as_native_mut(&mut found));
+            found == wanted
+        };
+        let ours = permutations.iter().filter(|ours| ours.width() == WIDTH).find(agrees);
+        ours.cloned().map(KnownHash::Poseidon2)
+    }
+
+    /// The GPU waits while every opened value is absorbed. In the 31-bit fields Provium's permutation is
+    /// faster at that, since it spreads one state across the lanes of a vector.
+    fn absorb(&mut self, elements: &[F], hash: Option<&KnownHash<F>>) {
+        let faster = match hash {
+            Some(KnownHash::Poseidon2(permutation)) if F::Native::IS_MONTY31 => Some(permutation),
+            _ => None,
+        };
         for &element in elements {
             let Some(permutation) = faster.filter(|_| self.input_buffer.len() == RATE - 1) else {
                 self.observe(element);
@@ -86,6 +91,10 @@ where
         }
     }
 
+    fn absorb_digests(&mut self, digests: &[F::Native]) {
+        self.absorb(from_native_slice(digests), None);
+    }
+
     fn squeeze(&mut self) -> F {
         self.sample()
     }
@@ -94,34 +103,36 @@ where
         self.sample_bits(bits)
     }
 
-    fn next_block(&self) -> (Vec<F>, usize, usize) {
-        let mut state = self.sponge_state.to_vec();
+    fn absorb_witness(&mut self, bits: usize, witness: F) -> bool {
+        self.check_witness(bits, witness)
+    }
+
+    fn search(&self, Work { bits, grinder, .. }: Work<'_, F>) -> Result<Option<F>> {
+        // The state that is permuted if one more element is observed, in `slot`, and a sample follows.
+        let mut state = self.sponge_state;
         let slot = self.input_buffer.len();
         state[..slot].copy_from_slice(&self.input_buffer);
         state[slot..RATE].fill(F::ZERO);
         state[RATE] += F::from_usize(slot + 1);
-        (state, slot, RATE - 1)
-    }
+        let sample = RATE - 1;
+        if let Some((stream, KnownHash::Poseidon2(permutation))) = grinder {
+            let work = ProofOfWork { state: F::as_native(&state), slot, sample, bits };
+            return Ok(Some(F::from_native(stream.backend().grind(stream, permutation, work)?)));
+        }
 
-    fn permuted(&self, state: &[F]) -> Vec<F> {
-        self.permutation.permute(std::array::from_fn::<F, WIDTH, _>(|i| state[i])).to_vec()
-    }
-
-    fn search(&self, bits: u32) -> Option<F> {
-        let (state, slot, sample) = self.next_block();
-        let state = std::array::from_fn(|i| state[i].into());
+        let state = state.map(F::Packing::from);
         let lanes = F::Packing::WIDTH;
         let try_lanes = |first: u64| {
             let candidates = F::Packing::from_fn(|lane| F::from_u64(first + lane as u64));
-            let mut state: [F::Packing; WIDTH] = state;
+            let mut state = state;
             state[slot] = candidates;
             self.permutation.permute_mut(&mut state);
             let passes = |x: &F| x.as_canonical_u64().trailing_zeros() >= bits;
             state[sample].as_slice().iter().position(passes).map(|lane| candidates.as_slice()[lane])
         };
-        (0..F::ORDER_U64).step_by(WINDOW * lanes).find_map(|first| {
+        Ok((0..F::ORDER_U64).step_by(WINDOW * lanes).find_map(|first| {
             let window = (0..WINDOW).into_par_iter().with_min_len(TASK);
             window.find_map_first(|index| try_lanes(first + (index * lanes) as u64))
-        })
+        }))
     }
 }

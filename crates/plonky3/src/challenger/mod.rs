@@ -1,6 +1,7 @@
 //! The user's challenger as the provers see it: without its type, and grinding on the device.
 
 mod duplex;
+mod serializing;
 
 use std::any::Any;
 
@@ -8,13 +9,70 @@ use p3_challenger::{CanObserve, CanSample, CanSampleBits, FieldChallenger, Grind
 use p3_field::BasedVectorSpace;
 use p3_symmetric::MerkleCap;
 use provium::prelude::*;
-use provium::{DeviceStream, Error, Poseidon2, Poseidon2Field, ProofOfWork, Result};
+use provium::{ByteHashKind, DeviceStream, Error, Poseidon2, Result};
 
 pub use duplex::Duplex;
-use duplex::Sponge;
 
 use crate::Plonky3Field;
-use crate::field::from_native_slice;
+
+/// A stock challenger over `F` that Provium's schemes take: a `DuplexChallenger`, or a
+/// `SerializingChallenger32` or `SerializingChallenger64` around a `HashChallenger` with 32 bytes of
+/// output. The trait is sealed.
+///
+/// The device grinds if the hash turns out to be Keccak-256, BLAKE3, SHA-256, or a Poseidon2 whose
+/// constants the scheme knows. The host grinds for any other.
+#[diagnostic::on_unimplemented(
+    message = "Provium's commitment schemes cannot grind for `{Self}`",
+    note = "they need a `DuplexChallenger`, or a `SerializingChallenger32` or `64` around a \
+            `HashChallenger<u8, _, 32>`, over the matrices' field",
+    note = "with another challenger, keep Plonky3's scheme and give it `provium_plonky3::Dft`"
+)]
+pub trait StockChallenger<F: Plonky3Field>:
+    FieldChallenger<F> + GrindingChallenger<Witness = F> + Clone + Sponge<F>
+{
+}
+
+/// A challenger without its type, so that the provers are compiled once for all challengers. Other
+/// crates cannot name this, which seals [`StockChallenger`] and [`Duplex`].
+#[doc(hidden)]
+pub trait Sponge<F: Plonky3Field>: Any + Send + Sync {
+    fn boxed(&self) -> Box<dyn Sponge<F>>;
+
+    /// Its hash, if trials show that to be a standard hash of bytes or one of `permutations`.
+    fn known_hash(&self, permutations: &[Poseidon2<F::Native>]) -> Option<KnownHash<F>>;
+
+    fn absorb(&mut self, elements: &[F], hash: Option<&KnownHash<F>>);
+
+    /// Observes digests that lie as the engine keeps them.
+    fn absorb_digests(&mut self, digests: &[F::Native]);
+
+    fn squeeze(&mut self) -> F;
+
+    fn squeeze_bits(&mut self, bits: usize) -> usize;
+
+    /// Plonky3's `check_witness`.
+    fn absorb_witness(&mut self, bits: usize, witness: F) -> bool;
+
+    /// The smallest witness, if there is one.
+    fn search(&self, work: Work<'_, F>) -> Result<Option<F>>;
+}
+
+/// A challenger's hash, as Provium has it.
+#[derive(Clone, Debug)]
+pub enum KnownHash<F: Plonky3Field> {
+    Poseidon2(Poseidon2<F::Native>),
+    Bytes(ByteHashKind),
+}
+
+/// A proof of work that is wanted.
+#[derive(Debug)]
+pub struct Work<'a, F: Plonky3Field> {
+    bits: u32,
+    /// Whether the challenger's last call observed something.
+    follows_observation: bool,
+    /// The stream that should search, and the challenger's hash.
+    grinder: Option<&'a (DeviceStream, KnownHash<F>)>,
+}
 
 /// A difficulty that an element of `F` can meet.
 pub(crate) fn check_bits<F: Plonky3Field>(bits: usize) -> Result<u32> {
@@ -39,33 +97,23 @@ impl<F: Plonky3Field> Cap<F> {
 /// A copy of a stock challenger that observes and samples as it does.
 pub struct AnyChallenger<F: Plonky3Field> {
     sponge: Box<dyn Sponge<F>>,
-    /// The stream that grinds, and the challenger's permutation.
-    grinder: Option<(DeviceStream, Poseidon2<F::Native>)>,
-    /// That permutation, if the host runs it faster than the challenger does.
-    faster: Option<Poseidon2<F::Native>>,
+    /// The stream that grinds, and the challenger's hash.
+    grinder: Option<(DeviceStream, KnownHash<F>)>,
+    has_just_observed: bool,
     /// The first error of a search, since `grind` cannot return it.
     error: Option<Error>,
 }
 
 impl<F: Plonky3Field> AnyChallenger<F> {
-    /// Leaves every permutation to the stock challenger.
-    pub fn new(stock: &impl Duplex<F>) -> Self {
-        Self { sponge: stock.boxed(), grinder: None, faster: None, error: None }
+    /// Leaves all hashing to the stock challenger.
+    pub fn new(stock: &impl Sponge<F>) -> Self {
+        Self { sponge: stock.boxed(), grinder: None, has_just_observed: false, error: None }
     }
 
-    /// If the challenger's permutation is one of `known`, absorbs with vectors, and grinds on
-    /// `stream`.
-    pub fn accelerated(self, stream: &DeviceStream, known: &[Poseidon2<F::Native>]) -> Self {
-        let probe = F::GENERATOR.powers().collect_n(self.sponge.next_block().0.len());
-        let wanted = self.sponge.permuted(&probe);
-        let agrees = |permutation: &&Poseidon2<F::Native>| {
-            let mut found = probe.clone();
-            permutation.permute(F::as_native_mut(&mut found));
-            found == wanted
-        };
-        let ours = known.iter().filter(|ours| ours.width() == probe.len()).find(agrees);
-        let grinder = ours.map(|ours| (stream.clone(), ours.clone()));
-        Self { grinder, faster: ours.filter(|_| F::Native::IS_MONTY31).cloned(), ..self }
+    /// Grinds on `stream`, if the challenger has a standard hash of bytes or one of `permutations`.
+    pub fn accelerated(self, stream: &DeviceStream, permutations: &[Poseidon2<F::Native>]) -> Self {
+        let grinder = self.sponge.known_hash(permutations).map(|hash| (stream.clone(), hash));
+        Self { grinder, ..self }
     }
 
     /// Fails if a search has, since the witness that it gave is then wrong.
@@ -74,20 +122,19 @@ impl<F: Plonky3Field> AnyChallenger<F> {
     }
 
     /// Gives the state back to the challenger that this was made from.
-    pub fn hand_back<C: Duplex<F>>(self, stock: &mut C) {
+    pub fn hand_back(self, stock: &mut impl Sponge<F>) {
         *stock = *(self.sponge as Box<dyn Any>).downcast().expect("the challenger kept its type");
     }
 
     fn search(&mut self, bits: usize) -> Result<F> {
         self.check()?;
-        let bits = check_bits::<F>(bits)?;
-        if let Some((stream, permutation)) = &self.grinder {
-            let (state, slot, sample) = self.sponge.next_block();
-            let work = ProofOfWork { state: F::as_native(&state), slot, sample, bits };
-            return stream.backend().grind(stream, permutation, work).map(F::from_native);
-        }
+        let work = Work {
+            bits: check_bits::<F>(bits)?,
+            follows_observation: self.has_just_observed,
+            grinder: self.grinder.as_ref(),
+        };
         let none = || Error::invalid(format!("grind: no element is a witness of {bits} bits"));
-        self.sponge.search(bits).ok_or_else(none)
+        self.sponge.search(work)?.ok_or_else(none)
     }
 }
 
@@ -96,7 +143,7 @@ impl<F: Plonky3Field> Clone for AnyChallenger<F> {
         Self {
             sponge: self.sponge.boxed(),
             grinder: self.grinder.clone(),
-            faster: self.faster.clone(),
+            has_just_observed: self.has_just_observed,
             error: self.error.clone(),
         }
     }
@@ -108,13 +155,15 @@ impl<F: Plonky3Field> CanObserve<F> for AnyChallenger<F> {
     }
 
     fn observe_slice(&mut self, values: &[F]) {
-        self.sponge.absorb(values, self.faster.as_ref());
+        self.has_just_observed |= !values.is_empty();
+        self.sponge.absorb(values, self.grinder.as_ref().map(|(_, hash)| hash));
     }
 }
 
 impl<F: Plonky3Field> CanObserve<Cap<F>> for AnyChallenger<F> {
     fn observe(&mut self, cap: Cap<F>) {
-        self.observe_slice(from_native_slice::<F>(&cap.0));
+        self.has_just_observed |= !cap.0.is_empty();
+        self.sponge.absorb_digests(&cap.0);
     }
 }
 
@@ -126,12 +175,14 @@ impl<F: Plonky3Field, Digest: AsRef<[F]>> CanObserve<MerkleCap<F, Digest>> for A
 
 impl<F: Plonky3Field, V: BasedVectorSpace<F>> CanSample<V> for AnyChallenger<F> {
     fn sample(&mut self) -> V {
+        self.has_just_observed = false;
         V::from_basis_coefficients_fn(|_| self.sponge.squeeze())
     }
 }
 
 impl<F: Plonky3Field> CanSampleBits<usize> for AnyChallenger<F> {
     fn sample_bits(&mut self, bits: usize) -> usize {
+        self.has_just_observed = false;
         self.sponge.squeeze_bits(bits)
     }
 }
@@ -156,5 +207,10 @@ impl<F: Plonky3Field> GrindingChallenger for AnyChallenger<F> {
                 F::ZERO
             }
         }
+    }
+
+    fn check_witness(&mut self, bits: usize, witness: F) -> bool {
+        self.has_just_observed &= bits == 0;
+        self.sponge.absorb_witness(bits, witness)
     }
 }

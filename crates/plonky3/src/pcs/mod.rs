@@ -1,42 +1,70 @@
 //! The commitment schemes: Plonky3's traits around the engine's.
 
+#[macro_use]
+mod items;
+
+mod fri;
+mod generators;
+mod hiding;
 mod poseidon2;
 mod proof;
 mod setup;
 
-use p3_commit::UnivariateStarkPcs;
+use p3_commit::{Mmcs, UnivariateStarkPcs};
 use p3_field::ExtensionField;
 use p3_field::coset::TwoAdicMultiplicativeCoset;
+use p3_merkle_tree::MerkleCap;
 use provium_stark::Commitment;
 
 pub(crate) use poseidon2::Challenge;
 pub(crate) use setup::{Opened, Setup};
 
-pub use poseidon2::{Pcs, PcsData};
+pub use fri::{FriPcs, FriPcsData};
+pub use generators::{ChaCha, Generators};
+pub use hiding::HidingFriPcs;
+pub use poseidon2::{Pcs, PcsData, UsualFriMmcs};
 
-use crate::Plonky3Field;
-use crate::challenger::{AnyChallenger, Cap};
-use crate::field::Fields;
+use crate::extension::Fields;
+use crate::tree::Native;
+use crate::{Plonky3Field, StockMmcs};
 
 /// What the provers need of a scheme, with challenges `EF` from a challenger `C`.
 #[doc(hidden)]
 pub trait DevicePcs<EF, C>:
-    UnivariateStarkPcs<EF, C, Domain = TwoAdicMultiplicativeCoset<<Self as DevicePcs<EF, C>>::Val>>
+    UnivariateStarkPcs<
+        EF,
+        C,
+        Domain = TwoAdicMultiplicativeCoset<<Self as DevicePcs<EF, C>>::Val>,
+        Commitment = <<Self as DevicePcs<EF, C>>::Tree as Mmcs<<Self as DevicePcs<EF, C>>::Val>>::Commitment,
+        ProverData: Committed<<Self as DevicePcs<EF, C>>::Tree>,
+    >
 where
     EF: ExtensionField<<Self as DevicePcs<EF, C>>::Val>,
 {
     type Val: Plonky3Field;
     type Fields: Fields<Val = Self::Val, Challenge = EF>;
+    /// That of the committed matrices.
+    type Tree: StockMmcs<Val = Self::Val>;
 
     fn setup(&self) -> &Setup<Self::Val>;
 
-    fn erase(challenger: &C) -> AnyChallenger<Self::Val>;
-
-    fn committed(data: &Self::ProverData) -> &Commitment<<Self::Val as Plonky3Field>::Native>;
-
-    fn to_commitment(cap: &[<Self::Val as Plonky3Field>::Native]) -> Self::Commitment;
-
-    fn to_cap(commitment: &Self::Commitment) -> Cap<Self::Val>;
-
     fn to_proof(opened: Opened<Self::Fields>) -> Self::Proof;
+}
+
+/// A scheme's prover data, which wraps one of the engine's commitments with the tree `M`.
+#[doc(hidden)]
+pub trait Committed<M: StockMmcs>: Sized {
+    fn new(commitment: Commitment<Native<M>>) -> Self;
+
+    fn get(&self) -> &Commitment<Native<M>>;
+
+    /// What Plonky3's `commit` returns.
+    fn with_cap(commitment: Commitment<Native<M>>) -> (M::Commitment, Self) {
+        (MerkleCap::new(M::to_digests(commitment.cap())), Self::new(commitment))
+    }
+
+    fn describe(&self, name: &str, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let shapes: Vec<_> = self.get().ldes().map(|lde| (lde.rows(), lde.columns())).collect();
+        f.debug_struct(name).field("shapes", &shapes).finish_non_exhaustive()
+    }
 }

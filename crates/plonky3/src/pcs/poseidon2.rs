@@ -1,26 +1,19 @@
 //! The scheme with one Poseidon2 tree, the field's usual extension field and a duplex challenger.
 
-use p3_commit::{
-    CommitmentOpening, ExtensionMmcs, OpenedValues, OpeningRequest, PeriodicLdeTable,
-    UnivariateStarkPcs,
-};
-use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
-use p3_field::{PrimeCharacteristicRing, TwoAdicField};
-use p3_fri::verifier::FriError;
+use std::fmt;
+
+use p3_commit::{CommitmentOpening, ExtensionMmcs, UnivariateStarkPcs};
 use p3_fri::{FriParameters, TwoAdicFriPcs};
-use p3_matrix::bitrev::{BitReversedMatrixView, BitReversibleMatrix};
-use p3_matrix::dense::{RowMajorMatrix, RowMajorMatrixCow};
-use p3_merkle_tree::{MerkleCap, MerkleTreeError};
-use provium::prelude::*;
-use provium::{Device, Error, Matrix, Result};
-use provium_stark::{Commitment, Evaluations};
+use p3_matrix::bitrev::BitReversedMatrixView;
+use p3_matrix::dense::RowMajorMatrixCow;
+use provium::{Device, Result};
+use provium_stark::Commitment;
 
 use super::proof::{StockProof, to_stock};
-use super::setup::{Evaluated, split_quotient, without_tree};
-use super::{DevicePcs, Opened, Setup};
-use crate::challenger::{AnyChallenger, Cap};
-use crate::field::Usual;
-use crate::tree::{Native, identify};
+use super::{Committed, DevicePcs, Opened, Setup};
+use crate::challenger::AnyChallenger;
+use crate::extension::Usual;
+use crate::tree::Native;
 use crate::{Dft, Duplex, Plonky3Field, Poseidon2Mmcs, RoundConstants};
 
 type Val<M> = <M as Poseidon2Mmcs>::Val;
@@ -29,11 +22,12 @@ type FriMmcs<M> = ExtensionMmcs<Val<M>, Challenge<M>, M>;
 
 /// Stands in for Plonky3's `TwoAdicFriPcs` with the stock `MerkleTreeMmcs` `M`. Commitments and proofs
 /// have the stock types and the bytes of the stock serial prover, and the stock code verifies them.
+/// [`FriPcs`](crate::FriPcs) is the same for any hash, extension field and challenger.
 ///
 /// LDEs and trees stay in the device's memory, and only caps, opened values and queried rows come back.
 /// Any number of threads may use it at once.
 ///
-/// Committing and opening return an [`Error`] where the stock scheme panics, when memory runs out, and
+/// Committing and opening return an [`Error`](crate::Error) where the stock scheme panics, when memory runs out, and
 /// when the device fails. The challenger is then as it was before the call.
 ///
 /// # Panics
@@ -51,6 +45,31 @@ pub struct Pcs<M: Poseidon2Mmcs> {
 /// this is dropped. Only a scheme with the same device, hash and cap opens it.
 pub struct PcsData<M: Poseidon2Mmcs>(Commitment<Native<M>>);
 
+/// The `ExtensionMmcs` of `M` over the field's [usual extension field](Plonky3Field::Challenge), which is
+/// the one tree that a [`Pcs`] takes for FRI. The trait is sealed, and is there for its message.
+#[diagnostic::on_unimplemented(
+    message = "`provium_plonky3::Pcs` cannot take `{Self}` as FRI's tree",
+    note = "it takes the `ExtensionMmcs` of its own tree, over the binomial extension field of degree 4, \
+            or of degree 2 for Goldilocks",
+    note = "name `provium_plonky3::FriPcs<ValMmcs, ChallengeMmcs>` instead: it also has degrees 5 and 8 \
+            for BabyBear and KoalaBear, and 3 and 5 for Goldilocks"
+)]
+pub trait UsualFriMmcs<M: Poseidon2Mmcs>: Sized {
+    #[doc(hidden)]
+    fn same(fri: FriParameters<Self>) -> Same<M>;
+}
+
+/// Other crates cannot name this, which seals [`UsualFriMmcs`].
+#[allow(missing_debug_implementations)]
+pub struct Same<M: Poseidon2Mmcs>(FriParameters<FriMmcs<M>>);
+
+#[diagnostic::do_not_recommend]
+impl<M: Poseidon2Mmcs> UsualFriMmcs<M> for FriMmcs<M> {
+    fn same(fri: FriParameters<Self>) -> Same<M> {
+        Same(fri)
+    }
+}
+
 impl<M: Poseidon2Mmcs> Pcs<M> {
     /// Takes a device in place of the DFT, and the other arguments of `TwoAdicFriPcs::new`. The
     /// permutations must be Plonky3's defaults, such as `default_koalabear_poseidon2_16()`.
@@ -58,7 +77,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     /// # Errors
     ///
     /// As for [`with_constants`](Self::with_constants).
-    pub fn new(device: Device, mmcs: M, fri: FriParameters<FriMmcs<M>>) -> Result<Self> {
+    pub fn new(device: Device, mmcs: M, fri: FriParameters<impl UsualFriMmcs<M>>) -> Result<Self> {
         Self::with_constants(device, mmcs, fri, &[])
     }
 
@@ -68,80 +87,27 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Unsupported`] if either `Mmcs` hashes in another way, and
-    /// [`ErrorKind::InvalidInput`] if `fri` has no blow-up or arity, has no queries or more than 2^16,
-    /// or has a final polynomial or a proof of work that is too large for the field.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if either `Mmcs` hashes in another way, and
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `fri` has no blow-up or arity, has no queries or
+    /// more than 2^16, or has a final polynomial or a proof of work that is too large for the field.
     pub fn with_constants(
         device: Device,
         mmcs: M,
-        fri: FriParameters<FriMmcs<M>>,
+        fri: FriParameters<impl UsualFriMmcs<M>>,
         constants: &[RoundConstants<M::Val>],
     ) -> Result<Self> {
-        let permutations = RoundConstants::candidates(constants)?;
-        let input_tree = identify::<M, M::Val>(&mmcs, &permutations)?;
-        let fri_tree = identify::<M, Challenge<M>>(&fri.mmcs, &permutations)?;
-        let dft = Dft::new(device.clone());
-        let setup = Setup::new(device, input_tree, fri_tree, without_tree(&fri), permutations)?;
-        Ok(Self { setup, verifier: TwoAdicFriPcs::new(dft, mmcs, fri) })
+        let Same(fri) = UsualFriMmcs::same(fri);
+        let setup = Setup::new(device.clone(), &mmcs, &fri, None, constants)?;
+        Ok(Self { setup, verifier: TwoAdicFriPcs::new(Dft::new(device), mmcs, fri) })
     }
 
-    /// The device, which says what backend it is and why.
-    pub fn device(&self) -> &Device {
-        &self.setup.device
-    }
-
-    /// The trait's `commit` for traces that stay the caller's: on the host or the device, in either layout.
-    /// Each holds values on the subgroup of its height.
-    ///
-    /// # Errors
-    ///
-    /// There is no trace, one is empty, a height is no power of two or too large for the field, memory
-    /// ran out, or the device failed.
-    pub fn commit_traces(
-        &self,
-        traces: &[Matrix<'_, <M::Val as Plonky3Field>::Native>],
-    ) -> Result<(M::Commitment, PcsData<M>)> {
-        let inputs: Vec<_> = traces.iter().copied().map(Evaluations::new).collect();
-        self.setup.scheme.commit(&self.device().new_stream()?, &inputs).map(with_cap)
-    }
-}
-
-fn with_cap<M: Poseidon2Mmcs>(commitment: Commitment<Native<M>>) -> (M::Commitment, PcsData<M>) {
-    (MerkleCap::new(M::digests(commitment.cap())), PcsData(commitment))
+    inherent_items!(M: Poseidon2Mmcs, PcsData<M>);
 }
 
 impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> p3_commit::Pcs<Challenge<M>, C> for Pcs<M> {
-    type Domain = Domain<M::Val>;
-    type Commitment = M::Commitment;
-    type ProverData = PcsData<M>;
     type Proof = StockProof<M::Val, Challenge<M>, M, M>;
-    type Error = FriError<MerkleTreeError, MerkleTreeError>;
-    type ProverError = Error;
 
-    fn natural_domain_for_degree(&self, degree: usize) -> Self::Domain {
-        let log_size = p3_util::log2_strict_usize(degree);
-        Domain::new(M::Val::ONE, log_size).expect("the degree is too large for the field")
-    }
-
-    fn commit(
-        &self,
-        evaluations: impl IntoIterator<Item = Evaluated<M::Val>>,
-    ) -> Result<(M::Commitment, PcsData<M>)> {
-        self.setup.commit(&Vec::from_iter(evaluations)).map(with_cap)
-    }
-
-    fn open(
-        &self,
-        requests: Vec<OpeningRequest<'_, PcsData<M>, Challenge<M>>>,
-        challenger: &mut C,
-    ) -> Result<(OpenedValues<Challenge<M>>, Self::Proof)> {
-        let requests: Vec<_> =
-            requests.iter().map(|request| (&request.prover_data.0, &request.points[..])).collect();
-        let (values, opened, ours) =
-            self.setup.open::<Usual<M::Val>>(&requests, AnyChallenger::new(challenger))?;
-        ours.hand_back(challenger);
-        Ok((values, to_stock::<_, M, M>(opened)))
-    }
+    pcs_items!(M::Val, Challenge<M>, M, PcsData<M>);
 
     fn verify(
         &self,
@@ -161,37 +127,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
 
     const ZK: bool = false;
 
-    fn log_max_trace_height(&self) -> usize {
-        M::Val::TWO_ADICITY
-    }
-
-    fn log_min_trace_height(&self) -> usize {
-        0
-    }
-
-    fn commit_quotient(
-        &self,
-        domain: Self::Domain,
-        values: RowMajorMatrix<M::Val>,
-        chunks: usize,
-    ) -> Result<(M::Commitment, PcsData<M>)> {
-        self.setup.commit(&split_quotient((domain, values), chunks)?).map(with_cap)
-    }
-
-    fn get_quotient_ldes(
-        &self,
-        evaluations: impl IntoIterator<Item = Evaluated<M::Val>>,
-        _chunks: usize,
-    ) -> Result<Vec<RowMajorMatrix<M::Val>>> {
-        self.setup.ldes(&Vec::from_iter(evaluations))
-    }
-
-    fn commit_ldes(
-        &self,
-        ldes: Vec<RowMajorMatrix<M::Val>>,
-    ) -> Result<(M::Commitment, PcsData<M>)> {
-        self.setup.commit_ldes(&ldes).map(with_cap)
-    }
+    stark_items!(M::Val, Challenge<M>);
 
     /// On a GPU this downloads the matrix.
     fn get_evaluations_on_domain<'a>(
@@ -200,18 +136,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
         index: usize,
         domain: Self::Domain,
     ) -> Self::EvaluationsOnDomain<'a> {
-        let values = self.setup.on_domain(&data.0, index, domain);
-        values.unwrap_or_else(|error| panic!("provium_plonky3::Pcs: {error}")).bit_reverse_rows()
-    }
-
-    fn build_periodic_lde_table(
-        &self,
-        columns: &[Vec<M::Val>],
-        trace: Self::Domain,
-        quotient: Self::Domain,
-    ) -> PeriodicLdeTable<M::Val> {
-        let dft = Dft::new(self.device().clone());
-        p3_fri::build_periodic_lde_table_two_adic(&dft, columns, &trace, &quotient)
+        self.setup.on_domain("Pcs", &data.0, index, domain)
     }
 }
 
@@ -219,25 +144,10 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
 impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> DevicePcs<Challenge<M>, C> for Pcs<M> {
     type Val = M::Val;
     type Fields = Usual<M::Val>;
+    type Tree = M;
 
     fn setup(&self) -> &Setup<M::Val> {
         &self.setup
-    }
-
-    fn erase(challenger: &C) -> AnyChallenger<M::Val> {
-        AnyChallenger::new(challenger)
-    }
-
-    fn committed(data: &PcsData<M>) -> &Commitment<Native<M>> {
-        &data.0
-    }
-
-    fn to_commitment(cap: &[Native<M>]) -> M::Commitment {
-        MerkleCap::new(M::digests(cap))
-    }
-
-    fn to_cap(commitment: &M::Commitment) -> Cap<M::Val> {
-        Cap::new(&M::elements(commitment.roots()))
     }
 
     fn to_proof(opened: Opened<Self::Fields>) -> Self::Proof {
@@ -245,15 +155,25 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> DevicePcs<Challenge<M>, C> for Pcs<M> 
     }
 }
 
-impl<M: Poseidon2Mmcs> std::fmt::Debug for Pcs<M> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+#[doc(hidden)]
+impl<M: Poseidon2Mmcs> Committed<M> for PcsData<M> {
+    fn new(commitment: Commitment<Native<M>>) -> Self {
+        Self(commitment)
+    }
+
+    fn get(&self) -> &Commitment<Native<M>> {
+        &self.0
+    }
+}
+
+impl<M: Poseidon2Mmcs> fmt::Debug for Pcs<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pcs").field("device", self.device()).finish_non_exhaustive()
     }
 }
 
-impl<M: Poseidon2Mmcs> std::fmt::Debug for PcsData<M> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let shapes: Vec<_> = self.0.ldes().map(|lde| (lde.rows(), lde.columns())).collect();
-        f.debug_struct("PcsData").field("shapes", &shapes).finish_non_exhaustive()
+impl<M: Poseidon2Mmcs> fmt::Debug for PcsData<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("PcsData", f)
     }
 }

@@ -5,8 +5,9 @@ use p3_fri::{BatchMultiOpening, CommitPhaseMultiStep, FriProof};
 use p3_merkle_tree::MerkleCap;
 
 use super::Opened;
-use crate::field::{Fields, from_native_vec};
-use crate::tree::DeviceMmcs;
+use crate::extension::{Fields};
+use crate::field::{from_native_vec};
+use crate::tree::StockMmcs;
 
 /// The proof of a scheme over `F` and `EF`, with the tree `I` for its inputs and `J` for FRI.
 pub(super) type StockProof<F, EF, I, J> =
@@ -15,8 +16,8 @@ pub(super) type StockProof<F, EF, I, J> =
 pub(super) fn to_stock<X, I, J>(opened: Opened<X>) -> StockProof<X::Val, X::Challenge, I, J>
 where
     X: Fields,
-    I: DeviceMmcs<Val = X::Val>,
-    J: DeviceMmcs<Val = X::Val>,
+    I: StockMmcs<Val = X::Val>,
+    J: StockMmcs<Val = X::Val>,
 {
     let Opened { proof, witnesses } = opened;
     let mut input_openings = Vec::new();
@@ -24,7 +25,7 @@ where
         let of_query = |rows: Vec<_>| rows.into_iter().map(from_native_vec).collect();
         input_openings.push(BatchMultiOpening {
             opened_values: opening.rows.into_iter().map(of_query).collect(),
-            opening_proof: I::to_pruned_paths(&opening.siblings),
+            opening_proof: I::to_pruned_paths(opening.salts, &opening.siblings),
         });
     }
     let mut commit_phase_commits = Vec::new();
@@ -33,7 +34,7 @@ where
         commit_phase_commits.push(MerkleCap::new(J::to_digests(&round.cap)));
         commit_phase_openings.push(CommitPhaseMultiStep {
             sibling_values: round.neighbours.iter().map(|leaf| X::from_native_vec(leaf)).collect(),
-            opening_proof: J::to_pruned_paths(&round.siblings),
+            opening_proof: J::to_pruned_paths(round.salts, &round.siblings),
         });
     }
     FriProof {

@@ -19,12 +19,12 @@ use provium::{Error, Matrix, MemoryStats, Result};
 use provium_stark::air::Table;
 use provium_stark::{Stages, Statement, TableValues, Witness};
 
-use super::config::{DeviceConfig, Elements, FieldsOf, Native, Translate, Val};
+use super::config::{Elements, Native, ProverConfig, Val};
 use super::opened_values;
 use super::trace::Trace;
 use crate::air::{self, Preprocessed, SymbolicConstraints, lookups};
 use crate::challenger::check_bits;
-use crate::field::Fields;
+use crate::extension::{Fields};
 use crate::pcs::Opened;
 use crate::transcript::BatchTranscript;
 use crate::{Plonky3Field, dense};
@@ -47,7 +47,7 @@ pub fn prove_batch<SC, A>(
     data: &ProverData<SC>,
 ) -> Result<BatchProof<SC>>
 where
-    SC: DeviceConfig,
+    SC: ProverConfig,
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
@@ -68,16 +68,17 @@ fn tables<SC, A>(
     data: &ProverData<SC>,
 ) -> Result<Vec<Table<Native<SC>>>>
 where
-    SC: DeviceConfig,
+    SC: ProverConfig,
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
     let _span = tracing::info_span!("evaluate_air").entered();
+    let setup = SC::setup_of(config);
     let common = &data.common;
     let preprocessed = check_common(common, airs.len())?;
     let mut tables = Vec::new();
     for (index, &(air, log_rows)) in airs.iter().enumerate() {
-        let shape = air::shape(air, log_rows, preprocessed[index])?;
+        let shape = air::shape(air, log_rows, setup.scheme.log_masking(), preprocessed[index])?;
         let lookups = &common.lookups[index];
         lookups::check(lookups, &air::layout(&shape))?;
         let running_sums = usize::from(!lookups.is_empty());
@@ -88,14 +89,13 @@ where
             ..air::layout(&shape)
         });
         LogUpGadget.eval_air_and_lookups(air, &mut builder, lookups);
-        let constraints = SymbolicConstraints::<FieldsOf<SC>> {
+        let constraints = SymbolicConstraints::<SC::Fields> {
             base: builder.base_constraints(),
             extension: builder.extension_constraints(),
             order: builder.constraint_layout(),
             lookups: lookups.clone(),
         };
-        let device = &Translate::setup(config).device;
-        tables.push(air::table(device, air, type_name::<A>(), shape, constraints)?);
+                tables.push(air::table(setup, air, type_name::<A>(), shape, constraints)?);
     }
     let heights: Vec<_> = airs.iter().map(|&(_, log_rows)| 1 << log_rows).collect();
     check_multiplicity_height_bound(&common.lookups, &heights)
@@ -110,7 +110,7 @@ where
 }
 
 /// Checks that `common` describes `count` AIRs, and gives each one's preprocessed columns.
-fn check_common<SC: DeviceConfig>(
+fn check_common<SC: ProverConfig>(
     common: &CommonData<SC>,
     count: usize,
 ) -> Result<Vec<Option<Preprocessed>>> {
@@ -135,21 +135,22 @@ fn check_common<SC: DeviceConfig>(
     }
     lookups::check_widths(&common.lookups)?;
     let columns = |meta: &Option<PreprocessedInstanceMeta>| {
-        meta.as_ref().map(|meta| Preprocessed { width: meta.width, log_rows: meta.degree_bits })
+        meta.as_ref().map(|meta| Preprocessed { width: meta.width, degree_bits: meta.degree_bits })
     };
     Ok(metas.iter().map(columns).collect())
 }
 
 /// Several AIRs, each compiled for one height, with their configuration and prover data. Any number
 /// of threads may prove with it.
-pub struct BatchProver<SC: DeviceConfig> {
+pub struct BatchProver<SC: ProverConfig> {
     config: SC,
     tables: Vec<Table<Native<SC>>>,
     data: ProverData<SC>,
 }
 
-impl<SC: DeviceConfig> BatchProver<SC> {
-    /// Compiles each of `airs` for traces of 2 to the power of its entry of `log_rows` rows.
+impl<SC: ProverConfig> BatchProver<SC> {
+    /// Compiles each of `airs` for traces of 2 to the power of its entry of `log_rows` rows. With a
+    /// hiding scheme, Plonky3's `ProverData::from_airs_and_degrees` takes one more than that.
     ///
     /// # Errors
     ///
@@ -216,7 +217,7 @@ impl<SC: DeviceConfig> BatchProver<SC> {
     }
 }
 
-impl<SC: DeviceConfig> fmt::Debug for BatchProver<SC> {
+impl<SC: ProverConfig> fmt::Debug for BatchProver<SC> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BatchProver").field("airs", &self.tables).finish_non_exhaustive()
     }
@@ -229,21 +230,21 @@ fn check_count(what: &str, count: usize, airs: usize) -> Result<()> {
     Err(Error::invalid(format!("prove: there are {airs} AIRs and {count} {what}")))
 }
 
-struct Batch<'a, SC: DeviceConfig> {
+struct Batch<'a, SC: ProverConfig> {
     config: &'a SC,
     tables: &'a [Table<Native<SC>>],
     data: &'a ProverData<SC>,
 }
 
-impl<'a, SC: DeviceConfig> Batch<'a, SC> {
+impl<'a, SC: ProverConfig> Batch<'a, SC> {
     fn statement(&self) -> Statement<'a, Native<SC>> {
-        let setup = Translate::setup(self.config);
+        let setup = SC::setup_of(self.config);
         let preprocessed = self.data.prover_only.preprocessed_prover_data.as_ref();
         Statement {
             device: &setup.device,
             scheme: &setup.scheme,
             tables: self.tables,
-            preprocessed: preprocessed.map(Translate::<SC>::committed),
+            preprocessed: preprocessed.map(SC::to_committed),
         }
     }
 
@@ -257,21 +258,21 @@ impl<'a, SC: DeviceConfig> Batch<'a, SC> {
 
     fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<BatchProof<SC>> {
         let CommonData { preprocessed, lookups } = &self.data.common;
-        let transcript = BatchTranscript::<FieldsOf<SC>> {
-            parameters: &Translate::setup(self.config).parameters,
+        let transcript = BatchTranscript::<SC::Fields> {
+            parameters: &SC::setup_of(self.config).parameters,
             lookups,
             preprocessed_cap: preprocessed
                 .as_ref()
-                .map(|all| Translate::<SC>::cap(&all.commitment)),
+                .map(|all| SC::to_cap(&all.commitment)),
             lookup_pow_bits: self.config.lookup_proof_of_work_bits(),
             ood_pow_bits: self.config.ood_proof_of_work_bits(),
         };
-        let challenger = Translate::challenger(self.config, stages.stream());
+        let challenger = SC::challenger_of(self.config, stages.stream());
         let (proof, witnesses) = transcript.run(stages, challenger)?;
 
-        let commitment = Translate::<SC>::commitment;
-        let instances = proof.tables.iter().map(values_with_lookups::<FieldsOf<SC>>).collect();
-        let terminal = |table: &TableValues<_>| table.terminal.map(FieldsOf::<SC>::from_native);
+        let commitment = SC::to_commitment;
+        let instances = proof.tables.iter().map(values_with_lookups::<SC::Fields>).collect();
+        let terminal = |table: &TableValues<_>| table.terminal.map(SC::Fields::from_native);
         let terminals = proof.tables.iter().map(terminal);
         let opened = Opened { proof: proof.opening, witnesses: witnesses.fri };
         Ok(BatchProof {
@@ -279,12 +280,12 @@ impl<'a, SC: DeviceConfig> Batch<'a, SC> {
                 main: commitment(&proof.main_cap),
                 permutation: proof.permutation_cap.as_deref().map(commitment),
                 quotient_chunks: commitment(&proof.quotient_cap),
-                random: None,
+                random: proof.randomizer_cap.as_deref().map(commitment),
             },
             opened_values: BatchOpenedValues { instances },
-            opening_proof: Translate::<SC>::opening_proof(opened),
+            opening_proof: SC::to_opening_proof(opened),
             lookup_terminals: terminals.map(|sum| sum.map(LookupTerminal)).collect(),
-            degree_bits: self.tables.iter().map(|table| table.shape().log_rows).collect(),
+            degree_bits: stages.degree_bits(),
             lookup_pow_witness: witnesses.lookups,
             ood_pow_witness: witnesses.out_of_domain,
         })

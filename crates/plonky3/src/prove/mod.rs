@@ -3,6 +3,7 @@
 
 mod batch;
 mod config;
+mod stock;
 mod trace;
 mod uni;
 
@@ -10,15 +11,16 @@ use p3_uni_stark::{OpenedValues, PreprocessedOpenedValues};
 use provium_stark::TableValues;
 
 pub use batch::{BatchProver, prove_batch};
-pub use config::DeviceConfig;
+pub use config::{DeviceConfig, ProverConfig};
+pub use stock::IntoStock;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};
 
-use crate::field::Fields;
+use crate::extension::{Fields};
 
 /// A table's values, but for those of its lookups.
 fn opened_values<X: Fields>(table: &TableValues<X::Native>) -> OpenedValues<X::Challenge> {
-    let TableValues { main, quotient_chunks, preprocessed, .. } = table;
+    let TableValues { main, quotient_chunks, preprocessed, randomizer, .. } = table;
     OpenedValues {
         trace_local: X::from_native_vec(&main.local),
         trace_next: main.next.as_deref().map(X::from_native_vec),
@@ -27,6 +29,6 @@ fn opened_values<X: Fields>(table: &TableValues<X::Native>) -> OpenedValues<X::C
             next: values.next.as_deref().map(X::from_native_vec),
         }),
         quotient_chunks: quotient_chunks.iter().map(|chunk| X::from_native_vec(chunk)).collect(),
-        random: None,
+        random: randomizer.as_deref().map(X::from_native_vec),
     }
 }

@@ -12,7 +12,7 @@ use provium::{Matrix, MemoryStats, Result};
 use provium_stark::air::Table;
 use provium_stark::{Stages, Statement, Witness};
 
-use super::config::{DeviceConfig, Elements, FieldsOf, Native, Translate, Val};
+use super::config::{Elements, Native, ProverConfig, Val};
 use super::opened_values;
 use super::trace::Trace;
 use crate::Plonky3Field;
@@ -32,7 +32,7 @@ use crate::transcript::UniTranscript;
 ///
 /// - [`InvalidInput`](provium::ErrorKind::InvalidInput): the trace, public values, periodic or
 ///   preprocessed columns are not as the AIR says; the height is no power of two or does not suit the
-///   field or the FRI parameters; a proof of work is too large for the field; or the AIR has a degree
+///   field, the FRI parameters or hiding; a proof of work is too large for the field; or the AIR has a degree
 ///   above 1025, or more than 2^22 public values or columns of one kind.
 /// - [`OutOfMemory`](provium::ErrorKind::OutOfMemory): the proof does not fit on the device.
 /// - Any error of the device. Unless the device is lost, the next proof works.
@@ -49,7 +49,7 @@ pub fn prove<SC, A>(
     public_values: &[Val<SC>],
 ) -> Result<Proof<SC>>
 where
-    SC: DeviceConfig,
+    SC: ProverConfig,
     A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 {
     prove_with_preprocessed(config, air, trace, public_values, None)
@@ -69,7 +69,7 @@ pub fn prove_with_preprocessed<SC, A>(
     preprocessed: Option<&PreprocessedProverData<SC>>,
 ) -> Result<Proof<SC>>
 where
-    SC: DeviceConfig,
+    SC: ProverConfig,
     A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 {
     let trace = trace.cells()?;
@@ -77,26 +77,26 @@ where
     OneAir { config, table: &table, preprocessed }.prove(trace, public_values)
 }
 
-fn table<SC: DeviceConfig>(
+fn table<SC: ProverConfig>(
     config: &SC,
     air: &impl Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
     log_rows: usize,
     preprocessed: Option<&PreprocessedProverData<SC>>,
 ) -> Result<Table<Native<SC>>> {
     let _span = tracing::info_span!("evaluate_air").entered();
+    let setup = SC::setup_of(config);
     let given =
-        preprocessed.map(|data| Preprocessed { width: data.width, log_rows: data.degree_bits });
-    let shape = air::shape(air, log_rows, given)?;
+        preprocessed.map(|data| Preprocessed { width: data.width, degree_bits: data.degree_bits });
+    let shape = air::shape(air, log_rows, setup.scheme.log_masking(), given)?;
     let mut builder = SymbolicAirBuilder::new(air::layout(&shape));
     air.eval(&mut builder);
-    let constraints = SymbolicConstraints::<FieldsOf<SC>> {
+    let constraints = SymbolicConstraints::<SC::Fields> {
         base: builder.base_constraints(),
         extension: builder.extension_constraints(),
         order: builder.constraint_layout(),
         lookups: Lookups::default(),
     };
-    let device = &Translate::setup(config).device;
-    let table = air::table(device, air, type_name_of_val(air), shape, constraints)?;
+        let table = air::table(setup, air, type_name_of_val(air), shape, constraints)?;
     check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
     OneAir { config, table: &table, preprocessed }.statement().check()?;
     Ok(table)
@@ -109,9 +109,9 @@ fn table<SC: DeviceConfig>(
 /// use p3_air::{Air, symbolic::SymbolicAirBuilder};
 /// use p3_matrix::dense::RowMajorMatrix;
 /// use p3_uni_stark::{Proof, Val};
-/// use provium_plonky3::{DeviceConfig, Prover};
+/// use provium_plonky3::{ProverConfig, Prover};
 ///
-/// fn prove_all<SC: DeviceConfig>(
+/// fn prove_all<SC: ProverConfig>(
 ///     config: &SC,
 ///     air: &impl Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 ///     traces: &[RowMajorMatrix<Val<SC>>],
@@ -120,13 +120,13 @@ fn table<SC: DeviceConfig>(
 ///     traces.iter().map(|trace| prover.prove(trace, &[])).collect()
 /// }
 /// ```
-pub struct Prover<SC: DeviceConfig> {
+pub struct Prover<SC: ProverConfig> {
     config: SC,
     table: Table<Native<SC>>,
     preprocessed: Option<PreprocessedProverData<SC>>,
 }
 
-impl<SC: DeviceConfig> Prover<SC> {
+impl<SC: ProverConfig> Prover<SC> {
     /// Compiles `air` for traces of 2^`log_rows` rows.
     ///
     /// # Errors
@@ -188,28 +188,28 @@ impl<SC: DeviceConfig> Prover<SC> {
     }
 }
 
-impl<SC: DeviceConfig> fmt::Debug for Prover<SC> {
+impl<SC: ProverConfig> fmt::Debug for Prover<SC> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Prover").field("air", &self.table).finish_non_exhaustive()
     }
 }
 
-struct OneAir<'a, SC: DeviceConfig> {
+struct OneAir<'a, SC: ProverConfig> {
     config: &'a SC,
     table: &'a Table<Native<SC>>,
     preprocessed: Option<&'a PreprocessedProverData<SC>>,
 }
 
-impl<'a, SC: DeviceConfig> OneAir<'a, SC> {
+impl<'a, SC: ProverConfig> OneAir<'a, SC> {
     fn statement(&self) -> Statement<'a, Native<SC>> {
-        let setup = Translate::setup(self.config);
+        let setup = SC::setup_of(self.config);
         Statement {
             device: &setup.device,
             scheme: &setup.scheme,
             tables: slice::from_ref(self.table),
             preprocessed: self
                 .preprocessed
-                .map(|data| Translate::<SC>::committed(&data.prover_data)),
+                .map(|data| SC::to_committed(&data.prover_data)),
         }
     }
 
@@ -227,23 +227,23 @@ impl<'a, SC: DeviceConfig> OneAir<'a, SC> {
     }
 
     fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<Proof<SC>> {
-        let (proof, witnesses) = UniTranscript::<FieldsOf<SC>>::run(
+        let (proof, witnesses) = UniTranscript::<SC::Fields>::run(
             stages,
-            Translate::challenger(self.config, stages.stream()),
-            &Translate::setup(self.config).parameters,
-            self.preprocessed.map(|data| Translate::<SC>::cap(&data.commitment)),
+            SC::challenger_of(self.config, stages.stream()),
+            &SC::setup_of(self.config).parameters,
+            self.preprocessed.map(|data| SC::to_cap(&data.commitment)),
             self.config.ood_proof_of_work_bits(),
         )?;
         let opened = Opened { proof: proof.opening, witnesses: witnesses.fri };
         Ok(Proof {
             commitments: Commitments {
-                trace: Translate::<SC>::commitment(&proof.main_cap),
-                quotient_chunks: Translate::<SC>::commitment(&proof.quotient_cap),
-                random: None,
+                trace: SC::to_commitment(&proof.main_cap),
+                quotient_chunks: SC::to_commitment(&proof.quotient_cap),
+                random: proof.randomizer_cap.as_deref().map(SC::to_commitment),
             },
-            opened_values: opened_values::<FieldsOf<SC>>(&proof.tables[0]),
-            opening_proof: Translate::<SC>::opening_proof(opened),
-            degree_bits: self.table.shape().log_rows,
+            opened_values: opened_values::<SC::Fields>(&proof.tables[0]),
+            opening_proof: SC::to_opening_proof(opened),
+            degree_bits: stages.degree_bits()[0],
             ood_pow_witness: witnesses.out_of_domain,
         })
     }

@@ -6,11 +6,12 @@ use p3_lookup::{LogUpGadget, Lookups};
 use provium::Result;
 use provium_stark::air::Shape;
 use provium_stark::transcript::{Opening, StarkTranscript};
-use provium_stark::{OpeningProof, Proof, Stages};
+use provium_stark::{OpeningProof, Stages};
 
-use super::{PcsTranscript, Witnesses};
+use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
-use crate::field::{Base, Fields, from_native_slice};
+use crate::extension::{Base, Fields};
+use crate::field::{from_native_slice};
 
 /// What a batch's transcript needs beside the engine's statement.
 pub(crate) struct BatchTranscript<'a, X: Fields> {
@@ -27,7 +28,7 @@ impl<X: Fields> BatchTranscript<'_, X> {
         &self,
         stages: &Stages<'_, X::Native>,
         mut challenger: AnyChallenger<X::Val>,
-    ) -> Result<(Proof<X::Native>, Witnesses<X::Val>)> {
+    ) -> Result<Proved<X>> {
         let tables = stages.tables();
         let each = |part: fn(&Shape) -> usize| -> Vec<usize> {
             tables.iter().map(|table| part(table.shape())).collect()
@@ -39,7 +40,7 @@ impl<X: Fields> BatchTranscript<'_, X> {
             has_preprocessed_commitment: self.preprocessed_cap.is_some(),
             num_lookup_instances: tables.iter().filter(|table| table.has_lookups()).count(),
             lookup_pow_bits: self.lookup_pow_bits,
-            has_randomization_commitment: false,
+            has_randomization_commitment: stages.is_hiding(),
             ood_pow_bits: self.ood_pow_bits,
         };
         let mut running = Running {
@@ -52,7 +53,7 @@ impl<X: Fields> BatchTranscript<'_, X> {
                 .collect(),
             witnesses: Witnesses::default(),
         };
-        running.stock.instance_bindings(&each(|shape| shape.log_rows));
+        running.stock.instance_bindings(&stages.degree_bits());
         let proof = stages.run(&mut running).inspect_err(|_| running.stock.abort())?;
         running.stock.finish();
         Ok((proof, running.witnesses))
@@ -86,8 +87,8 @@ impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
         X::to_native(self.stock.permutation_phase(permutation_cap.map(Cap::new), &terminals))
     }
 
-    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>]) -> X::Native {
-        self.stock.quotient_phase(Cap::new(quotient_cap), None);
+    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>], randomizer_cap: Option<&[Base<X>]>) -> X::Native {
+        self.stock.quotient_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
         let (zeta, witness) = self.stock.ood_phase();
         self.witnesses.out_of_domain = witness;
         X::to_native(zeta)

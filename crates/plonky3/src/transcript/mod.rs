@@ -10,6 +10,11 @@ pub(crate) use batch::BatchTranscript;
 pub(crate) use opening::{FriWitnesses, PcsTranscript};
 pub(crate) use uni::UniTranscript;
 
+use crate::extension::Fields;
+
+/// The engine's proof, and the transcript's share of it.
+type Proved<X> = (provium_stark::Proof<<X as Fields>::Native>, Witnesses<<X as Fields>::Val>);
+
 /// The proofs of work of a whole proof. Where no work was asked for, Plonky3's witness is zero.
 #[derive(Default)]
 pub(crate) struct Witnesses<F> {

@@ -8,7 +8,7 @@ use provium_stark::OpeningProof;
 use provium_stark::transcript::{FriTranscript, LowDegreeTest, OpeningTranscript};
 
 use crate::challenger::{AnyChallenger, Cap};
-use crate::field::{Base, Fields};
+use crate::extension::{Base, Fields};
 
 /// The proofs of work of an opening.
 #[derive(Default)]
@@ -65,11 +65,13 @@ impl<X: Fields> OpeningTranscript<X::Native> for PcsTranscript<'_, X> {
     }
 }
 
+type Stock<'a, F, EF> = ProverTranscript<'a, AnyChallenger<F>, F, EF>;
+
 struct FoldingTranscript<'a, X: Fields> {
     /// Until FRI begins.
     challenger: Option<&'a mut AnyChallenger<X::Val>>,
     /// From then until the queries are drawn.
-    running: Option<ProverTranscript<'a, AnyChallenger<X::Val>, X::Val, X::Challenge>>,
+    running: Option<Stock<'a, X::Val, X::Challenge>>,
     parameters: &'a FriParameters<()>,
     rounds: usize,
     witnesses: &'a mut FriWitnesses<X::Val>,

@@ -4,11 +4,12 @@ use p3_fri::FriParameters;
 use p3_uni_stark::{StarkProverTranscript, StarkShape};
 use provium::Result;
 use provium_stark::transcript::{Opening, StarkTranscript};
-use provium_stark::{OpeningProof, Proof, Stages};
+use provium_stark::{OpeningProof, Stages};
 
-use super::{PcsTranscript, Witnesses};
+use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
-use crate::field::{Base, Fields, from_native_slice};
+use crate::extension::{Base, Fields};
+use crate::field::{from_native_slice};
 
 pub(crate) struct UniTranscript<'a, X: Fields> {
     stock: StarkProverTranscript<'a, AnyChallenger<X::Val>, X::Val, X::Challenge>,
@@ -27,11 +28,11 @@ impl<X: Fields> UniTranscript<'_, X> {
         parameters: &FriParameters<()>,
         preprocessed_cap: Option<Cap<X::Val>>,
         ood_pow_bits: usize,
-    ) -> Result<(Proof<X::Native>, Witnesses<X::Val>)> {
+    ) -> Result<Proved<X>> {
         let table = &stages.tables()[0];
         let shape = table.shape();
         let shape = StarkShape {
-            log_ext_degree: shape.log_rows,
+            log_ext_degree: stages.degree_bits()[0],
             log_degree: shape.log_rows,
             main_width: shape.width,
             preprocessed_width: shape.preprocessed_width,
@@ -40,7 +41,7 @@ impl<X: Fields> UniTranscript<'_, X> {
             num_quotient_chunks: table.quotient_chunks(),
             opens_main_next_row: shape.opens_next,
             opens_preprocessed_next_row: shape.opens_preprocessed_next,
-            has_randomization: false,
+            has_randomization: stages.is_hiding(),
             ood_pow_bits,
         };
         let mut transcript = UniTranscript::<X> {
@@ -70,8 +71,8 @@ impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
         X::to_native(self.stock.constraint_phase(main_cap, preprocessed_cap, self.public_values))
     }
 
-    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>]) -> X::Native {
-        let (zeta, witness) = self.stock.ood_phase(Cap::new(quotient_cap), None);
+    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>], randomizer_cap: Option<&[Base<X>]>) -> X::Native {
+        let (zeta, witness) = self.stock.ood_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
         self.witnesses.out_of_domain = witness.unwrap_or_default();
         X::to_native(zeta)
     }

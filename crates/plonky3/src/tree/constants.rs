@@ -6,11 +6,10 @@ use rand::distr::{Distribution, StandardUniform};
 use rand::{Rng, RngExt};
 
 use crate::Plonky3Field;
-use crate::field::default_permutations;
+use crate::field::{default_permutations};
 
 /// The round constants of a Poseidon2 that is not one of Plonky3's defaults, for
-/// [`Pcs::with_constants`](crate::Pcs::with_constants) and
-/// [`Mmcs::with_constants`](crate::Mmcs::with_constants).
+/// [`Pcs::with_constants`](crate::Pcs::with_constants) and its like.
 #[derive(Clone, Debug)]
 pub struct RoundConstants<F: Plonky3Field>(Poseidon2<F::Native>);
 
@@ -43,7 +42,7 @@ impl<F: Plonky3Field> RoundConstants<F> {
     ///
     /// # Errors
     ///
-    /// The field has no permutation of this width: 16 or 24, or 8 for Goldilocks.
+    /// The field has no permutation of this width: 16 or 24, or 8 or 12 for Goldilocks.
     pub fn new_from_rng_128<const WIDTH: usize>(rng: &mut impl Rng) -> Result<Self>
     where
         StandardUniform: Distribution<F> + Distribution<[F; WIDTH]>,

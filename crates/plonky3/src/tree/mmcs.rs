@@ -104,7 +104,7 @@ impl<M: Poseidon2Mmcs> Mmcs<M> {
         &self,
         matrices: Vec<Leaves>,
     ) -> Result<(M::Commitment, MmcsData<M, Leaves>)> {
-        let TreeParameters { hash, cap_height } = &self.parameters;
+        let TreeParameters { hash, cap_height, .. } = &self.parameters;
         let shapes: Vec<_> = matrices.iter().map(|one| (one.height(), one.width())).collect();
         let cap_len = cap_len(&shapes, *cap_height)?;
         let data = |kept| MmcsData { kept, parameters: self.parameters.clone() };

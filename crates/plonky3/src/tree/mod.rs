@@ -3,14 +3,15 @@
 mod constants;
 mod identify;
 mod mmcs;
+mod poseidon2;
 mod stock;
 
 pub(crate) use identify::identify;
-pub(crate) use stock::DeviceMmcs;
 
 pub use constants::RoundConstants;
 pub use mmcs::{Mmcs, MmcsData};
-pub use stock::Poseidon2Mmcs;
+pub use poseidon2::Poseidon2Mmcs;
+pub use stock::StockMmcs;
 
 /// Provium's type for the field of the tree `M`.
-pub(crate) type Native<M> = <<M as Poseidon2Mmcs>::Val as crate::Plonky3Field>::Native;
+pub(crate) type Native<M> = <<M as StockMmcs>::Val as crate::Plonky3Field>::Native;

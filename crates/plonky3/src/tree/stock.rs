@@ -1,166 +1,191 @@
-//! The types of Plonky3's trees that a device can stand in for.
+//! All the types of Plonky3's trees that a scheme takes: those of Poseidon2, of bytes, and either with salts.
 
 use p3_commit::Mmcs;
 use p3_field::PackedValue;
-use p3_matrix::dense::RowMajorMatrix;
-use p3_merkle_tree::{MerkleCap, MerkleTreeError, MerkleTreeMmcs, PrunedMerklePaths};
-use p3_symmetric::{CryptographicPermutation, PaddingFreeSponge, TruncatedPermutation};
-use provium::{Poseidon2, Poseidon2Hash};
+use p3_merkle_tree::{
+    MerkleCap, MerkleTreeError, MerkleTreeHidingMmcs, MerkleTreeMmcs, PrunedMerklePaths,
+};
+use p3_symmetric::SerializingHasher;
+use provium::{ByteHash, ByteHashKind, Poseidon2};
 use provium_stark::AnyHash;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
+use super::Native;
 use crate::Plonky3Field;
+use crate::field::from_native_vec;
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A stock `MerkleTreeMmcs` that a device can stand in for: a binary tree over a [`Plonky3Field`], with
-/// a `PaddingFreeSponge` and a `TruncatedPermutation`. The trait is sealed.
+/// A binary `MerkleTreeMmcs` or `MerkleTreeHidingMmcs` that a device can stand in for. The trait is sealed.
 ///
-/// That their permutations are Poseidon2, with a width and rate of
-/// [`Poseidon2Hash`](provium::Poseidon2Hash), is checked when a [`Pcs`](crate::Pcs) or an
-/// [`Mmcs`](crate::Mmcs) is made.
+/// | Rows | Nodes |
+/// |---|---|
+/// | `PaddingFreeSponge` of Poseidon2 | `TruncatedPermutation` of Poseidon2 |
+/// | `SerializingHasher<PaddingFreeSponge<KeccakF, 25, 17, 4>>` | `CompressionFunctionFromHasher` of that sponge |
+/// | `SerializingHasher` of `Keccak256Hash`, `Blake3` or `Sha256` | `CompressionFunctionFromHasher` of that hash |
+/// | `SerializingHasher<Sha256>` | `Sha256Compress` |
+///
+/// The hash's own type may be any. What it computes is found by trial when a scheme is made.
 #[diagnostic::on_unimplemented(
     message = "Provium's trees cannot stand in for `{Self}`",
-    note = "they are binary, do not hide, and hash with Poseidon2 over BabyBear, KoalaBear or Goldilocks",
-    note = "with another hash or the hiding scheme, keep Plonky3's scheme and give it `provium_plonky3::Dft`"
+    note = "they are a binary `MerkleTreeMmcs` or `MerkleTreeHidingMmcs` over BabyBear, KoalaBear or Goldilocks",
+    note = "they hash with a `PaddingFreeSponge` and a `TruncatedPermutation` of Poseidon2, or with a \
+            `SerializingHasher` of the Keccak sponge, Keccak-256, BLAKE3 or SHA-256",
+    note = "with another tree, keep Plonky3's scheme and give it `provium_plonky3::Dft`"
 )]
-pub trait Poseidon2Mmcs:
+pub trait StockMmcs:
     Mmcs<
-        <Self as Poseidon2Mmcs>::Val,
-        Commitment = MerkleCap<<Self as Poseidon2Mmcs>::Val, <Self as Poseidon2Mmcs>::Digest>,
-        Proof = Vec<<Self as Poseidon2Mmcs>::Digest>,
-        MultiProof: Send + Sync,
-        ProverData<RowMajorMatrix<<Self as Poseidon2Mmcs>::Val>>: Send + Sync,
+        <Self as StockMmcs>::Val,
+        Commitment = MerkleCap<<Self as StockMmcs>::Val, <Self as StockMmcs>::Digest>,
+        MultiProof: Sync,
         Error = MerkleTreeError,
-    > + sealed::Sealed
-    + Send
-    + Sync
-    + 'static
+    >
 {
     /// The field of the matrices.
     type Val: Plonky3Field;
 
     /// The array that is a digest.
-    type Digest: Copy + Send + Sync + AsRef<[Self::Val]> + Serialize + DeserializeOwned + 'static;
-
-    #[doc(hidden)]
-    fn digests(elements: &[<Self::Val as Plonky3Field>::Native]) -> Vec<Self::Digest>;
-
-    #[doc(hidden)]
-    fn multi_proof(siblings: &[<Self::Val as Plonky3Field>::Native]) -> Self::MultiProof;
-
-    #[doc(hidden)]
-    fn elements(digests: &[Self::Digest]) -> Vec<<Self::Val as Plonky3Field>::Native>;
-}
-
-/// Any stock tree that a device can stand in for. The engine keeps a digest as 32 bytes of elements.
-#[doc(hidden)]
-pub trait DeviceMmcs:
-    Mmcs<
-        <Self as DeviceMmcs>::Val,
-        Commitment = MerkleCap<<Self as DeviceMmcs>::Val, <Self as DeviceMmcs>::Digest>,
-        Error = MerkleTreeError,
-    >
-{
-    type Val: Plonky3Field;
     type Digest: Copy;
 
+    #[doc(hidden)]
+    const SALTS: Salts;
+
     /// The hashes that it may have, if its permutations are among these.
-    fn candidates(permutations: &[Poseidon2<Elements<Self>>]) -> Vec<AnyHash<Elements<Self>>>;
+    #[doc(hidden)]
+    fn candidates(permutations: &[Poseidon2<Native<Self>>]) -> Vec<AnyHash<Native<Self>>>;
 
-    fn to_digests(elements: &[Elements<Self>]) -> Vec<Self::Digest>;
+    /// The engine keeps a digest as 32 bytes of elements.
+    #[doc(hidden)]
+    fn to_digests(elements: &[Native<Self>]) -> Vec<Self::Digest>;
 
-    fn from_digests(digests: &[Self::Digest]) -> Vec<Elements<Self>>;
+    #[doc(hidden)]
+    fn to_elements(digests: &[Self::Digest]) -> Vec<Native<Self>>;
 
-    fn to_path(siblings: &[Elements<Self>]) -> Self::Proof;
+    /// `salts` are those of each matrix.
+    #[doc(hidden)]
+    fn to_path(salts: Vec<Vec<Native<Self>>>, siblings: &[Native<Self>]) -> Self::Proof;
 
-    fn to_pruned_paths(siblings: &[Elements<Self>]) -> Self::MultiProof;
+    /// `salts` are those of each query and matrix.
+    #[doc(hidden)]
+    fn to_pruned_paths(
+        salts: Vec<Vec<Vec<Native<Self>>>>,
+        siblings: &[Native<Self>],
+    ) -> Self::MultiProof;
 }
 
-type Elements<M> = <<M as DeviceMmcs>::Val as Plonky3Field>::Native;
+/// The number of salts after each row. Other crates cannot name this, which seals [`StockMmcs`].
+#[derive(Debug)]
+pub struct Salts(pub(super) usize);
 
-impl<M: Poseidon2Mmcs> DeviceMmcs for M {
-    type Val = <M as Poseidon2Mmcs>::Val;
-    type Digest = <M as Poseidon2Mmcs>::Digest;
+/// A digest of a hash of bytes.
+pub trait ByteDigest: Copy {
+    fn from_bytes(bytes: [u8; 32]) -> Self;
+    fn to_bytes(self) -> [u8; 32];
+}
 
-    fn candidates(permutations: &[Poseidon2<Elements<M>>]) -> Vec<AnyHash<Elements<M>>> {
-        let mut hashes = Vec::new();
-        for rows in permutations {
-            let with_nodes = |nodes: &Poseidon2<_>| Poseidon2Hash::new(rows.clone(), nodes.clone());
-            hashes.extend(permutations.iter().flat_map(with_nodes).map(AnyHash::Poseidon2));
-        }
-        hashes
+impl ByteDigest for [u8; 32] {
+    fn from_bytes(bytes: [u8; 32]) -> Self {
+        bytes
     }
 
-    fn to_digests(elements: &[Elements<M>]) -> Vec<<M as Poseidon2Mmcs>::Digest> {
-        M::digests(elements)
-    }
-
-    fn from_digests(digests: &[<M as Poseidon2Mmcs>::Digest]) -> Vec<Elements<M>> {
-        M::elements(digests)
-    }
-
-    fn to_path(siblings: &[Elements<M>]) -> M::Proof {
-        M::digests(siblings)
-    }
-
-    fn to_pruned_paths(siblings: &[Elements<M>]) -> M::MultiProof {
-        M::multi_proof(siblings)
+    fn to_bytes(self) -> [u8; 32] {
+        self
     }
 }
 
-type Stock<
-    P,
-    Rows,
-    Nodes,
-    const WIDTH: usize,
-    const RATE: usize,
-    const N: usize,
-    const PAIR: usize,
-> = MerkleTreeMmcs<
-    P,
-    P,
-    PaddingFreeSponge<Rows, WIDTH, RATE, N>,
-    TruncatedPermutation<Nodes, 2, N, PAIR>,
-    2,
-    N,
->;
+impl ByteDigest for [u64; 4] {
+    fn from_bytes(bytes: [u8; 32]) -> Self {
+        std::array::from_fn(|lane| u64::from_le_bytes(bytes.as_chunks().0[lane]))
+    }
 
-impl<P, Rows, Nodes, const WIDTH: usize, const RATE: usize, const N: usize, const PAIR: usize>
-    sealed::Sealed for Stock<P, Rows, Nodes, WIDTH, RATE, N, PAIR>
-{
+    fn to_bytes(self) -> [u8; 32] {
+        std::array::from_fn(|byte| self[byte / 8].to_le_bytes()[byte % 8])
+    }
 }
 
 #[diagnostic::do_not_recommend]
-impl<F, P, Rows, Nodes, const WIDTH: usize, const RATE: usize, const N: usize, const PAIR: usize>
-    Poseidon2Mmcs for Stock<P, Rows, Nodes, WIDTH, RATE, N, PAIR>
+impl<F, W, P, PW, H, C, const N: usize> StockMmcs
+    for MerkleTreeMmcs<P, PW, SerializingHasher<H>, C, 2, N>
 where
     F: Plonky3Field,
     P: PackedValue<Value = F>,
-    Rows: CryptographicPermutation<[F; WIDTH]>
-        + CryptographicPermutation<[P; WIDTH]>
-        + Send
-        + 'static,
-    Nodes:
-        CryptographicPermutation<[F; PAIR]> + CryptographicPermutation<[P; PAIR]> + Send + 'static,
-    P: Default,
-    [F; N]: Serialize + DeserializeOwned,
+    PW: PackedValue<Value = W>,
+    W: Sync,
+    [W; N]: ByteDigest,
+    Self: Mmcs<
+            F,
+            Commitment = MerkleCap<F, [W; N]>,
+            Proof = Vec<[W; N]>,
+            MultiProof = PrunedMerklePaths<W, N>,
+            Error = MerkleTreeError,
+        >,
 {
     type Val = F;
-    type Digest = [F; N];
+    type Digest = [W; N];
 
-    fn digests(elements: &[F::Native]) -> Vec<[F; N]> {
-        elements.as_chunks().0.iter().map(|digest| digest.map(F::from_native)).collect()
+    const SALTS: Salts = Salts(0);
+
+    fn candidates(_: &[Poseidon2<F::Native>]) -> Vec<AnyHash<F::Native>> {
+        use ByteHashKind::{Blake3, Keccak256, KeccakSponge, Sha256, Sha256RawNodes};
+        let kinds = [KeccakSponge, Keccak256, Blake3, Sha256, Sha256RawNodes];
+        kinds.map(|kind| AnyHash::Bytes(ByteHash::new(kind))).into()
     }
 
-    fn multi_proof(siblings: &[F::Native]) -> PrunedMerklePaths<F, N> {
-        PrunedMerklePaths { sibling_hashes: Self::digests(siblings) }
+    fn to_digests(elements: &[F::Native]) -> Vec<[W; N]> {
+        ByteHash::digest_bytes(elements).into_iter().map(ByteDigest::from_bytes).collect()
     }
 
-    fn elements(digests: &[[F; N]]) -> Vec<F::Native> {
-        F::as_native(digests.as_flattened()).to_vec()
+    fn to_elements(digests: &[[W; N]]) -> Vec<F::Native> {
+        ByteHash::digest_elements(&Vec::from_iter(digests.iter().map(|digest| digest.to_bytes())))
+    }
+
+    fn to_path(_: Vec<Vec<F::Native>>, siblings: &[F::Native]) -> Vec<[W; N]> {
+        Self::to_digests(siblings)
+    }
+
+    fn to_pruned_paths(_: Vec<Vec<Vec<F::Native>>>, siblings: &[F::Native]) -> PrunedMerklePaths<W, N> {
+        PrunedMerklePaths { sibling_hashes: Self::to_digests(siblings) }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<F, W, P, PW, H, C, R, const N: usize, const SALTS: usize> StockMmcs
+    for MerkleTreeHidingMmcs<P, PW, H, C, R, 2, N, SALTS>
+where
+    F: Plonky3Field,
+    P: PackedValue<Value = F>,
+    PW: PackedValue<Value = W>,
+    W: Copy + Sync,
+    MerkleTreeMmcs<P, PW, H, C, 2, N>: StockMmcs<Val = F, Digest = [W; N]>,
+    Self: Mmcs<
+            F,
+            Commitment = MerkleCap<F, [W; N]>,
+            Proof = (Vec<Vec<F>>, Vec<[W; N]>),
+            MultiProof = (Vec<Vec<Vec<F>>>, PrunedMerklePaths<W, N>),
+            Error = MerkleTreeError,
+        >,
+{
+    type Val = F;
+    type Digest = [W; N];
+
+    const SALTS: Salts = Salts(SALTS);
+
+    fn candidates(permutations: &[Poseidon2<F::Native>]) -> Vec<AnyHash<F::Native>> {
+        MerkleTreeMmcs::<P, PW, H, C, 2, N>::candidates(permutations)
+    }
+
+    fn to_digests(elements: &[F::Native]) -> Vec<[W; N]> {
+        MerkleTreeMmcs::<P, PW, H, C, 2, N>::to_digests(elements)
+    }
+
+    fn to_elements(digests: &[[W; N]]) -> Vec<F::Native> {
+        MerkleTreeMmcs::<P, PW, H, C, 2, N>::to_elements(digests)
+    }
+
+    fn to_path(salts: Vec<Vec<F::Native>>, siblings: &[F::Native]) -> Self::Proof {
+        (salts.into_iter().map(from_native_vec).collect(), Self::to_digests(siblings))
+    }
+
+    fn to_pruned_paths(salts: Vec<Vec<Vec<F::Native>>>, siblings: &[F::Native]) -> Self::MultiProof {
+        let of_query = |salts: Vec<_>| salts.into_iter().map(from_native_vec).collect();
+        let paths = PrunedMerklePaths { sibling_hashes: Self::to_digests(siblings) };
+        (salts.into_iter().map(of_query).collect(), paths)
     }
 }
