@@ -2,11 +2,11 @@
 //! Unit tests beside the planners do the same sums for sizes that the emulator cannot run.
 
 use anyhow::{Context, Result, ensure};
-use provium::__private::{Extension, ExtensionField};
 use provium::__private::air::{
-    Cell, Graph, AirBackend, MAX_PARTS, MAX_SLOTS, Node, AirOperands, Program, Row, Cosets, Sink, SourceMatrix,
-    Expression,
+    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, MAX_PARTS, MAX_SLOTS, Node, Program,
+    Row, Sink, SourceMatrix,
 };
+use provium::__private::{Extension, ExtensionField};
 use provium::cuda::__private::Limits;
 use provium::hal::Operation;
 use provium::prelude::*;
@@ -84,7 +84,8 @@ const LOG_ROWS: u32 = 8;
 
 /// A weighted sum of the products of all pairs of squares of columns, whose squares outnumber the slots.
 fn large_program() -> Result<Program> {
-    let cells = (0..COLUMNS).map(|column| Expression::Cell(Cell { source: 0, row: Row::Next, column }));
+    let cells =
+        (0..COLUMNS).map(|column| Expression::Cell(Cell { source: 0, row: Row::Next, column }));
     let squares = (0..COLUMNS).map(|cell| Expression::Mul(Node(cell), Node(cell)));
     let pairs = (0..COLUMNS * COLUMNS).map(|pair| [pair / COLUMNS, pair % COLUMNS]);
     let products = pairs.map(|[a, b]| Expression::Mul(Node(COLUMNS + a), Node(COLUMNS + b)));

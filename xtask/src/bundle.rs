@@ -35,6 +35,8 @@ enum Part {
     Demo,
     Vectors,
     Bench,
+    /// The comparisons with Plonky3 in each configuration, which are too large to come unasked
+    Schemes,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -42,8 +44,8 @@ pub fn run(options: &Options) -> Result<()> {
         options.only.is_empty() || parts.iter().any(|part| options.only.contains(part))
     };
     let mut programs = Vec::new();
+    let profile = if options.release { Profile::Release } else { Profile::Test };
     if wants(&[Part::Test, Part::Sanitize, Part::Demo, Part::Vectors]) {
-        let profile = if options.release { Profile::Release } else { Profile::Test };
         let mut build = cargo::workspace("build", profile, Backends::CpuAndCuda)?;
         // The suites can act as the tool.
         let (kind, name) = match wants(&[Part::Test, Part::Sanitize]) {
@@ -51,6 +53,13 @@ pub fn run(options: &Options) -> Result<()> {
             false => ("--bin", "tool"),
         };
         programs.push((name, cargo::build(build.args([kind, name]))?.program(name)?));
+    }
+    if options.only.contains(&Part::Schemes) {
+        let mut build = cargo::workspace("build", profile, Backends::CpuAndCuda)?;
+        let built = cargo::build(build.args(["--test", "schemes", "--test", "schemes-09"]))?;
+        for name in ["schemes", "schemes-09"] {
+            programs.push((name, built.program(name)?));
+        }
     }
     if wants(&[Part::Bench]) {
         let bench = bench::build(&options.target_cpu, Backends::CpuAndCuda)?;

@@ -37,7 +37,7 @@ const LIBRARIES: [&str; 9] = [
 enum Task {
     /// Proves Keccak, and has Plonky3 verify the proof
     #[command(
-        override_usage = "cargo xtask demo [--backend auto|cpu|cuda|emulated] [--log-rows N] [--out FILE]"
+        override_usage = "cargo xtask demo [--backend auto|cpu|cuda|emulated] [--scheme poseidon2|keccak|blake3|sha256|hiding] [--log-rows N] [--out FILE]"
     )]
     Demo(Forwarded),
     /// Runs every test that this machine can run, and says which it could not

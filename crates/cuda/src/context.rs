@@ -58,8 +58,7 @@ impl Context {
             return Err(no_dry_run());
         }
         let minimum = settings.minimum(info.memory)?;
-        let pool =
-            Pool::new(Arc::new(DrySlabs::new(info.memory)), settings.pool_with(minimum))?;
+        let pool = Pool::new(Arc::new(DrySlabs::new(info.memory)), settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
         Ok(Self {
             lineage: vec![pool.backend()],

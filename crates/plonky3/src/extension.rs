@@ -12,7 +12,7 @@ use p3_koala_bear::KoalaBear;
 use provium_stark::{Extension, ExtensionField as _};
 
 use crate::Plonky3Field;
-use crate::field::{from_native_slice};
+use crate::field::from_native_slice;
 
 /// An extension field of `F` that Provium has too. The trait is sealed.
 ///
@@ -26,7 +26,10 @@ use crate::field::{from_native_slice};
     note = "it has the binomial ones of degree 4, 5 and 8 for BabyBear, 4 and 8 for KoalaBear, and 2 and 5 \
             for Goldilocks; KoalaBear's quintic trinomial one; and Goldilocks' cubic trinomial one"
 )]
-pub trait Plonky3Extension<F: Plonky3Field>: ExtensionField<F> + TwoAdicField + HasNative<F> {}
+pub trait Plonky3Extension<F: Plonky3Field>:
+    ExtensionField<F> + TwoAdicField + HasNative<F>
+{
+}
 
 /// Other crates cannot name this, which seals [`Plonky3Extension`].
 #[doc(hidden)]

@@ -90,7 +90,11 @@ impl Masker<'_> {
             // SAFETY: the trace and the draws below cover it, or it is dropped.
             let mut matrix = unsafe { uninit(self.stream, 2 * trace.rows(), columns) }?;
             trace.copy_into(self.stream, in_pairs(&mut matrix)?)?;
-            masked.push(OwnedEvaluations { matrix, shift: trace.coset_shift(), order: Order::Natural });
+            masked.push(OwnedEvaluations {
+                matrix,
+                shift: trace.coset_shift(),
+                order: Order::Natural,
+            });
         }
         let mut targets = Vec::new();
         for (trace, masked) in traces.iter().zip(&mut masked) {
@@ -146,7 +150,8 @@ impl Masker<'_> {
         let (last, drawn) = upper.split_last_mut().expect("there are chunks");
         let mut targets = Vec::new();
         for low in &mut lower {
-            targets.push(DrawTarget { matrix: low.reborrow(), columns: chunks[0].columns()..columns });
+            targets
+                .push(DrawTarget { matrix: low.reborrow(), columns: chunks[0].columns()..columns });
         }
         for mask in &mut *drawn {
             let matrix = MatrixMut::row_major(mask.reborrow(), rows, columns)?;
@@ -154,7 +159,8 @@ impl Masker<'_> {
         }
         self.draw_masks(targets)?;
 
-        let shift_powers: Vec<F> = chunks.iter().map(|one| one.coset_shift().power(rows as u64)).collect();
+        let shift_powers: Vec<F> =
+            chunks.iter().map(|one| one.coset_shift().power(rows as u64)).collect();
         stream.clear(last.reborrow())?;
         for (mask, factor) in drawn.iter().zip(cancelling_factors(&shift_powers)) {
             device.sub_product(stream, last.reborrow(), factor, mask.as_slice())?;
@@ -162,7 +168,11 @@ impl Masker<'_> {
 
         // Z_i is (X / shift)^rows − 1, so the coefficients are those of Q_i − t_i, then of t_i scaled.
         for (index, (mut low, high)) in lower.into_iter().zip(upper).enumerate() {
-            device.intt(stream, low.reborrow(), &NttOptions::new().shift(chunks[index].coset_shift()))?;
+            device.intt(
+                stream,
+                low.reborrow(),
+                &NttOptions::new().shift(chunks[index].coset_shift()),
+            )?;
             device.sub(stream, low.into_slice(), high.as_slice())?;
             device.mul(stream, high, domain::inverse(shift_powers[index]))?;
         }
@@ -175,7 +185,10 @@ impl Masker<'_> {
     }
 
     /// A random matrix of each of `heights`, which hides the DEEP quotient of its height.
-    pub fn randomizers<F: StarkField>(&self, heights: &[usize]) -> Result<Vec<OwnedEvaluations<F>>> {
+    pub fn randomizers<F: StarkField>(
+        &self,
+        heights: &[usize],
+    ) -> Result<Vec<OwnedEvaluations<F>>> {
         let columns = self.masking.degree + self.masking.random_codewords;
         let layout = lde_layout(self.stream.backend());
         let mut randomizers = Vec::new();

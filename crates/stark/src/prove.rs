@@ -99,7 +99,8 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let zeta = transcript.out_of_domain_point(quotients.cap(), randomizer_cap);
 
         let _span = info_span!("open_commitments").entered();
-        let requests = self.opening_requests(randomizers.as_ref(), &main, &quotients, permutation, zeta);
+        let requests =
+            self.opening_requests(randomizers.as_ref(), &main, &quotients, permutation, zeta);
         let mut values = Vec::new();
         let opening = transcript.open(Box::new(|transcript: &mut dyn OpeningTranscript<E>| {
             let proof;
@@ -279,8 +280,8 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
             let next = zeta.scale(domain::generator(shape.log_rows));
             let points = |opens_next| if opens_next { vec![zeta, next] } else { vec![zeta] };
             if let Some(request) = &mut randomizers {
- request.points.push(points(false));
-}
+                request.points.push(points(false));
+            }
             main.points.push(points(shape.opens_next));
             quotients.points.extend(vec![points(false); table.quotient_chunks()]);
             if let Some(request) = preprocessed.as_mut().filter(|_| has_preprocessed(table)) {
@@ -290,7 +291,12 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
                 request.points.push(points(true));
             }
         }
-        randomizers.into_iter().chain([main, quotients]).chain(preprocessed).chain(permutation).collect()
+        randomizers
+            .into_iter()
+            .chain([main, quotients])
+            .chain(preprocessed)
+            .chain(permutation)
+            .collect()
     }
 
     /// Deals out the answers to [`opening_requests`](Self::opening_requests).

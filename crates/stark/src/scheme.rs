@@ -99,7 +99,8 @@ impl<F: StarkField> Scheme<F> {
 
     /// Checks that a trace of `rows` rows stays hidden, if it must, when it is opened at `points`.
     pub(crate) fn check_budget(&self, rows: usize, points: usize) -> Result<()> {
-        self.masking.map_or(Ok(()), |masking| masking.check_budget(rows, self.fri.num_queries, points))
+        self.masking
+            .map_or(Ok(()), |masking| masking.check_budget(rows, self.fri.num_queries, points))
     }
 
     /// Checks that a trace of 2^`log_rows` rows can be committed to, and opened at `points`.

@@ -47,12 +47,14 @@ impl<E: ExtensionField> Statement<'_, E> {
                 || shape.opens_preprocessed_next && shape.preprocessed_width > 0;
             scheme.check_trace_height(shape.log_rows, 1 + usize::from(opens_next))?;
         }
-        let wanted = tables.iter().map(Table::shape)
-            .filter(|shape| shape.preprocessed_width > 0)
-            .map(|shape| (1 << (shape.log_rows + scheme.log_growth()), shape.preprocessed_width));
+        let wanted =
+            tables.iter().map(Table::shape).filter(|shape| shape.preprocessed_width > 0).map(
+                |shape| (1 << (shape.log_rows + scheme.log_growth()), shape.preprocessed_width),
+            );
         let given = preprocessed.into_iter().flat_map(Commitment::ldes);
-        let is_foreign =
-            preprocessed.is_some_and(|data| data.check_owner(scheme, device).is_err() || data.random_columns() > 0);
+        let is_foreign = preprocessed.is_some_and(|data| {
+            data.check_owner(scheme, device).is_err() || data.random_columns() > 0
+        });
         if is_foreign || !wanted.eq(given.map(|lde| (lde.rows(), lde.columns()))) {
             return Err(Error::invalid(
                 "prove: the preprocessed data was not committed for these AIRs with this scheme",

@@ -29,7 +29,11 @@ pub trait StarkTranscript<E: ExtensionField> {
     fn constraint_challenge(&mut self, permutation_cap: Option<&[E::Base]>, terminals: &[E]) -> E;
 
     /// Observes the cap of the quotients' chunks, and any of randomisers. Gives the out-of-domain point.
-    fn out_of_domain_point(&mut self, quotient_cap: &[E::Base], randomizer_cap: Option<&[E::Base]>) -> E;
+    fn out_of_domain_point(
+        &mut self,
+        quotient_cap: &[E::Base],
+        randomizer_cap: Option<&[E::Base]>,
+    ) -> E;
 
     /// Runs `opening`, and ends the transcript.
     ///

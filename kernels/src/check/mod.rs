@@ -173,8 +173,13 @@ fn swapped_fields_of_one_size_are_refused() {
 
 #[test]
 fn another_struct_of_the_same_size_is_refused() {
-    assert_eq!(size_of::<fri::Invert>(), size_of::<scan::Level>());
-    const FAULTY: Family = Family { kernels: &[("totals", fri::Invert::LAYOUT)], ..scan::FAMILY };
+    #[repr(C)]
+    struct Other {
+        point: [u64; 6],
+    }
+    mirror! { struct Other { point } }
+    assert_eq!(size_of::<Other>(), size_of::<scan::Level>());
+    const FAULTY: Family = Family { kernels: &[("totals", Other::LAYOUT)], ..scan::FAMILY };
     assert_refused(&FAULTY, "has no member \"point\"");
 }
 

@@ -80,6 +80,7 @@ pub fn all() -> Vec<Case> {
             crate::circom::cases(),
             crate::commitments::cases(),
             crate::starks::cases(),
+            crate::schemes::cases(),
         ]
         .into_iter()
         .flatten(),

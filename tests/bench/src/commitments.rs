@@ -12,14 +12,14 @@ use provium::{
     BabyBear, ByteHash, ByteHashKind, Config, Goldilocks, KoalaBear, Matrix, MerkleHash,
     MerkleQuery, Poseidon2, Poseidon2Field, Poseidon2Hash,
 };
-use provium_plonky3::{Pcs, Plonky3Field};
+use provium_plonky3::Plonky3Field;
 use provium_testkit::{ensure_same_words, random_elements};
 
 use crate::cases::Case;
+use crate::configurations::poseidon2;
 use crate::gpu::Pattern;
 use crate::results::Record;
 use crate::runner::{Runner, host_time, stream_time};
-use crate::starks;
 use crate::work::Work;
 
 pub fn cases() -> Vec<Case> {
@@ -95,7 +95,7 @@ enum Stage {
 fn scheme(runner: &mut Runner, log_rows: u32, stage: Stage) -> Result<Record> {
     let work = runner.sized(Work::ntt(log_rows, 2633));
     let device = runner.gpu(&Config::new())?;
-    let config = starks::config(|tree, fri| Ok(Pcs::new(device, tree, fri)?))?;
+    let config = poseidon2::config(device)?;
     let pcs = config.pcs();
     let mut challenger = config.initialise_challenger();
     let cells = random_elements::<KoalaBear>(1, work.len());

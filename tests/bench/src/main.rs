@@ -3,6 +3,8 @@
 mod cases;
 mod circom;
 mod commitments;
+#[path = "../../tool/src/schemes.rs"]
+mod configurations;
 mod cpu;
 mod global_trace;
 mod gpu;
@@ -12,6 +14,7 @@ mod machine;
 mod msm;
 mod results;
 mod runner;
+mod schemes;
 mod sppark;
 mod starks;
 mod table;

@@ -91,6 +91,12 @@ impl Runner {
         Ok(device)
     }
 
+    /// The GPU in a new context, with no kernels, tables or memory.
+    pub fn fresh_gpu(&mut self) -> Result<Device> {
+        self.gpu = None;
+        self.gpu(&Config::new())
+    }
+
     /// Has Criterion repeat `call`, which does the work once and says how long it took. Gives the
     /// median of the single calls after the warm-up, in microseconds.
     pub fn measure(

@@ -3,35 +3,22 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use p3_challenger::DuplexChallenger;
-use p3_commit::ExtensionMmcs;
 use p3_dft::Radix2DitParallel;
-use p3_field::Field;
-use p3_field::extension::BinomialExtensionField;
-use p3_fri::{FriParameters, TwoAdicFriPcs};
+use p3_fri::TwoAdicFriPcs;
 use p3_keccak_air::{KeccakAir, NUM_ROUNDS};
-use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
+use p3_koala_bear::KoalaBear;
 use p3_matrix::dense::RowMajorMatrix;
-use p3_merkle_tree::MerkleTreeMmcs;
-use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use p3_uni_stark::{Proof, StarkConfig};
+use p3_uni_stark::Proof;
 use provium::__private::Bytes;
 use provium::prelude::*;
 use provium::{BackendChoice, Config, Device, Matrix};
 use provium_plonky3::{Pcs, Plonky3Field, Prover, prove};
 
 use crate::cases::Case;
+use crate::configurations::poseidon2::{FriTree, Tree, With, around, config};
 use crate::results::Record;
 use crate::runner::{Runner, host_time};
 
-type Challenge = BinomialExtensionField<KoalaBear, 4>;
-type Permutation = Poseidon2KoalaBear<16>;
-type Packing = <KoalaBear as Field>::Packing;
-type Sponge = PaddingFreeSponge<Permutation, 16, 8, 8>;
-type Tree =
-    MerkleTreeMmcs<Packing, Packing, Sponge, TruncatedPermutation<Permutation, 2, 8, 16>, 2, 8>;
-type FriTree = ExtensionMmcs<KoalaBear, Challenge, Tree>;
-type With<P> = StarkConfig<P, Challenge, DuplexChallenger<KoalaBear, Permutation, 16, 8>>;
 type Stock = With<TwoAdicFriPcs<KoalaBear, Radix2DitParallel<KoalaBear>, Tree, FriTree>>;
 
 const AIR: &KeccakAir = &KeccakAir {};
@@ -42,17 +29,6 @@ pub fn cases() -> Vec<Case> {
         Case::on_gpu("prove/keccak/18", |runner| on_gpu(runner, 18)),
         Case::on_cpu("cpu/prove/keccak/16", 1.0 / 1.2, |runner| on_cpu(runner, 16)),
     ]
-}
-
-/// The demo's configuration, around the commitment scheme that `pcs` makes.
-pub fn config<P: Clone>(
-    pcs: impl FnOnce(Tree, FriParameters<FriTree>) -> Result<P>,
-) -> Result<With<P>> {
-    let permutation = default_koalabear_poseidon2_16();
-    let compression = TruncatedPermutation::new(permutation.clone());
-    let tree = Tree::new(Sponge::new(permutation.clone()), compression, 0);
-    let fri = FriParameters::new_benchmark(FriTree::new(tree.clone()));
-    Ok(StarkConfig::new(pcs(tree, fri)?, DuplexChallenger::new(permutation)))
 }
 
 /// One size of the proof.
@@ -68,7 +44,7 @@ impl KeccakProof {
     fn new(runner: &Runner, device: &Device, log_rows: usize) -> Result<Self> {
         let (log_rows, repeats) = if runner.is_smoke() { (5, 1) } else { (log_rows, 3) };
         let trace = AIR.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
-        let ours = config(|tree, fri| Ok(Pcs::new(device.clone(), tree, fri)?))?;
+        let ours = config(device.clone())?;
         Ok(Self { log_rows, trace, ours, repeats })
     }
 
@@ -90,7 +66,7 @@ impl KeccakProof {
     /// Times Plonky3's parallel prover, and checks `proof` against it and its verifier.
     fn record(&self, us: f64, proof: &[u8]) -> Result<Record> {
         let stock: Stock =
-            config(|tree, fri| Ok(TwoAdicFriPcs::new(Radix2DitParallel::default(), tree, fri)))?;
+            around(|tree, fri| Ok(TwoAdicFriPcs::new(Radix2DitParallel::default(), tree, fri)))?;
         let proof: Proof<Stock> = postcard::from_bytes(proof).map_err(anyhow::Error::msg)?;
         p3_uni_stark::verify(&stock, AIR, &proof, &[]).map_err(|error| anyhow!("{error:?}"))?;
         let peer = self.median(&|| {
@@ -112,8 +88,7 @@ impl KeccakProof {
 }
 
 fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
-    // Other settings than any other case's give a new context, with no kernels, tables or memory.
-    let device = runner.gpu(&Config::new().max_memory(usize::MAX >> log_rows))?;
+    let device = runner.fresh_gpu()?;
     let keccak = KeccakProof::new(runner, &device, log_rows)?;
     let (proof, cold) = keccak.prove()?;
     let peak = Bytes(device.stats().peak);

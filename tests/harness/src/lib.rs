@@ -6,6 +6,7 @@
 //! | `PROVIUM_TEST_SEED=N` | Other random cases, and other schedules on the emulator |
 
 mod errors;
+mod memory;
 mod panics;
 mod rig;
 mod target;
@@ -21,6 +22,7 @@ use provium::Device;
 use provium_testkit::Check;
 
 pub use errors::ensure_error;
+pub use memory::free_memory;
 pub use panics::ensure_panics;
 pub use rig::{Rig, private};
 pub use target::Target;

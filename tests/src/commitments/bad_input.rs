@@ -8,7 +8,6 @@ use p3_fri::FriParameters;
 use p3_koala_bear::{KoalaBear, Poseidon2KoalaBear, default_koalabear_poseidon2_16};
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
-use provium::prelude::*;
 use provium::{ErrorKind, Matrix};
 use provium_plonky3::{Mmcs, Pcs};
 use provium_testkit::{SplitMix64, ensure_invalid};

@@ -133,7 +133,7 @@ fn witness<F: Plonky3Field>(
     device: &Device,
     kind: ByteHashKind,
     seed: [u8; 32],
-    stock: impl GrindingChallenger<Witness = F>,
+    stock: impl GrindingChallenger<Witness = F> + Clone,
 ) -> Result<()> {
     const BITS: u32 = 7;
     let found = device.grind_bytes(&device.stream(), kind, &seed, BITS).map(F::from_native)?;

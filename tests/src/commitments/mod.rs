@@ -5,6 +5,7 @@ mod bytes;
 #[cfg(feature = "cuda")]
 mod failures;
 mod hashes;
+mod masks;
 mod scheme;
 mod setups;
 mod steps;
@@ -22,14 +23,15 @@ pub fn quick_trials() -> Vec<Trial> {
     let trial = |name, body: fn(&Rig) -> Result<()>| {
         Trial::new(format!("quick/commitments/{name}"), Target::DRIVERS, body)
     };
-    vec![
+    let trees = [
         trial("permutations", hashes::permutations),
         trial("bytes/trees", bytes::trees),
         trial("bytes/witnesses", bytes::witnesses),
         trial(Narrow::NAME, scheme::one_opening::<Narrow>),
         trial(Wide::NAME, scheme::one_opening::<Wide>),
         trial(Word::NAME, scheme::one_opening::<Word>),
-    ]
+    ];
+    trees.into_iter().chain(steps::quick_trials()).chain(masks::quick_trials()).collect()
 }
 
 pub fn trials() -> Vec<Trial> {
@@ -70,6 +72,7 @@ pub fn trials() -> Vec<Trial> {
         #[cfg(feature = "cuda")]
         trial("traffic", &[Target::Emulated], failures::traffic),
     ]);
+    trials.extend(masks::trials());
     trials
 }
 

@@ -3,7 +3,8 @@
 
 use anyhow::{Result, ensure};
 use provium::__private::air::{
-    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink, SourceMatrix,
+    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink,
+    SourceMatrix,
 };
 use provium::__private::fri::{
     BarycentricSums, BarycentricWeights, DeepQuotient, DeepTerm, Fold, FriBackend, FriStep,
@@ -69,15 +70,17 @@ fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::B
     }
 
     let mut sums = stream.zeros(2 * COLUMNS)?;
-    let weights =
-        [0, 1].map(|i| BarycentricWeights { inverses: (&inverses[i]).into(), offset: random[2 + i] });
+    let weights = [0, 1]
+        .map(|i| BarycentricWeights { inverses: (&inverses[i]).into(), offset: random[2 + i] });
     let step = BarycentricSums { matrix, rows: ROWS, weights, output: (&mut sums).into() };
     device.fri_step(stream, FriStep::BarycentricSums(step))?;
 
     let mut quotient = stream.upload(&inverses[0])?;
     let alpha_powers = stream.upload(&random)?;
-    let term = |i: usize| {
-        DeepTerm { inverses: (&inverses[i]).into(), scale: random[4 + i], value: random[6 + i] }
+    let term = |i: usize| DeepTerm {
+        inverses: (&inverses[i]).into(),
+        scale: random[4 + i],
+        value: random[6 + i],
     };
     let step = DeepQuotient {
         matrix,
@@ -122,8 +125,13 @@ fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::B
 fn fold_columns() -> provium::Result<Program> {
     let columns = 0..COLUMNS as u32;
     let cell = |column| Expression::Cell(Cell { source: 0, row: Row::Next, column });
-    let outputs = (0..3 * columns.end).map(|i| (Node(i / 3), Sink::Fold(i % columns.end))).collect();
-    Program::compile(&Graph { expressions: columns.map(cell).collect(), outputs, scale: Some(Node(0)) })
+    let outputs =
+        (0..3 * columns.end).map(|i| (Node(i / 3), Sink::Fold(i % columns.end))).collect();
+    Program::compile(&Graph {
+        expressions: columns.map(cell).collect(),
+        outputs,
+        scale: Some(Node(0)),
+    })
 }
 
 /// The hidden steps are safe to call, so they check their operands.

@@ -6,11 +6,11 @@ use ark_groth16::r1cs_to_qap::LibsnarkReduction;
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use provium::prelude::*;
-use provium::{Buffer, Device, ErrorKind};
+use provium::{Device, ErrorKind};
 use provium_arkworks::ProverOptions;
 
 use super::circuit::{CircomReduction, Circuit, Setup};
-use crate::harness::{Rig, Target, Trial, private};
+use crate::harness::{Rig, Target, Trial, free_memory, private};
 
 pub fn trials() -> Vec<Trial> {
     let native = &[Target::Cpu, Target::Cuda];
@@ -78,21 +78,6 @@ fn wiping(rig: &Rig) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn free_memory(device: &Device) -> Result<Vec<Buffer<u8>>> {
-    let mut blocks = Vec::new();
-    for bytes in [1 << 18, 1 << 13, 1 << 8] {
-        // SAFETY: the pool's memory is mapped, and any bytes will do.
-        blocks.extend(std::iter::from_fn(|| unsafe { Buffer::uninit(device, bytes, "rest") }.ok()));
-    }
-    let stats = device.stats();
-    ensure!(
-        stats.live == stats.reserved,
-        "some free memory was not found: {}",
-        stats.reserved - stats.live
-    );
-    Ok(blocks)
 }
 
 /// A dry run gives a cap that suffices, precomputation makes do with it, and too little is an error.

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use provium::__private::Extension;
 use provium::__private::air::{
-    Cell, Graph, AirBackend, Node, AirOperands, Program, Row, Cosets, Sink, SourceMatrix, Expression,
+    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink,
+    SourceMatrix,
 };
 use provium::prelude::*;
 use provium::{BabyBear, ErrorKind, Matrix, Order};
@@ -39,8 +40,15 @@ fn operands(rig: &Rig) -> Result<()> {
     let (input, mut output) = (stream.upload(&cells)?, stream.zeros(ROWS + 1)?);
     let mut run = |matrix, log_size, uniforms, len| {
         let cosets = Cosets { log_size, log_count: 0, order: Order::Natural };
-        let (sources, output) = (&[SourceMatrix { matrix, log_repeats: 0 }], output.slice_mut(1..=len)?);
-        let operands = AirOperands::<Extension<BabyBear, 4>> { cosets, sources, uniforms, alpha_powers: &[], output };
+        let (sources, output) =
+            (&[SourceMatrix { matrix, log_repeats: 0 }], output.slice_mut(1..=len)?);
+        let operands = AirOperands::<Extension<BabyBear, 4>> {
+            cosets,
+            sources,
+            uniforms,
+            alpha_powers: &[],
+            output,
+        };
         stream.backend().run_program(&stream, &program, operands)
     };
     // Neither operand is aligned.

@@ -8,42 +8,7 @@ use p3_merkle_tree::MerkleTreeMmcs;
 use p3_symmetric::{PaddingFreeSponge, TruncatedPermutation};
 use p3_uni_stark::StarkConfig;
 
-use crate::random::{Random, draw};
-
-/// The parameters of a configuration.
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub log_blowup: usize,
-    pub log_final_poly_len: usize,
-    pub max_log_arity: usize,
-    pub cap_height: usize,
-    pub queries: usize,
-    /// For the lookups, the out-of-domain point, the batching, each folding and the queries.
-    pub grinding: [usize; 5],
-}
-
-impl Settings {
-    pub const PLAIN: Self = Self {
-        log_blowup: 1,
-        log_final_poly_len: 0,
-        max_log_arity: 1,
-        cap_height: 0,
-        queries: 12,
-        grinding: [0; 5],
-    };
-
-    /// Settings for traces of 2^`log_rows` rows at least.
-    pub fn random(random: &mut Random, log_rows: usize) -> Self {
-        Self {
-            log_blowup: draw(random, 1..=3),
-            log_final_poly_len: draw(random, 0..=log_rows.saturating_sub(1).min(5)),
-            max_log_arity: draw(random, 1..=4),
-            cap_height: draw(random, 0..=4),
-            queries: draw(random, 1..=20),
-            grinding: [(); 5].map(|()| draw(random, 0..=1) * draw(random, 1..=5)),
-        }
-    }
-}
+pub use crate::random::settings::Settings;
 
 macro_rules! configuration {
     ($module:ident, $field:ty, $degree:literal, $permutation:ty = $default:path, $width:literal) => {
@@ -65,16 +30,7 @@ macro_rules! configuration {
             pub fn scheme(settings: Settings) -> (Tree, FriParameters<FriTree>) {
                 let sponge = Sponge::new($default());
                 let tree = Tree::new(sponge, Compression::new($default()), settings.cap_height);
-                let fri = FriParameters {
-                    log_blowup: settings.log_blowup,
-                    log_final_poly_len: settings.log_final_poly_len,
-                    max_log_arity: settings.max_log_arity,
-                    num_queries: settings.queries,
-                    batch_proof_of_work_bits: settings.grinding[2],
-                    commit_proof_of_work_bits: settings.grinding[3],
-                    query_proof_of_work_bits: settings.grinding[4],
-                    mmcs: FriTree::new(tree.clone()),
-                };
+                let fri = settings.fri(FriTree::new(tree.clone()));
                 (tree, fri)
             }
 

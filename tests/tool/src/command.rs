@@ -32,7 +32,10 @@ enum Backend {
 enum Command {
     /// Proves Keccak permutations, and has Plonky3 verify the proof
     Demo {
-        /// The trace has 2^N rows, 24 for each permutation [default: 12, or 6 on the emulator]
+        /// The field, the hash and the rest of the configuration
+        #[arg(long, value_name = "S", default_value = "poseidon2", ignore_case = true)]
+        scheme: demo::Scheme,
+        /// The trace has 2^N rows, 24 for each permutation [default: 12, or fewer on the emulator]
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(demo::LOG_ROWS))]
         log_rows: Option<u32>,
         /// Writes the proof, serialised with postcard
@@ -93,12 +96,9 @@ fn run_on(choice: BackendChoice, arguments: &Arguments) -> Result<Verdict> {
     let name = if is_emulated { "emulated" } else { device.name() };
     println!("backend: {name} ({})", device.reason());
     match &arguments.command {
-        Command::Demo { log_rows, out } => {
-            demo::run(
-                device,
-                log_rows.unwrap_or(if is_emulated { 6 } else { 12 }),
-                out.as_deref(),
-            )?;
+        Command::Demo { scheme, log_rows, out } => {
+            let usual = if is_emulated { scheme.small_log_rows() } else { 12 };
+            demo::run(device, *scheme, log_rows.unwrap_or(usual), out.as_deref())?;
             Ok(("verified".into(), true))
         }
         Command::Vectors { paths } => {

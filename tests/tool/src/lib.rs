@@ -4,6 +4,7 @@ mod command;
 mod demo;
 mod each;
 mod hashes;
+mod schemes;
 mod spans;
 pub mod vectors;
 

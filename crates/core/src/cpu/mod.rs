@@ -20,6 +20,7 @@ mod strips;
 mod tasks;
 mod transpose;
 mod vector;
+mod wiped;
 
 use std::alloc::Layout;
 use std::sync::Arc;

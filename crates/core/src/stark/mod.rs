@@ -6,7 +6,7 @@
 
 pub mod air;
 pub mod fri;
-pub mod grind;
 pub mod generator;
+pub mod grind;
 pub mod masks;
 pub mod strips;

@@ -92,9 +92,8 @@ pub(crate) fn copy_pieces(
     }
     // SAFETY: the slice's borrow gives the right to its bytes, and `submit` orders the copy after
     // other work on them.
-    let tick = queue.submit("upload", &[to], |_| unsafe {
-        staging.upload(&queue.stream, read, to)
-    })?;
+    let tick =
+        queue.submit("upload", &[to], |_| unsafe { staging.upload(&queue.stream, read, to) })?;
     queue.mark(tick)
 }
 

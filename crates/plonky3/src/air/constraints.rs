@@ -10,7 +10,7 @@ use provium_stark::air::{Constraints, GraphBuilder, LookupTuple, Selectors};
 use super::cache_key::CacheKey;
 use super::lowering::Lowering;
 use super::walk::walk;
-use crate::extension::{Fields};
+use crate::extension::Fields;
 
 pub(crate) struct SymbolicConstraints<X: Fields> {
     pub base: Vec<SymbolicExpression<X::Val>>,

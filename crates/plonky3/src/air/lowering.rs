@@ -5,7 +5,7 @@ use provium_stark::air::{Combination, GraphBuilder, Node, Operation, Row, Select
 
 use super::walk::{Memo, Visitor, walk};
 use crate::Plonky3Field;
-use crate::extension::{Fields};
+use crate::extension::Fields;
 
 pub(super) struct Lowering<'a, X: Fields> {
     pub builder: &'a mut GraphBuilder<X::Native>,

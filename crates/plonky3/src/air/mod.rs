@@ -15,8 +15,8 @@ use provium_stark::air::{Air, Shape, Table};
 pub(crate) use constraints::SymbolicConstraints;
 
 use crate::Plonky3Field;
+use crate::extension::Fields;
 use crate::pcs::Setup;
-use crate::extension::{Fields};
 
 /// What the prover data says of an AIR's preprocessed columns.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub(crate) struct Preprocessed {
 
 /// What `air` says of itself, checked against its preprocessed data.
 pub(crate) fn shape<F: Plonky3Field>(
-    air: &dyn BaseAir<F>,
+    air: &impl BaseAir<F>,
     log_rows: usize,
     log_masking: usize,
     preprocessed: Option<Preprocessed>,
@@ -82,7 +82,7 @@ pub(crate) fn layout(shape: &Shape) -> AirLayout {
 /// `name` is that of the AIR's type.
 pub(crate) fn table<X: Fields>(
     setup: &Setup<X::Val>,
-    air: &dyn BaseAir<X::Val>,
+    air: &impl BaseAir<X::Val>,
     name: &'static str,
     shape: Shape,
     constraints: SymbolicConstraints<X>,
@@ -102,5 +102,9 @@ pub(crate) fn table<X: Fields>(
     let degree = constraints.degree(rows, &periods).max(air.max_constraint_degree().unwrap_or(0));
     let columns: Vec<_> = columns.iter().map(|one| X::Val::as_native(one).to_vec()).collect();
     let constraints = Box::new(constraints);
-    Table::new(&setup.device, &setup.scheme, Air { name, shape, degree, periodic_columns: &columns, constraints })
+    Table::new(
+        &setup.device,
+        &setup.scheme,
+        Air { name, shape, degree, periodic_columns: &columns, constraints },
+    )
 }

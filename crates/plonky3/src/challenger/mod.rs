@@ -85,7 +85,7 @@ pub(crate) fn check_bits<F: Plonky3Field>(bits: usize) -> Result<u32> {
 }
 
 /// The digests of a cap, as the engine keeps them.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Cap<F: Plonky3Field>(Vec<F::Native>);
 
 impl<F: Plonky3Field> Cap<F> {
@@ -95,6 +95,7 @@ impl<F: Plonky3Field> Cap<F> {
 }
 
 /// A copy of a stock challenger that observes and samples as it does.
+#[allow(missing_debug_implementations, reason = "only hidden items name it")]
 pub struct AnyChallenger<F: Plonky3Field> {
     sponge: Box<dyn Sponge<F>>,
     /// The stream that grinds, and the challenger's hash.

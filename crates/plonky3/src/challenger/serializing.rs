@@ -121,7 +121,6 @@ serializing!(SerializingChallenger64, PrimeField64);
 mod tests {
     use p3_baby_bear::BabyBear;
     use p3_challenger::FieldChallenger;
-    use p3_field::PrimeCharacteristicRing;
     use p3_goldilocks::Goldilocks;
     use provium::{Cpu, Device};
 
@@ -159,7 +158,8 @@ mod tests {
 
     #[test]
     fn the_witness_is_the_smallest_in_any_state() {
-        for (kind, is_foreign) in STANDARD_HASHES.into_iter().flat_map(|h| [(h, false), (h, true)]) {
+        for (kind, is_foreign) in STANDARD_HASHES.into_iter().flat_map(|h| [(h, false), (h, true)])
+        {
             let inner = HashChallenger::new(b"a prefix".to_vec(), Hasher(kind, is_foreign));
             compare(SerializingChallenger32::<BabyBear, _>::new(inner.clone()), !is_foreign);
             compare(SerializingChallenger64::<Goldilocks, _>::new(inner.clone()), !is_foreign);

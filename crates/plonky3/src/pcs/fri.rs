@@ -8,13 +8,16 @@ use p3_commit::{CommitmentOpening, ExtensionMmcs, UnivariateStarkPcs};
 use p3_fri::{FriParameters, TwoAdicFriPcs};
 use p3_matrix::bitrev::BitReversedMatrixView;
 use p3_matrix::dense::RowMajorMatrixCow;
+use p3_merkle_tree::MerkleCap;
 use provium::{Device, Result};
 use provium_stark::Commitment;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::proof::{StockProof, to_stock};
 use super::{Committed, DevicePcs, Opened, Setup};
 use crate::extension::Pair;
-use crate::tree::Native;
+use crate::tree::{Cap, Native};
 use crate::{
     Dft, Generators, Plonky3Extension, Plonky3Field, RoundConstants, StockChallenger, StockMmcs,
 };
@@ -47,7 +50,11 @@ impl<I: StockMmcs, EF, J> FriPcs<I, ExtensionMmcs<I::Val, EF, J>> {
     ///
     /// As for [`Pcs::with_constants`](crate::Pcs::with_constants), or a tree has salts and the system
     /// gives no random bytes.
-    pub fn new(device: Device, mmcs: I, fri: FriParameters<ExtensionMmcs<I::Val, EF, J>>) -> Result<Self>
+    pub fn new(
+        device: Device,
+        mmcs: I,
+        fri: FriParameters<ExtensionMmcs<I::Val, EF, J>>,
+    ) -> Result<Self>
     where
         EF: Plonky3Extension<I::Val>,
         J: StockMmcs<Val = I::Val>,
@@ -85,21 +92,23 @@ impl<I: StockMmcs, FriMmcs> FriPcs<I, FriMmcs> {
     inherent_items!(I: StockMmcs, FriPcsData<I>);
 }
 
-impl<F, EF, I, J, C> p3_commit::Pcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> p3_commit::Pcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
 {
     type Proof = StockProof<F, EF, I, J>;
 
-    pcs_items!(F, EF, I, FriPcsData<I>);
+    pcs_items!(F, EF, Cap<I>, FriPcsData<I>);
 
     fn verify(
         &self,
-        claims: Vec<CommitmentOpening<EF, I::Commitment, Self::Domain>>,
+        claims: Vec<CommitmentOpening<EF, Cap<I>, Self::Domain>>,
         proof: &Self::Proof,
         challenger: &mut C,
     ) -> Result<(), Self::Error> {
@@ -107,13 +116,15 @@ where
     }
 }
 
-impl<F, EF, I, J, C> UnivariateStarkPcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> UnivariateStarkPcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
 {
     type EvaluationsOnDomain<'a> = BitReversedMatrixView<RowMajorMatrixCow<'a, F>>;
 
@@ -133,13 +144,15 @@ where
 }
 
 #[doc(hidden)]
-impl<F, EF, I, J, C> DevicePcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> DevicePcs<EF, C> for FriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
 {
     type Val = F;
     type Fields = Pair<F, EF>;

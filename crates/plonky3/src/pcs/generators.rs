@@ -33,8 +33,13 @@ impl Generators {
     ///
     /// [`InvalidInput`](ErrorKind::InvalidInput) if two have the same seed and stream. A proof shows some
     /// salts, and would then show masks too.
-    pub fn new(masks: impl ChaCha, input_salts: impl ChaCha, fri_salts: impl ChaCha) -> Result<Self> {
-        let [masks, input_salts, fri_salts] = [masks.state(), input_salts.state(), fri_salts.state()];
+    pub fn new(
+        masks: impl ChaCha,
+        input_salts: impl ChaCha,
+        fri_salts: impl ChaCha,
+    ) -> Result<Self> {
+        let [masks, input_salts, fri_salts] =
+            [masks.state(), input_salts.state(), fri_salts.state()];
         let pairs = [(&masks, &input_salts), (&masks, &fri_salts), (&input_salts, &fri_salts)];
         if pairs.iter().any(|(a, b)| a.seed == b.seed && a.stream == b.stream) {
             return Err(Error::invalid(

@@ -12,14 +12,18 @@ use p3_matrix::Matrix as _;
 use p3_matrix::bitrev::BitReversedMatrixView;
 use p3_matrix::dense::RowMajorMatrixCow;
 use p3_matrix::horizontally_truncated::HorizontallyTruncated;
+use p3_merkle_tree::MerkleCap;
 use provium::{Device, Result};
 use rand::SeedableRng;
 use rand::distr::{Distribution, StandardUniform};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::proof::{StockProof, to_stock};
 use super::{Committed, DevicePcs, FriPcsData, Opened, Setup};
 use crate::extension::Pair;
 use crate::transcript::PcsTranscript;
+use crate::tree::Cap;
 use crate::{
     Dft, Generators, Plonky3Extension, Plonky3Field, RoundConstants, StockChallenger, StockMmcs,
 };
@@ -118,22 +122,24 @@ impl<I: StockMmcs, FriMmcs> HidingFriPcs<I, FriMmcs> {
     }
 }
 
-impl<F, EF, I, J, C> p3_commit::Pcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> p3_commit::Pcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
     StandardUniform: Distribution<F>,
 {
     type Proof = (OpenedValues<EF>, StockProof<F, EF, I, J>);
 
-    pcs_items!(F, EF, I, FriPcsData<I>);
+    pcs_items!(F, EF, Cap<I>, FriPcsData<I>);
 
     fn verify(
         &self,
-        claims: Vec<CommitmentOpening<EF, I::Commitment, Self::Domain>>,
+        claims: Vec<CommitmentOpening<EF, Cap<I>, Self::Domain>>,
         proof: &Self::Proof,
         challenger: &mut C,
     ) -> Result<(), Self::Error> {
@@ -141,13 +147,15 @@ where
     }
 }
 
-impl<F, EF, I, J, C> UnivariateStarkPcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> UnivariateStarkPcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
     StandardUniform: Distribution<F>,
 {
     type EvaluationsOnDomain<'a> = Evaluations<'a, F>;
@@ -177,7 +185,7 @@ where
 
     fn verify_with_preprocessing(
         &self,
-        claims: Vec<CommitmentOpening<EF, I::Commitment, Self::Domain>>,
+        claims: Vec<CommitmentOpening<EF, Cap<I>, Self::Domain>>,
         proof: &Self::Proof,
         challenger: &mut C,
         preprocessed: Option<usize>,
@@ -187,13 +195,15 @@ where
 }
 
 #[doc(hidden)]
-impl<F, EF, I, J, C> DevicePcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
+impl<F, EF, I, J, DI, DJ, C> DevicePcs<EF, C> for HidingFriPcs<I, ExtensionMmcs<F, EF, J>>
 where
     F: Plonky3Field,
     EF: Plonky3Extension<F>,
-    I: StockMmcs<Val = F>,
-    J: StockMmcs<Val = F>,
-    C: StockChallenger<F> + CanObserve<I::Commitment> + CanObserve<J::Commitment>,
+    I: StockMmcs<Val = F, Digest = DI>,
+    J: StockMmcs<Val = F, Digest = DJ>,
+    DI: Copy + Serialize + DeserializeOwned,
+    DJ: Copy + Serialize + DeserializeOwned,
+    C: StockChallenger<F> + CanObserve<MerkleCap<F, DI>> + CanObserve<MerkleCap<F, DJ>>,
     StandardUniform: Distribution<F>,
 {
     type Val = F;

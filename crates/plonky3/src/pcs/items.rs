@@ -18,7 +18,10 @@ macro_rules! inherent_items {
         /// too small to hide, memory ran out, or the device failed.
         pub fn commit_traces(
             &self,
-            traces: &[provium::Matrix<'_, <<$tree as $bound>::Val as crate::Plonky3Field>::Native>],
+            traces: &[provium::Matrix<
+                '_,
+                <<$tree as $bound>::Val as crate::Plonky3Field>::Native,
+            >],
         ) -> provium::Result<($tree::Commitment, $data)> {
             self.setup.commit_views(traces).map(super::Committed::with_cap)
         }
@@ -27,9 +30,9 @@ macro_rules! inherent_items {
 
 /// All of `p3_commit::Pcs`, but for the proof's type and the verifier.
 macro_rules! pcs_items {
-    ($val:ty, $challenge:ty, $tree:ident, $data:ty) => {
+    ($val:ty, $challenge:ty, $commitment:ty, $data:ty) => {
         type Domain = p3_field::coset::TwoAdicMultiplicativeCoset<$val>;
-        type Commitment = $tree::Commitment;
+        type Commitment = $commitment;
         type ProverData = $data;
         type Error = p3_fri::verifier::FriError<
             p3_merkle_tree::MerkleTreeError,
@@ -120,9 +123,12 @@ macro_rules! stark_items {
                 .map(|request| (super::Committed::get(request.prover_data), &request.points[..]))
                 .collect();
             let erased = crate::challenger::AnyChallenger::new(challenger);
-            let (values, opened, erased) = self
-                .setup
-                .open::<<Self as DevicePcs<$challenge, C>>::Fields>(&requests, preprocessed, erased)?;
+            let (values, opened, erased) =
+                self.setup.open::<<Self as DevicePcs<$challenge, C>>::Fields>(
+                    &requests,
+                    preprocessed,
+                    erased,
+                )?;
             erased.hand_back(challenger);
             Ok((values, <Self as DevicePcs<$challenge, C>>::to_proof(opened)))
         }

@@ -10,7 +10,7 @@ mod poseidon2;
 mod proof;
 mod setup;
 
-use p3_commit::{Mmcs, UnivariateStarkPcs};
+use p3_commit::UnivariateStarkPcs;
 use p3_field::ExtensionField;
 use p3_field::coset::TwoAdicMultiplicativeCoset;
 use p3_merkle_tree::MerkleCap;
@@ -25,7 +25,7 @@ pub use hiding::HidingFriPcs;
 pub use poseidon2::{Pcs, PcsData, UsualFriMmcs};
 
 use crate::extension::Fields;
-use crate::tree::Native;
+use crate::tree::{Cap, Native};
 use crate::{Plonky3Field, StockMmcs};
 
 /// What the provers need of a scheme, with challenges `EF` from a challenger `C`.
@@ -35,7 +35,7 @@ pub trait DevicePcs<EF, C>:
         EF,
         C,
         Domain = TwoAdicMultiplicativeCoset<<Self as DevicePcs<EF, C>>::Val>,
-        Commitment = <<Self as DevicePcs<EF, C>>::Tree as Mmcs<<Self as DevicePcs<EF, C>>::Val>>::Commitment,
+        Commitment = Cap<<Self as DevicePcs<EF, C>>::Tree>,
         ProverData: Committed<<Self as DevicePcs<EF, C>>::Tree>,
     >
 where
@@ -59,7 +59,7 @@ pub trait Committed<M: StockMmcs>: Sized {
     fn get(&self) -> &Commitment<Native<M>>;
 
     /// What Plonky3's `commit` returns.
-    fn with_cap(commitment: Commitment<Native<M>>) -> (M::Commitment, Self) {
+    fn with_cap(commitment: Commitment<Native<M>>) -> (Cap<M>, Self) {
         (MerkleCap::new(M::to_digests(commitment.cap())), Self::new(commitment))
     }
 

@@ -107,7 +107,7 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
 impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> p3_commit::Pcs<Challenge<M>, C> for Pcs<M> {
     type Proof = StockProof<M::Val, Challenge<M>, M, M>;
 
-    pcs_items!(M::Val, Challenge<M>, M, PcsData<M>);
+    pcs_items!(M::Val, Challenge<M>, M::Commitment, PcsData<M>);
 
     fn verify(
         &self,

@@ -5,8 +5,8 @@ use p3_fri::{BatchMultiOpening, CommitPhaseMultiStep, FriProof};
 use p3_merkle_tree::MerkleCap;
 
 use super::Opened;
-use crate::extension::{Fields};
-use crate::field::{from_native_vec};
+use crate::extension::Fields;
+use crate::field::from_native_vec;
 use crate::tree::StockMmcs;
 
 /// The proof of a scheme over `F` and `EF`, with the tree `I` for its inputs and `J` for FRI.

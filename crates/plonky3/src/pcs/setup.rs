@@ -30,6 +30,7 @@ use crate::{Dft, Generators, Plonky3Field, RoundConstants, StockMmcs, dense, ver
 pub(super) type Evaluated<F> = (Domain<F>, RowMajorMatrix<F>);
 
 /// An opening, as the engine and the transcript give it.
+#[allow(missing_debug_implementations, reason = "only hidden items name it")]
 pub struct Opened<X: Fields> {
     pub(crate) proof: OpeningProof<X::Native>,
     pub(crate) witnesses: FriWitnesses<X::Val>,
@@ -39,9 +40,11 @@ pub struct Opened<X: Fields> {
 type Request<'a, X> = (&'a Commitment<Base<X>>, &'a [Vec<<X as Fields>::Challenge>]);
 
 /// The opened values, the opening, and the challenger as it is afterwards.
-type Answer<X> = (OpenedValues<<X as Fields>::Challenge>, Opened<X>, AnyChallenger<<X as Fields>::Val>);
+type Answer<X> =
+    (OpenedValues<<X as Fields>::Challenge>, Opened<X>, AnyChallenger<<X as Fields>::Val>);
 
 #[derive(Clone)]
+#[allow(missing_debug_implementations, reason = "only hidden items name it")]
 pub struct Setup<F: Plonky3Field> {
     pub(crate) device: Device,
     pub(crate) scheme: Scheme<F::Native>,
@@ -136,12 +139,18 @@ impl<F: Plonky3Field> Setup<F> {
         self.scheme.commit(&self.device.new_stream()?, &self.traces(traces)?)
     }
 
-    pub(super) fn commit_views(&self, traces: &[Matrix<'_, F::Native>]) -> Result<Commitment<F::Native>> {
+    pub(super) fn commit_views(
+        &self,
+        traces: &[Matrix<'_, F::Native>],
+    ) -> Result<Commitment<F::Native>> {
         let traces: Vec<_> = traces.iter().copied().map(Evaluations::new).collect();
         self.scheme.commit(&self.device.new_stream()?, &traces)
     }
 
-    pub(super) fn commit_preprocessed(&self, traces: &[Evaluated<F>]) -> Result<Commitment<F::Native>> {
+    pub(super) fn commit_preprocessed(
+        &self,
+        traces: &[Evaluated<F>],
+    ) -> Result<Commitment<F::Native>> {
         self.scheme.commit_preprocessed(&self.device.new_stream()?, &self.traces(traces)?)
     }
 
@@ -156,11 +165,15 @@ impl<F: Plonky3Field> Setup<F> {
     }
 
     /// `domains` are those of the masked traces.
-    pub(super) fn commit_randomizers(&self, domains: &[Domain<F>]) -> Result<Option<Commitment<F::Native>>> {
+    pub(super) fn commit_randomizers(
+        &self,
+        domains: &[Domain<F>],
+    ) -> Result<Option<Commitment<F::Native>>> {
         if self.scheme.is_hiding() && domains.iter().any(|domain| domain.shift() != F::ONE) {
             return Err(Error::invalid("hiding: a randomiser's domain must be a subgroup"));
         }
-        let log_rows: Vec<_> = domains.iter().map(|domain| domain.log_size().saturating_sub(1)).collect();
+        let log_rows: Vec<_> =
+            domains.iter().map(|domain| domain.log_size().saturating_sub(1)).collect();
         self.scheme.commit_randomizers(&self.device.new_stream()?, &log_rows)
     }
 
@@ -171,7 +184,8 @@ impl<F: Plonky3Field> Setup<F> {
 
     /// The LDEs of one quotient's chunks, as Plonky3 keeps them.
     pub(super) fn chunk_ldes(&self, chunks: &[Evaluated<F>]) -> Result<Vec<RowMajorMatrix<F>>> {
-        let chunks = chunks.iter().map(|chunk| evaluations(chunk, 0)).collect::<Result<Vec<_>>>()?;
+        let chunks =
+            chunks.iter().map(|chunk| evaluations(chunk, 0)).collect::<Result<Vec<_>>>()?;
         self.scheme.chunk_ldes(&self.device.new_stream()?, &chunks, dense::zeros, dense::view_mut)
     }
 

@@ -24,7 +24,7 @@ use super::opened_values;
 use super::trace::Trace;
 use crate::air::{self, Preprocessed, SymbolicConstraints, lookups};
 use crate::challenger::check_bits;
-use crate::extension::{Fields};
+use crate::extension::Fields;
 use crate::pcs::Opened;
 use crate::transcript::BatchTranscript;
 use crate::{Plonky3Field, dense};
@@ -95,7 +95,7 @@ where
             order: builder.constraint_layout(),
             lookups: lookups.clone(),
         };
-                tables.push(air::table(setup, air, type_name::<A>(), shape, constraints)?);
+        tables.push(air::table(setup, air, type_name::<A>(), shape, constraints)?);
     }
     let heights: Vec<_> = airs.iter().map(|&(_, log_rows)| 1 << log_rows).collect();
     check_multiplicity_height_bound(&common.lookups, &heights)
@@ -261,9 +261,7 @@ impl<'a, SC: ProverConfig> Batch<'a, SC> {
         let transcript = BatchTranscript::<SC::Fields> {
             parameters: &SC::setup_of(self.config).parameters,
             lookups,
-            preprocessed_cap: preprocessed
-                .as_ref()
-                .map(|all| SC::to_cap(&all.commitment)),
+            preprocessed_cap: preprocessed.as_ref().map(|all| SC::to_cap(&all.commitment)),
             lookup_pow_bits: self.config.lookup_proof_of_work_bits(),
             ood_pow_bits: self.config.ood_proof_of_work_bits(),
         };

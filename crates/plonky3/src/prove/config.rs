@@ -1,6 +1,7 @@
 //! The configurations that the provers take.
 
 use p3_batch_stark::config::{Commitment as StockCommitment, PcsProof};
+use p3_challenger::GrindingChallenger;
 use p3_field::coset::TwoAdicMultiplicativeCoset;
 use p3_merkle_tree::MerkleCap;
 use p3_uni_stark::{StarkConfig, StarkGenericConfig};
@@ -55,12 +56,13 @@ type ProverData<SC> = <<SC as StarkGenericConfig>::Pcs as p3_commit::Pcs<
 )]
 pub trait ProverConfig:
     StarkGenericConfig<
-    Pcs: p3_commit::Pcs<
-        <Self as StarkGenericConfig>::Challenge,
-        <Self as StarkGenericConfig>::Challenger,
-        Domain = TwoAdicMultiplicativeCoset<<Self as ProverConfig>::Val>,
-    >,
->
+        Pcs: p3_commit::Pcs<
+            <Self as StarkGenericConfig>::Challenge,
+            <Self as StarkGenericConfig>::Challenger,
+            Domain = TwoAdicMultiplicativeCoset<<Self as ProverConfig>::Val>,
+        >,
+        Challenger: GrindingChallenger<Witness = <Self as ProverConfig>::Val>,
+    >
 {
     /// The field of the traces.
     type Val: Plonky3Field;
@@ -94,8 +96,8 @@ where
     SC: StarkGenericConfig<Pcs = P, Challenge = EF, Challenger = C>,
     F: Plonky3Field,
     EF: p3_field::ExtensionField<F>,
-    P: DevicePcs<EF, C, Val = F>,
-    C: Sponge<F>,
+    P: DevicePcs<EF, C, Val = F> + 'static,
+    C: Sponge<F> + GrindingChallenger<Witness = F>,
 {
     type Val = F;
     type Fields = P::Fields;

@@ -16,7 +16,7 @@ pub use stock::IntoStock;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};
 
-use crate::extension::{Fields};
+use crate::extension::Fields;
 
 /// A table's values, but for those of its lookups.
 fn opened_values<X: Fields>(table: &TableValues<X::Native>) -> OpenedValues<X::Challenge> {

@@ -96,7 +96,7 @@ fn table<SC: ProverConfig>(
         order: builder.constraint_layout(),
         lookups: Lookups::default(),
     };
-        let table = air::table(setup, air, type_name_of_val(air), shape, constraints)?;
+    let table = air::table(setup, air, type_name_of_val(air), shape, constraints)?;
     check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
     OneAir { config, table: &table, preprocessed }.statement().check()?;
     Ok(table)
@@ -207,9 +207,7 @@ impl<'a, SC: ProverConfig> OneAir<'a, SC> {
             device: &setup.device,
             scheme: &setup.scheme,
             tables: slice::from_ref(self.table),
-            preprocessed: self
-                .preprocessed
-                .map(|data| SC::to_committed(&data.prover_data)),
+            preprocessed: self.preprocessed.map(|data| SC::to_committed(&data.prover_data)),
         }
     }
 

@@ -11,7 +11,7 @@ use provium_stark::{OpeningProof, Stages};
 use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
-use crate::field::{from_native_slice};
+use crate::field::from_native_slice;
 
 /// What a batch's transcript needs beside the engine's statement.
 pub(crate) struct BatchTranscript<'a, X: Fields> {
@@ -87,7 +87,11 @@ impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
         X::to_native(self.stock.permutation_phase(permutation_cap.map(Cap::new), &terminals))
     }
 
-    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>], randomizer_cap: Option<&[Base<X>]>) -> X::Native {
+    fn out_of_domain_point(
+        &mut self,
+        quotient_cap: &[Base<X>],
+        randomizer_cap: Option<&[Base<X>]>,
+    ) -> X::Native {
         self.stock.quotient_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
         let (zeta, witness) = self.stock.ood_phase();
         self.witnesses.out_of_domain = witness;

@@ -9,7 +9,7 @@ use provium_stark::{OpeningProof, Stages};
 use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
-use crate::field::{from_native_slice};
+use crate::field::from_native_slice;
 
 pub(crate) struct UniTranscript<'a, X: Fields> {
     stock: StarkProverTranscript<'a, AnyChallenger<X::Val>, X::Val, X::Challenge>,
@@ -71,8 +71,13 @@ impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
         X::to_native(self.stock.constraint_phase(main_cap, preprocessed_cap, self.public_values))
     }
 
-    fn out_of_domain_point(&mut self, quotient_cap: &[Base<X>], randomizer_cap: Option<&[Base<X>]>) -> X::Native {
-        let (zeta, witness) = self.stock.ood_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
+    fn out_of_domain_point(
+        &mut self,
+        quotient_cap: &[Base<X>],
+        randomizer_cap: Option<&[Base<X>]>,
+    ) -> X::Native {
+        let (zeta, witness) =
+            self.stock.ood_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
         self.witnesses.out_of_domain = witness.unwrap_or_default();
         X::to_native(zeta)
     }

@@ -6,7 +6,7 @@ use rand::distr::{Distribution, StandardUniform};
 use rand::{Rng, RngExt};
 
 use crate::Plonky3Field;
-use crate::field::{default_permutations};
+use crate::field::default_permutations;
 
 /// The round constants of a Poseidon2 that is not one of Plonky3's defaults, for
 /// [`Pcs::with_constants`](crate::Pcs::with_constants) and its like.

@@ -10,7 +10,7 @@ use provium_stark::{AnyHash, StarkField, TreeParameters};
 
 use super::StockMmcs;
 use crate::Plonky3Field;
-use crate::field::{from_native_slice};
+use crate::field::from_native_slice;
 
 /// The elements in the row of a trial. They fill every hash's block, and then one in part.
 const ROW_LEN: usize = 37;

@@ -15,3 +15,6 @@ pub use stock::StockMmcs;
 
 /// Provium's type for the field of the tree `M`.
 pub(crate) type Native<M> = <<M as StockMmcs>::Val as crate::Plonky3Field>::Native;
+
+/// The commitment of a tree.
+pub(crate) type Cap<M> = p3_merkle_tree::MerkleCap<<M as StockMmcs>::Val, <M as StockMmcs>::Digest>;

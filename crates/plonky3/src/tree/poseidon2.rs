@@ -62,6 +62,7 @@ pub trait Poseidon2Mmcs:
 impl<M: Poseidon2Mmcs> StockMmcs for M {
     type Val = <M as Poseidon2Mmcs>::Val;
     type Digest = <M as Poseidon2Mmcs>::Digest;
+    type Paths = M::MultiProof;
 
     const SALTS: Salts = Salts(0);
 

@@ -8,6 +8,8 @@ use p3_merkle_tree::{
 use p3_symmetric::SerializingHasher;
 use provium::{ByteHash, ByteHashKind, Poseidon2};
 use provium_stark::AnyHash;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::Native;
 use crate::Plonky3Field;
@@ -34,7 +36,7 @@ pub trait StockMmcs:
     Mmcs<
         <Self as StockMmcs>::Val,
         Commitment = MerkleCap<<Self as StockMmcs>::Val, <Self as StockMmcs>::Digest>,
-        MultiProof: Sync,
+        MultiProof = <Self as StockMmcs>::Paths,
         Error = MerkleTreeError,
     >
 {
@@ -42,7 +44,10 @@ pub trait StockMmcs:
     type Val: Plonky3Field;
 
     /// The array that is a digest.
-    type Digest: Copy;
+    type Digest: Copy + Serialize + DeserializeOwned;
+
+    #[doc(hidden)]
+    type Paths: Clone + Sync + Serialize + DeserializeOwned;
 
     #[doc(hidden)]
     const SALTS: Salts;
@@ -107,8 +112,8 @@ where
     F: Plonky3Field,
     P: PackedValue<Value = F>,
     PW: PackedValue<Value = W>,
-    W: Sync,
-    [W; N]: ByteDigest,
+    W: Clone + Sync,
+    [W; N]: ByteDigest + Serialize + DeserializeOwned,
     Self: Mmcs<
             F,
             Commitment = MerkleCap<F, [W; N]>,
@@ -119,6 +124,7 @@ where
 {
     type Val = F;
     type Digest = [W; N];
+    type Paths = PrunedMerklePaths<W, N>;
 
     const SALTS: Salts = Salts(0);
 
@@ -140,7 +146,10 @@ where
         Self::to_digests(siblings)
     }
 
-    fn to_pruned_paths(_: Vec<Vec<Vec<F::Native>>>, siblings: &[F::Native]) -> PrunedMerklePaths<W, N> {
+    fn to_pruned_paths(
+        _: Vec<Vec<Vec<F::Native>>>,
+        siblings: &[F::Native],
+    ) -> PrunedMerklePaths<W, N> {
         PrunedMerklePaths { sibling_hashes: Self::to_digests(siblings) }
     }
 }
@@ -153,6 +162,7 @@ where
     P: PackedValue<Value = F>,
     PW: PackedValue<Value = W>,
     W: Copy + Sync,
+    [W; N]: Serialize + DeserializeOwned,
     MerkleTreeMmcs<P, PW, H, C, 2, N>: StockMmcs<Val = F, Digest = [W; N]>,
     Self: Mmcs<
             F,
@@ -164,6 +174,7 @@ where
 {
     type Val = F;
     type Digest = [W; N];
+    type Paths = (Vec<Vec<Vec<F>>>, PrunedMerklePaths<W, N>);
 
     const SALTS: Salts = Salts(SALTS);
 
@@ -183,7 +194,10 @@ where
         (salts.into_iter().map(from_native_vec).collect(), Self::to_digests(siblings))
     }
 
-    fn to_pruned_paths(salts: Vec<Vec<Vec<F::Native>>>, siblings: &[F::Native]) -> Self::MultiProof {
+    fn to_pruned_paths(
+        salts: Vec<Vec<Vec<F::Native>>>,
+        siblings: &[F::Native],
+    ) -> Self::MultiProof {
         let of_query = |salts: Vec<_>| salts.into_iter().map(from_native_vec).collect();
         let paths = PrunedMerklePaths { sibling_hashes: Self::to_digests(siblings) };
         (salts.into_iter().map(of_query).collect(), paths)

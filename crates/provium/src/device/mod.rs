@@ -227,8 +227,7 @@ impl Backend for Device {
 
 impl Allocator for Device {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        let mut block =
-            each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))?;
+        let mut block = each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))?;
         if self.wipes {
             block.wipe_on_drop();
         }

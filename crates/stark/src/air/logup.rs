@@ -147,14 +147,18 @@ impl<E: ExtensionField> LogUp<E> {
         let order = if log_masking == 0 { Order::Natural } else { Order::BitReversed };
         let log_recovered = self.log_rows + log_masking;
         let columns = self.recover_columns(stream, ldes, log_recovered, order, inputs)?;
-        let matrix = Matrix::column_major(&columns, 1 << log_recovered, columns.len() >> log_recovered)?;
+        let matrix =
+            Matrix::column_major(&columns, 1 << log_recovered, columns.len() >> log_recovered)?;
         let sources = [SourceMatrix { matrix, log_repeats: 0 }];
         let subgroup = Cosets { log_size: self.log_rows, log_count: 0, order };
-        let mut trace = self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
+        let mut trace =
+            self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
         let rows = 1 << self.log_rows;
         if order == Order::BitReversed {
             let width = trace.len() / rows;
-            stream.backend().bit_reverse(stream, MatrixMut::column_major(&mut trace, rows, width)?)?;
+            stream
+                .backend()
+                .bit_reverse(stream, MatrixMut::column_major(&mut trace, rows, width)?)?;
         }
 
         // The first columns hold each row's own sum, and become the running sum.

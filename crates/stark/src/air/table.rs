@@ -225,7 +225,12 @@ pub(super) mod tests {
         let device = Device::from(Cpu::new().unwrap());
         let hash = AnyHash::Bytes(ByteHash::new(ByteHashKind::Blake3));
         let tree = TreeParameters { hash, cap_height: 0, salts: 0 };
-        let fri = FriParameters { log_blowup: 1, log_final_poly_len: 0, max_log_arity: 1, num_queries: 1 };
+        let fri = FriParameters {
+            log_blowup: 1,
+            log_final_poly_len: 0,
+            max_log_arity: 1,
+            num_queries: 1,
+        };
         let scheme = Scheme::new(tree.clone(), tree, fri, None, || unreachable!()).unwrap();
         let table = |name, period, constant| {
             let shape = Shape {
@@ -239,8 +244,12 @@ pub(super) mod tests {
             };
             let periodic_columns = &[vec![KoalaBear::new(1); period]];
             let constraints = Box::new(Equals(constant));
-            Table::new(&device, &scheme, Air { name, shape, degree: 1, periodic_columns, constraints })
-                .unwrap()
+            Table::new(
+                &device,
+                &scheme,
+                Air { name, shape, degree: 1, periodic_columns, constraints },
+            )
+            .unwrap()
         };
         let tables = [("a", 2, 5), ("a", 2, 5), ("b", 2, 5), ("a", 8, 5), ("a", 2, 6)]
             .map(|(name, period, constant)| table(name, period, constant));

@@ -77,13 +77,18 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
 
     /// Queues a copy to the first columns of `target`, in natural order. Its other columns may move among
     /// the rows.
-    pub(crate) fn copy_into(&self, stream: &DeviceStream, mut target: MatrixMut<'_, F>) -> Result<()> {
+    pub(crate) fn copy_into(
+        &self,
+        stream: &DeviceStream,
+        mut target: MatrixMut<'_, F>,
+    ) -> Result<()> {
         let device = stream.backend();
         let mut uploaded = None;
         if device.as_cpu().is_none() && self.is_host_rows() {
             let layout = MatrixLayout::RowMajor;
             // SAFETY: the copy writes it, and a dry run reads nothing.
-            let matrix = unsafe { OwnedMatrix::uninit(stream, self.rows, self.columns, layout, "trace") }?;
+            let matrix =
+                unsafe { OwnedMatrix::uninit(stream, self.rows, self.columns, layout, "trace") }?;
             let cells = uploaded.insert(matrix).view_mut().into_slice();
             self.values.map_or(Ok(()), |values| stream.copy(values.into_slice(), cells))?;
         }

@@ -20,7 +20,9 @@ impl<F: StarkField> Scheme<F> {
         traces: &[Evaluations<'_, F>],
     ) -> Result<Commitment<F>> {
         match self.masker(stream, traces)? {
-            Some(masker) => self.commit_owned(stream, &masker.mask_traces(traces)?, Secrecy::Private),
+            Some(masker) => {
+                self.commit_owned(stream, &masker.mask_traces(traces)?, Secrecy::Private)
+            }
             None => Commitment::new(stream, self, traces, self.fri.log_blowup, Secrecy::Private),
         }
     }

@@ -60,7 +60,8 @@ impl<F: StarkField> OwnedMatrix<F> {
         generator: &Generator,
         matrices: impl Iterator<Item = &'a mut Self>,
     ) -> Result<()> {
-        let whole = |one: &'a mut Self| DrawTarget { columns: 0..one.columns, matrix: one.view_mut() };
+        let whole =
+            |one: &'a mut Self| DrawTarget { columns: 0..one.columns, matrix: one.view_mut() };
         stream.backend().draw(stream, generator, matrices.map(whole).collect())
     }
 

@@ -71,7 +71,9 @@ impl<F: StarkField> Commitment<F> {
         let mut ldes = Vec::new();
         for &(rows, columns) in &shapes {
             // SAFETY: each LDE is written below before it is read, or they are all dropped.
-            ldes.push(unsafe { OwnedMatrix::uninit(stream, rows, columns, lde_layout(device), "LDE") }?);
+            ldes.push(unsafe {
+                OwnedMatrix::uninit(stream, rows, columns, lde_layout(device), "LDE")
+            }?);
         }
 
         let parameters = &scheme.input_tree;

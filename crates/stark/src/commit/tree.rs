@@ -63,7 +63,8 @@ impl<'a, F: StarkField> TreeBuilder<'a, F> {
             }?);
         }
         OwnedMatrix::draw_all(stream, generator, salts.iter_mut())?;
-        let salted: Vec<_> = shapes.iter().map(|&(rows, columns)| (rows, columns + width)).collect();
+        let salted: Vec<_> =
+            shapes.iter().map(|&(rows, columns)| (rows, columns + width)).collect();
         let hashes = stream.backend().merkle_builder(stream, hash, &salted, *cap_height)?;
         let missing = shapes.iter().rev().map(|&(_, columns)| columns).collect();
         Ok(Self { stream, hashes, salts, missing })

@@ -6,9 +6,11 @@ use provium::{Buffer, DeviceStream, Matrix, MatrixMut, NttOptions, Order, Result
 
 use super::deep::Codewords;
 use super::uninit;
-use crate::transcript::FriTranscript;
 use crate::commit::{self, SaltedTree, TreeBuilder};
-use crate::{Commitment, ExtensionField, FriParameters, FriRound, OpeningProof, Scheme, TreeOpening};
+use crate::transcript::FriTranscript;
+use crate::{
+    Commitment, ExtensionField, FriParameters, FriRound, OpeningProof, Scheme, TreeOpening,
+};
 
 /// A committed codeword.
 struct Round<E: ExtensionField> {
@@ -143,7 +145,8 @@ fn open_trees<E: ExtensionField>(
         requests.push(tree.query(commitment.ldes().collect(), queries.among(tree.leaves())));
     }
     for Round { codeword, log_arity, tree } in rounds {
-        requests.push(tree.query(vec![leaves(codeword, *log_arity)?], queries.among(tree.leaves())));
+        requests
+            .push(tree.query(vec![leaves(codeword, *log_arity)?], queries.among(tree.leaves())));
     }
     commit::open_trees(stream, &requests)
 }
@@ -157,6 +160,11 @@ impl<E: ExtensionField> Round<E> {
             leaf.remove(index % leaf.len());
             neighbours.push(leaf);
         }
-        FriRound { cap: self.tree.cap, neighbours, salts: opening.salts, siblings: opening.siblings }
+        FriRound {
+            cap: self.tree.cap,
+            neighbours,
+            salts: opening.salts,
+            siblings: opening.siblings,
+        }
     }
 }

@@ -3,7 +3,9 @@
 //! An AIR is a list of expressions, each made of earlier ones. Some columns are free, and each of the
 //! others is constrained to equal an expression of the columns before it.
 
+pub mod claims;
 mod generator;
+pub mod settings;
 
 use p3_air::{AirBuilder, ExtensionBuilder, WindowAccess};
 use p3_field::{Field, PrimeCharacteristicRing};

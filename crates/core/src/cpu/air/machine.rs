@@ -10,6 +10,7 @@ use crate::__private::air::{Argument, Cell, Compute, Cosets, Instruction, Place,
 use crate::__private::cell_strides;
 use crate::cpu::inversion::invert_all;
 use crate::cpu::lanes::{Features, Lanes, MAX_WIDTH, Work};
+use crate::cpu::wiped::Wiped;
 use crate::{NttField, Order, Result};
 
 /// A source, in the processor's memory.
@@ -41,12 +42,12 @@ pub(super) struct Band<'a, F> {
 }
 
 /// A worker's tiles.
-struct Scratch<F> {
-    slots: Vec<Tile<F>>,
-    spills: Vec<Tile<F>>,
-    sums: Vec<Tile<F>>,
+struct Scratch<F: Copy> {
+    slots: Wiped<Tile<F>>,
+    spills: Wiped<Tile<F>>,
+    sums: Wiped<Tile<F>>,
     /// The transposed columns of each source.
-    columns: Vec<Vec<Tile<F>>>,
+    columns: Vec<Wiped<Tile<F>>>,
 }
 
 impl<F: NttField> Work<F> for (&Machine<'_, F>, Vec<Band<'_, F>>) {
@@ -54,7 +55,7 @@ impl<F: NttField> Work<F> for (&Machine<'_, F>, Vec<Band<'_, F>>) {
 
     fn run<L: Lanes<Field = F>>(self, lanes: L) {
         let (machine, bands) = self;
-        let tiles = |count| vec![Tile::splat(F::zero()); count];
+        let tiles = |count| Wiped::new(Tile::splat(F::zero()), count);
         let scratch = || Scratch {
             slots: tiles(machine.program.slots()),
             spills: tiles(machine.program.spills()),
@@ -168,7 +169,7 @@ impl<'a, F: NttField> Machine<'a, F> {
                     }
                 }
             }
-            for (total, sum) in totals.iter_mut().zip(&mut *sums) {
+            for (total, sum) in totals.iter_mut().zip(sums.iter_mut()) {
                 sum.multiply(lanes, &held);
                 total[offset..][..len].iter_mut().zip(sum.0).for_each(|(total, sum)| *total += sum);
             }

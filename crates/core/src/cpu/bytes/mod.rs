@@ -12,6 +12,7 @@ use super::concrete::with_concrete_field;
 use super::lanes::Strided;
 use super::merkle::{self, Band, BandOutput, Hasher, Nodes};
 use super::tasks::find_first;
+use super::wiped::Wiped;
 use super::{Cpu, CpuStream, Simd};
 use crate::__private::{ByteGrindBackend, ByteGrindJob, StarkField};
 use crate::hal::{MerkleJob, MerkleStep};
@@ -172,7 +173,7 @@ impl<F: Poseidon2Field> Hasher<F> for WordHasher {
         let Band { input, rows, columns, absorbed, state_len, mut output } = band;
         let cell_words = size_of::<F>() / 4;
         let range = absorbed * size_of::<F>()..(absorbed + columns) * size_of::<F>();
-        let state = &mut vec![[0; LANES]; self.state_words.max(state_len * cell_words)];
+        let state = &mut *Wiped::new([0; LANES], self.state_words.max(state_len * cell_words));
         for first in (0..rows).step_by(LANES) {
             let end = rows.min(first + LANES);
             let saved = first * state_len..end * state_len;

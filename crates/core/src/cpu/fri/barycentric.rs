@@ -6,6 +6,7 @@ use crate::__private::StarkField;
 use crate::cpu::Simd;
 use crate::cpu::lanes::{Kernel, MAX_WIDTH, Packable, Packed, Strided};
 use crate::cpu::tasks::for_each_chunk;
+use crate::cpu::wiped::Wiped;
 
 /// The operands of a [`BarycentricSums`](crate::__private::fri::BarycentricSums), as their coefficients.
 pub(super) struct Evaluation<'a, F> {
@@ -24,7 +25,7 @@ pub(super) fn run<F: Packable>(simd: Simd, evaluation: &Evaluation<'_, F>, outpu
     let stride = columns.next_multiple_of(MAX_WIDTH);
     let task_rows = (TASK_CELLS / stride).max(rows.div_ceil(most_tasks)).next_multiple_of(STEP);
     let task_len = 2 * degree * stride;
-    let mut partials = vec![F::zero(); rows.div_ceil(task_rows) * task_len];
+    let mut partials = Wiped::new(F::zero(), rows.div_ceil(task_rows) * task_len);
     for_each_chunk(&mut partials, task_len, &|task, sums| {
         let rows = task * task_rows..rows.min((task + 1) * task_rows);
         F::run_kernel(simd, Band { evaluation, rows, sums });

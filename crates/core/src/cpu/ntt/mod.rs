@@ -56,8 +56,13 @@ impl<F: NttField> NttBackend<F> for Cpu {
         if state.is_dry {
             return Ok(());
         }
+        let is_secret =
+            output.region().is_secret() || input.is_some_and(|input| input.region().is_secret());
         let input = input.map(Slice::into_host).transpose()?;
-        run(&state.tables, self.simd, &transform, input, output.into_host()?)
+        // Their scratch goes back to the system afterwards, with what the last tiles left in it.
+        let own_workers = is_secret.then(IdleWorkers::default);
+        let idle = own_workers.as_ref().unwrap_or(&state.tables.idle);
+        run(&state.tables, idle, self.simd, &transform, input, output.into_host()?)
     }
 
     fn run_prepare_ntt(&self, transform: &CheckedTransform<F>) -> Result<()> {
@@ -72,18 +77,20 @@ impl<F: NttField> NttBackend<F> for Cpu {
 /// Runs `transform` from `input`, or in place, to `output`.
 fn run<F: NttField>(
     tables: &Tables,
+    idle: &IdleWorkers,
     simd: Simd,
     transform: &Transform<F>,
     input: Option<&[F]>,
     output: &mut [F],
 ) -> Result<()> {
-    let call = Call { tables, simd, transform, input, output };
+    let call = Call { tables, idle, simd, transform, input, output };
     with_concrete_field!(Call::run, call: Call<F>)
 }
 
 /// The arguments of [`run`].
 struct Call<'a, F> {
     tables: &'a Tables,
+    idle: &'a IdleWorkers,
     simd: Simd,
     transform: &'a Transform<F>,
     input: Option<&'a [F]>,
@@ -92,7 +99,7 @@ struct Call<'a, F> {
 
 impl<F: Vectorized> Call<'_, F> {
     fn run(self) -> Result<()> {
-        let Self { tables, simd, transform, input, output } = self;
+        let Self { tables, idle, simd, transform, input, output } = self;
         let &Transform { operation, log_rows, log_blowup, columns, .. } = transform;
         let shape = match transform.layout {
             MatrixLayout::RowMajor => Shape { groups: 1, log_rows, width: columns },
@@ -118,7 +125,7 @@ impl<F: Vectorized> Call<'_, F> {
         };
         if computes {
             let roots = &*tables.roots.get(transform.top_root);
-            return tables.idle.lend(count, limits.scratch(), &mut |workers| {
+            return idle.lend(count, limits.scratch(), &mut |workers| {
                 F::dispatch(
                     simd,
                     Batches { limits, workers, transform, roots, shape, source, target },
@@ -135,7 +142,7 @@ impl<F: Vectorized> Call<'_, F> {
             (source.stride, target.stride) = (bytes / 4, bytes / 4);
         }
         // SAFETY: the views come from this call's borrows.
-        tables.idle.lend(count, limits.scratch(), &mut |workers| unsafe {
+        idle.lend(count, limits.scratch(), &mut |workers| unsafe {
             if log_rows <= 1 {
                 permute::repeat(limits, workers, (source, target), 1, (bytes / 4, bytes / 4));
             } else {

@@ -195,11 +195,12 @@ fn check<F: Sample>(tables: &Tables, transform: &Transform<F>, seed: u64) {
     let expected = expected(transform, &input);
     for &simd in LEVELS.iter() {
         let mut output = vec![F::from(seed); expected.len()];
-        POOL.install(|| run(tables, simd, transform, Some(&input), &mut output)).unwrap();
+        POOL.install(|| run(tables, &tables.idle, simd, transform, Some(&input), &mut output))
+            .unwrap();
         assert!(bytes(&output) == bytes(&expected), "{simd:?}, out of place");
         if transform.operation != Operation::Extend {
             output.copy_from_slice(&input);
-            POOL.install(|| run(tables, simd, transform, None, &mut output)).unwrap();
+            POOL.install(|| run(tables, &tables.idle, simd, transform, None, &mut output)).unwrap();
             assert!(bytes(&output) == bytes(&expected), "{simd:?}, in place");
         }
     }
@@ -278,7 +279,8 @@ fn nested_calls_with_ever_new_roots_keep_the_cache_bounded() {
 fn scratch_that_cannot_be_had_is_an_error_and_leaves_the_data() {
     let tables = Tables::new(Limits { tile: usize::MAX / 8, tiny: 0, ..Limits::tuned() });
     let mut data = [1, 2, 3, 4].map(BabyBear::new);
-    let error = run(&tables, Simd::detect(), &forward(2, 1), None, &mut data).unwrap_err();
+    let error =
+        run(&tables, &tables.idle, Simd::detect(), &forward(2, 1), None, &mut data).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::OutOfMemory);
     assert_eq!(data, [1, 2, 3, 4].map(BabyBear::new));
 }
