@@ -23,6 +23,8 @@ const UNLISTED_TRAITS: [&str; 6] = [
 /// The crates that only Provium's own use, and that have no stable interface.
 const INTERNAL: [&str; 2] = ["provium-kernels", "provium-stark"];
 
+const PLONKY3_09: &str = "provium-plonky3-09";
+
 #[derive(Args)]
 pub struct Options {
     /// Writes the listing instead of comparing with it
@@ -38,7 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
     let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
 
     let mut changes = Vec::new();
-    for name in LIBRARIES.into_iter().filter(|name| !INTERNAL.contains(name)) {
+    for name in LIBRARIES.into_iter().filter(|name| !INTERNAL.contains(name)).chain([PLONKY3_09]) {
         let library = name.replace('-', "_");
         let found = list(&library, &target.join(format!("doc/{library}.json")))?;
         let path = root().join(format!("tests/api/{name}.txt"));

@@ -19,7 +19,8 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 
-/// The crates that are published, bar the CLI and the C library.
+/// The crates that `tests/compat` uses: all that are published, bar the CLI, the C library and the adapter
+/// for Plonky3 0.9.
 const LIBRARIES: [&str; 9] = [
     "provium",
     "provium-arkworks",

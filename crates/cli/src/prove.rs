@@ -110,9 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     outputs.write([proof + "\n", public + "\n"])?;
     // The witness's buffers are wiped behind the proof. The system frees the key faster than we can.
     device.synchronize()?;
-    if std::env::var_os("X_DROP").is_none() {
-        std::mem::forget(prover);
-    }
+    std::mem::forget(prover);
     Ok(())
 }
 

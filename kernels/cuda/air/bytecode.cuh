@@ -1,5 +1,5 @@
-// The interpreter's argument and bytecode. kernels/src/air.rs mirrors them and documents each field.
-// The host writes every instruction, so the kernel checks none.
+// The interpreter's argument and bytecode. kernels/src/air.rs mirrors them and documents each
+// field. The host writes every instruction, so the kernel checks none.
 #pragma once
 
 #include <cstddef>

@@ -4,9 +4,9 @@
 #include "air/interpreter.cuh"
 #include "field/stark.cuh"
 
-#define PROVIUM_INTERPRETER(prefix, E)                                                    \
-    extern "C" __global__ void __launch_bounds__(32 * provium::air::MAX_PARTS,            \
+#define PROVIUM_INTERPRETER(prefix, E)                                                   \
+    extern "C" __global__ void __launch_bounds__(32 * provium::air::MAX_PARTS,           \
                                                  provium::air::LEAST_BLOCKS<provium::E>) \
-        prefix##_run_program(const provium::air::ProgramRun job) {                        \
-        provium::air::interpret<provium::E>(job);                                         \
+        prefix##_run_program(const provium::air::ProgramRun job) {                       \
+        provium::air::interpret<provium::E>(job);                                        \
     }

@@ -70,11 +70,9 @@ class Machine {
                     if (entry.has(END)) return;
                     run_rare(entry);
                 } else if (__any_sync(~0u, entry.argument<BATCH_FLAGS_AT>() & scattered)) {
-                    load_batch(current, entry.len(),
-                               [&](Entry e) { return gather(e); });
+                    load_batch(current, entry.len(), [&](Entry e) { return gather(e); });
                 } else {
-                    load_batch(current, entry.len(),
-                               [&](Entry e) { return fetch(e); });
+                    load_batch(current, entry.len(), [&](Entry e) { return fetch(e); });
                 }
             } while (used < WINDOW - MAX_BATCH);
             code += used * sizeof(Entry);

@@ -10,9 +10,9 @@
         provium::fri::step<provium::E>(job);                                      \
     }
 
-#define PROVIUM_FRI(prefix, E)                                            \
+#define PROVIUM_FRI(prefix, E)                                           \
     PROVIUM_FRI_KERNEL(prefix, E, invert_differences, InvertDifferences) \
-    PROVIUM_FRI_KERNEL(prefix, E, barycentric, Barycentric)               \
-    PROVIUM_FRI_KERNEL(prefix, E, total, Barycentric)                     \
-    PROVIUM_FRI_KERNEL(prefix, E, deep_quotient, DeepQuotient)            \
+    PROVIUM_FRI_KERNEL(prefix, E, barycentric, Barycentric)              \
+    PROVIUM_FRI_KERNEL(prefix, E, total, Barycentric)                    \
+    PROVIUM_FRI_KERNEL(prefix, E, deep_quotient, DeepQuotient)           \
     PROVIUM_FRI_KERNEL(prefix, E, fold, Fold)

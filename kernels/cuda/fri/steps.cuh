@@ -74,8 +74,9 @@ INLINE void barycentric(const Barycentric& job) {
         unrolled<GROUP>([&](auto c) {
             const E sum = warp_sum(sums[p][c].finish());
             if (threadIdx.x % 32 != 0 || first + c >= matrix.count) return;
-            store_data(job.partials + ((p * matrix.count + first + c) * job.chunks + chunk) * sizeof(E),
-                       sum);
+            store_data(
+                job.partials + ((p * matrix.count + first + c) * job.chunks + chunk) * sizeof(E),
+                sum);
         });
     });
 }
@@ -104,7 +105,9 @@ INLINE void deep_quotient(const DeepQuotient& job) {
     if (row >= job.matrix.rows) return;
     u64 cell = job.matrix.address + row * sizeof(Value);
     u64 column = 0;
-    const auto power = [&](int i) { return load_table<E>(job.alpha_powers + column * sizeof(E), i); };
+    const auto power = [&](int i) {
+        return load_table<E>(job.alpha_powers + column * sizeof(E), i);
+    };
     typename E::Sum sum;
 #pragma unroll 1
     for (; column + BATCH <= job.matrix.count; column += BATCH) {
@@ -139,7 +142,8 @@ INLINE void fold(const Fold& job) {
     const auto low = element<E>(job.input, 2 * index), high = element<E>(job.input, 2 * index + 1);
     const auto inverse = power<typename E::Base>(job.root, reverse_bits(index, job.log_len));
     E result = (low + high + (low - high) * inverse * job.beta.get<E>()).halve();
-    if (job.addend != 0) result = result + element<E>(job.addend, index) * job.addend_factor.get<E>();
+    if (job.addend != 0)
+        result = result + element<E>(job.addend, index) * job.addend_factor.get<E>();
     store_data(job.output + index * sizeof(E), result);
 }
 

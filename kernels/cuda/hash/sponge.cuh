@@ -57,8 +57,9 @@ struct Sponge {
 
     static INLINE Digest compress(const Digest& left, const Digest& right,
                                   const merkle::Compress& job) {
-        static_assert(WIDTH == 2 * Digest::LEN);
+        static_assert(WIDTH >= 2 * Digest::LEN);
         State state;
+        start(state);
         unrolled<Digest::LEN>([&](auto i) {
             state[i] = left.at[i];
             state[Digest::LEN + i] = right.at[i];

@@ -105,11 +105,12 @@ INLINE void gather(const Gather& job) {
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
 
-// The kernels of a field whose hashes are `Hash<narrow>`, which also makes nodes, and `Hash<wide>`.
+// The kernels of a field whose hashes are `Hash<narrow>` and `Hash<wide>`.
 #define PROVIUM_MERKLE_KERNELS(field, Hash, narrow, wide)                  \
     PROVIUM_MERKLE_KERNEL(field, absorb, narrow, Absorb, Hash<narrow>)     \
     PROVIUM_MERKLE_KERNEL(field, absorb, wide, Absorb, Hash<wide>)         \
     PROVIUM_MERKLE_KERNEL(field, compress, narrow, Compress, Hash<narrow>) \
+    PROVIUM_MERKLE_KERNEL(field, compress, wide, Compress, Hash<wide>)     \
     PROVIUM_MERKLE_KERNEL(field, grind, narrow, Grind, Hash<narrow>)       \
     PROVIUM_MERKLE_KERNEL(field, grind, wide, Grind, Hash<wide>)           \
     PROVIUM_MERKLE_KERNEL(field, gather, narrow, Gather, Hash<narrow>)

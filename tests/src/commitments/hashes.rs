@@ -9,9 +9,11 @@ use p3_matrix::Matrix as _;
 use p3_poseidon2::ExternalLayerConstants;
 use p3_symmetric::Permutation;
 use provium::prelude::*;
-use provium::{Device, MatrixMut, Poseidon2, ProofOfWork};
+use provium::{
+    Device, Matrix, MatrixMut, MerkleHash, Poseidon2, Poseidon2Field, Poseidon2Hash, ProofOfWork,
+};
 use provium_plonky3::{Mmcs, Plonky3Field};
-use provium_testkit::SplitMix64;
+use provium_testkit::{SplitMix64, ensure_same_words, random_elements};
 
 use super::setups::{Setup, Val, below, bytes, constants, matrix};
 use crate::harness::{Rig, Target};
@@ -99,4 +101,39 @@ pub fn mmcs<S: Setup>(rig: &Rig) -> Result<()> {
         compare().with_context(|| format!("{shapes:?} with a cap of {cap_height}"))?;
     }
     Ok(())
+}
+
+/// Nodes of the wider permutation, with a shorter matrix that enters among them.
+pub fn wide_nodes(rig: &Rig) -> Result<()> {
+    let device = &rig.device()?;
+    root_of_wide_nodes::<provium::BabyBear>(device)?;
+    root_of_wide_nodes::<provium::KoalaBear>(device)?;
+    root_of_wide_nodes::<provium::Goldilocks>(device)
+}
+
+fn root_of_wide_nodes<F: Poseidon2Field>(device: &Device) -> Result<()> {
+    let width = F::POSEIDON2_WIDTHS[1];
+    let constants = random_elements::<F>(1, 8 * width);
+    let permutation = Poseidon2::new(width, &constants, &constants[..20])?;
+    let hash = Poseidon2Hash::new(permutation.clone(), permutation.clone())?;
+    let digest = |input: &[F]| {
+        let mut state = input.to_vec();
+        state.resize(width, F::zero());
+        permutation.permute(&mut state);
+        state[..Poseidon2Hash::<F>::DIGEST_LEN].to_vec()
+    };
+    let parents =
+        |level: Vec<Vec<F>>| Vec::from_iter(level.chunks(2).map(|two| digest(&two.concat())));
+
+    let cells = random_elements::<F>(2, 64);
+    let mut level = parents(cells.chunks(1).map(digest).collect());
+    let entering = level.into_iter().zip(cells.chunks(2).map(digest));
+    level = entering.map(|(node, row)| digest(&[node, row].concat())).collect();
+    while level.len() > 1 {
+        level = parents(level);
+    }
+    let stream = &device.stream();
+    let matrices = [Matrix::row_major(&cells, 64, 1)?, Matrix::row_major(&cells, 32, 2)?];
+    let tree = device.merkle_tree(stream, &hash, &matrices, 0)?;
+    ensure_same_words("the root", &stream.download(tree.cap())?, &level[0])
 }

@@ -25,6 +25,7 @@ pub fn quick_trials() -> Vec<Trial> {
     };
     let trees = [
         trial("permutations", hashes::permutations),
+        trial("wide-nodes", hashes::wide_nodes),
         trial("bytes/trees", bytes::trees),
         trial("bytes/witnesses", bytes::witnesses),
         trial(Narrow::NAME, scheme::one_opening::<Narrow>),
@@ -55,6 +56,7 @@ pub fn trials() -> Vec<Trial> {
     };
     trials.extend([
         trial("permutations", &[Target::Cpu], hashes::permutations),
+        trial("wide-nodes", &[Target::Cpu], hashes::wide_nodes),
         trial("bytes/trees", &[Target::Cpu], bytes::trees),
         trial("bytes/witnesses", &[Target::Cpu], bytes::witnesses),
         trial("bytes/digests", &[Target::Host], bytes::digests),

@@ -101,7 +101,8 @@ impl Config {
     }
 
     /// Overwrites every block with zeros when it is freed, and the staging area after each use.
-    /// The working memory of the CPU backend's threads is not in blocks, and is not wiped.
+    /// The stacks of the CPU backend's threads, and its scratch for transforms, are not in blocks and are
+    /// not wiped.
     pub fn wipe_on_free(mut self, wipe: bool) -> Self {
         self.0.pool.wipe = wipe;
         self

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use super::MerkleJob;
 use crate::__private::StarkField;
-use crate::{ByteHash, Error, NttField, Poseidon2, Poseidon2Field, Result};
+use crate::{ByteHash, NttField, Poseidon2, Poseidon2Field, Result};
 
 /// The size of every hash's digest.
 pub(super) const DIGEST_BYTES: usize = 32;
@@ -41,7 +41,7 @@ pub trait MerkleHash: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
 ///
 /// A row goes through `PaddingFreeSponge`, whose capacity is one digest: the rate is 8 at width 16
 /// and 16 at width 24, and in Goldilocks 4 at width 8 and 8 at width 12.
-/// Two nodes go through `TruncatedPermutation`.
+/// Two nodes go through `TruncatedPermutation`, with zeros after them if it is wider.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Poseidon2Hash<F> {
     rows: Poseidon2<F>,
@@ -53,14 +53,10 @@ impl<F: Poseidon2Field> Poseidon2Hash<F> {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `nodes` is not exactly two digests wide.
+    /// None, since every permutation is at least two digests wide.
     pub fn new(rows: Poseidon2<F>, nodes: Poseidon2<F>) -> Result<Self> {
-        match (nodes.width(), 2 * Self::DIGEST_LEN) {
-            (width, needed) if width == needed => Ok(Self { rows, nodes }),
-            (width, needed) => Err(Error::invalid(format!(
-                "poseidon2: nodes need a permutation of width {needed}, and not {width}"
-            ))),
-        }
+        const { assert!(F::POSEIDON2_WIDTHS[0] >= 2 * Self::DIGEST_LEN) };
+        Ok(Self { rows, nodes })
     }
 
     /// The permutation of the sponge.
@@ -122,6 +118,7 @@ impl<F: StarkField> AnyHash<F> {
         match self {
             Self::Poseidon2(hash) => {
                 let mut state = [left, right].concat();
+                state.resize(hash.nodes.width(), F::zero());
                 hash.nodes.permute(&mut state);
                 state[..Self::DIGEST_LEN].to_vec()
             }

@@ -74,9 +74,7 @@ fn tree<F: Poseidon2Field>(case: &Case<'_>) -> Option<()> {
     }
     let rows = permutation::<F>(case)?;
     let nodes = permutation::<F>(case)?;
-    let is_pair = nodes.width() == 2 * Poseidon2Hash::<F>::DIGEST_LEN;
-    let hash =
-        case.check("Poseidon2Hash::new", &(), is_pair, || Poseidon2Hash::new(rows, nodes))?;
+    let hash = case.check("Poseidon2Hash::new", &(), true, || Poseidon2Hash::new(rows, nodes))?;
     tree_of(case, hash)
 }
 

@@ -71,7 +71,7 @@ impl<F: Poseidon2Field> Kernel<F> for Sponge<'_, '_, F> {
     }
 }
 
-/// The truncated permutation of two digests.
+/// The truncated permutation of two digests, and of zeros if it is wider.
 pub(super) struct Compression<'a, 'b, F>(pub &'a Rounds<F>, pub Nodes<'b, F>);
 
 impl<F: Poseidon2Field> Kernel<F> for Compression<'_, '_, F> {
@@ -83,9 +83,11 @@ impl<F: Poseidon2Field> Kernel<F> for Compression<'_, '_, F> {
         let mut state = [lanes.zero(); MAX_STATE];
         for (index, parents) in parents.chunks_mut(L::WIDTH * len).enumerate() {
             pairs.at(index * L::WIDTH, 0).read(lanes, &mut state[..2 * len]);
+            state[2 * len..rounds.width].fill(lanes.zero());
             rounds.permute(lanes, &mut state);
             if are_injected {
                 Strided::row_major(parents, len).read(lanes, &mut state[len..2 * len]);
+                state[2 * len..rounds.width].fill(lanes.zero());
                 rounds.permute(lanes, &mut state);
             }
             write_rows(lanes, &state[..len], parents);

@@ -22,6 +22,7 @@ impl<F: Poseidon2Field> Definition for Poseidon2Hash<F> {
 
     fn node(&self, left: &[F], right: &[F]) -> Vec<F> {
         let mut state = [left, right].concat();
+        state.resize(self.nodes().width(), F::zero());
         self.nodes().permute(&mut state);
         state[..Self::DIGEST_LEN].to_vec()
     }

@@ -192,10 +192,6 @@ fn bad_permutations<F: Poseidon2Field, B: Poseidon2Backend<F>>(suite: &Suite<B>)
         ensure_invalid(Poseidon2::new(width, &cells[..len], &[]), "full rounds")?;
     }
     ensure_invalid(Poseidon2::new(width, &cells[..2 * width], &cells[..65]), "partial rounds")?;
-    if let Some(&wide) = F::POSEIDON2_WIDTHS.get(1) {
-        let wide = permutation::<F>(&mut SplitMix64(1), wide)?;
-        ensure_invalid(Poseidon2Hash::new(wide.clone(), wide), "nodes need")?;
-    }
 
     let ours = permutation(&mut SplitMix64(1), width)?;
     let narrow = MatrixMut::row_major(&mut cells, 2, width - 1)?;
