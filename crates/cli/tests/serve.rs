@@ -27,7 +27,8 @@ fn prove(server: &Server, curve: &str) {
 
 #[test]
 fn concurrent_requests_all_get_valid_proofs() {
-    let server = Server::start(folder(), KEYS);
+    let folder = folder();
+    let server = Server::start(&folder, KEYS);
     let health = minreq::get(format!("http://{}/health", server.address)).send().unwrap();
     let health: Value = serde_json::from_slice(health.as_bytes()).unwrap();
     assert!(health["keys"] == json!(["bls12-381", "bn254"]) && health["backend"].is_string());
@@ -43,7 +44,8 @@ fn concurrent_requests_all_get_valid_proofs() {
 
 #[test]
 fn after_bad_requests_the_next_good_one_works() {
-    let server = Server::start(folder(), KEYS);
+    let folder = folder();
+    let server = Server::start(&folder, KEYS);
     let witness = read("bn254.wtns");
     let secret = 1_234_567_891;
     let bodies = [
@@ -91,7 +93,8 @@ fn after_bad_requests_the_next_good_one_works() {
 
 #[test]
 fn a_witness_may_come_in_chunks_and_with_any_type() {
-    let server = Server::start(folder(), KEYS);
+    let folder = folder();
+    let server = Server::start(&folder, KEYS);
     let headers = "Transfer-Encoding: chunked\r\nContent-Type: application/json";
     let mut stream = server.begin("/prove/bn254", headers);
     for chunk in read("bn254.wtns").chunks(100).chain([&[][..]]) {
@@ -141,7 +144,8 @@ fn overload_gets_503_and_takes_no_memory() {
 
 #[test]
 fn slow_clients_are_cut_off_and_give_their_places_back() {
-    let server = Server::start(folder(), "--queue 1 --timeout 2 bn254=bn254.zkey");
+    let folder = folder();
+    let server = Server::start(&folder, "--queue 1 --timeout 2 bn254=bn254.zkey");
     let mut silent = TcpStream::connect(&server.address).unwrap();
     silent.write_all(b"POST /prove/bn254 HT").unwrap();
     let mut stalled = server.hold_a_place("/prove/bn254", 460);
@@ -154,7 +158,8 @@ fn slow_clients_are_cut_off_and_give_their_places_back() {
 
 #[test]
 fn sigterm_finishes_what_was_accepted() {
-    let server = Server::start(folder(), KEYS);
+    let folder = folder();
+    let server = Server::start(&folder, KEYS);
     let witness = read("bn254.wtns");
     let _idle = TcpStream::connect(&server.address).unwrap();
     let mut accepted = server.hold_a_place("/prove/bn254", witness.len());

@@ -9,7 +9,7 @@ use provium::{Error, ErrorKind, MerkleHash, Poseidon2, Result};
 use provium_stark::{AnyHash, StarkField, TreeParameters};
 
 use super::StockMmcs;
-use crate::Plonky3Field;
+use crate::{Plonky3Field, version};
 use crate::field::from_native_slice;
 
 /// The elements in the row of a trial. They fill every hash's block, and then one in part.
@@ -21,13 +21,16 @@ const DIGEST_BYTES: usize = 32;
 /// The depth of the highest tree that Plonky3's verifier can be asked about.
 const MAX_DEPTH: usize = usize::BITS as usize - 2;
 
+/// The highest cap that a trial gives a verifier in full.
+const MAX_WHOLE_CAP_HEIGHT: usize = 20;
+
 /// An opening of the first leaf of a tree.
 struct Trial<'a, F> {
     depth: usize,
     row: &'a [F],
     salts: &'a [F],
     path: &'a [F],
-    /// The first digest of the cap.
+    /// The cap, or its first digest.
     top: &'a [F],
 }
 
@@ -71,19 +74,25 @@ fn find<F: StarkField>(
             MAX_DEPTH - expected_proof_len
         }
         Err(MerkleTreeError::CapMismatch) => MAX_DEPTH,
+        Err(error) if let Some(height) = version::cap_height_in(&error) => height,
         other => {
             let message = format!("the Mmcs does not tell its cap's height, but says {other:?}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
     };
+    if version::CHECKS_CAP_SIZE && cap_height > MAX_WHOLE_CAP_HEIGHT {
+        let message = format!("the Mmcs's cap is higher than {MAX_WHOLE_CAP_HEIGHT}");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
 
+    let copies = if version::CHECKS_CAP_SIZE { 1 << cap_height } else { 1 };
     let is_accepted = |hash: &AnyHash<F>| {
         let leaf = hash.hash_row(&salted);
         if cap_height == MAX_DEPTH {
             return verify(Trial { depth: MAX_DEPTH, row, salts, path: &[], top: &leaf }).is_ok();
         }
         let sibling = hash.hash_row(&row[1..]);
-        let top = hash.hash_nodes(&leaf, &sibling);
+        let top = hash.hash_nodes(&leaf, &sibling).repeat(copies);
         verify(Trial { depth: cap_height + 1, row, salts, path: &sibling, top: &top }).is_ok()
     };
     let hash = candidates.into_iter().find(is_accepted).ok_or_else(unknown_hash)?;

@@ -75,8 +75,8 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
         stream.backend().lde(stream, values, output, &self.lde_options())
     }
 
-    /// Queues a copy to the first columns of `target`, in natural order. Its other columns may move among
-    /// the rows.
+    /// Queues a copy to the first columns of `target`, in natural order. Its other columns may be
+    /// cleared.
     pub(crate) fn copy_into(
         &self,
         stream: &DeviceStream,
@@ -93,6 +93,10 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
             self.values.map_or(Ok(()), |values| stream.copy(values.into_slice(), cells))?;
         }
         let values = uploaded.as_ref().map(OwnedMatrix::view).or(self.values).ok_or_else(absent)?;
+        if self.order == Order::BitReversed {
+            // The reversal reads whole rows.
+            stream.clear(target.reborrow().into_slice())?;
+        }
         device.copy_columns(stream, values, target.reborrow(), 0)?;
         match self.order {
             Order::Natural => Ok(()),
