@@ -47,6 +47,14 @@ fn quick_trial<C: MsmCurve>() -> Trial {
         let bases =
             device.upload_bases(&stream, &known.points, &MsmOptions::new().precompute(1 << 20))?;
         ensure!(device.msm(&stream, &bases, &scalars)? == known.sum(0, &scalars), "a wrong sum");
+
+        let mut points = known.points;
+        let stray = |points: &[_]| device.find_off_curve(&stream, (&stream.upload(points)?).into());
+        ensure!(stray(&points)?.is_none(), "a point of the curve is refused");
+        for index in [7, 4] {
+            points[index].x = points[index].y;
+            ensure!(stray(&points)? == Some(index), "point {index} is not found");
+        }
         Ok(())
     })
 }

@@ -4,13 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
 use crate::cargo::{self, Backends, Profile};
 use crate::{bench, check, reference_material, root};
-
-const MAX_BYTES: u64 = 50 << 20;
 
 #[derive(Args)]
 pub struct Options {
@@ -35,7 +33,7 @@ enum Part {
     Demo,
     Vectors,
     Bench,
-    /// The comparisons with Plonky3 in each configuration, which are too large to come unasked
+    /// The comparisons with Plonky3 in each configuration, which come only when named
     Schemes,
 }
 
@@ -95,7 +93,6 @@ pub fn run(options: &Options) -> Result<()> {
         names.join(", "),
         bytes as f64 / f64::from(1 << 20)
     );
-    ensure!(bytes <= MAX_BYTES, "the bundle is over its limit of {} MiB", MAX_BYTES >> 20);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use p3_batch_stark::{ProverData, verify_batch};
 use p3_commit::Pcs as _;
 use p3_field::PrimeCharacteristicRing;
@@ -137,7 +137,10 @@ fn wiping(rig: &Rig) -> Result<()> {
     prove_batch(&config, &instances(&batch), &data)?;
     for block in free_memory(&device)? {
         let bytes = stream.download(&block)?;
-        ensure!(bytes == vec![0; bytes.len()], "something is left in a block of {}", block.len());
+        if bytes != vec![0; bytes.len()] {
+            let left = bytes.iter().filter(|&&byte| byte != 0).count();
+            bail!("{left} bytes are left in a block of {}", bytes.len());
+        }
     }
     Ok(())
 }

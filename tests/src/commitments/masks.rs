@@ -164,6 +164,8 @@ where
         };
         compare::<F>(device, start, &Vec::from_iter((0..targets).map(shape)))?;
     }
+    // More than one block's tile.
+    compare::<F>(device, Start::ZERO, &[Shape::whole(1500, 3)])?;
     copies::<F>(device)
 }
 

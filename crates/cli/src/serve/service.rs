@@ -12,7 +12,7 @@ use provium::{Backend, Device, Error, ErrorKind, Stream, StreamRole};
 use provium_arkworks::__private::{AnyAssignment, AnyProver, JsonProof, JsonStyle};
 use provium_arkworks::circom::WitnessFile;
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::task::spawn_blocking;
 
 use super::body::{self, WitnessBytes};
@@ -127,18 +127,19 @@ impl Service {
         let bytes = body::receive(body, limit, self.timeout).await?;
         let witness = open(bytes, name, &prover)?;
         let turn = self.provers.clone().acquire_owned().await.expect("nothing closes it");
-        let proving = spawn_blocking(move || {
+        let (reply, outcome) = oneshot::channel();
+        spawn_blocking(move || {
             let _held = (turn, place);
             let assignment = AnyAssignment::read(&witness);
-            // The body is wiped while the device works.
+            // The body is wiped while the device works, and the assignment after the reply.
             std::thread::scope(|scope| {
                 scope.spawn(|| drop(witness));
-                prove(&prover, assignment)
-            })
+                let _ = reply.send(prove(&prover, assignment.as_ref()));
+            });
         });
-        proving
+        outcome
             .await
-            .map_err(|panic| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()))?
+            .map_err(|_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the prover panicked"))?
     }
 
     pub async fn health(&self) -> Result<String, Refusal> {
@@ -176,11 +177,11 @@ fn open(bytes: WitnessBytes, name: &str, prover: &AnyProver) -> Result<WitnessFi
 
 fn prove(
     prover: &AnyProver,
-    assignment: provium::Result<AnyAssignment>,
+    assignment: Result<&AnyAssignment, &Error>,
 ) -> Result<String, Refusal> {
-    let assignment = assignment.map_err(|error| Refusal::of(&error, StatusCode::BAD_REQUEST))?;
+    let assignment = assignment.map_err(|error| Refusal::of(error, StatusCode::BAD_REQUEST))?;
     let JsonProof { proof, public } = prover
-        .prove(&assignment, JsonStyle::Compact)
+        .prove(assignment, JsonStyle::Compact)
         .map_err(|error| Refusal::of(&error, StatusCode::UNPROCESSABLE_ENTITY))?;
     Ok(format!(r#"{{"proof":{proof},"publicSignals":{public}}}"#))
 }

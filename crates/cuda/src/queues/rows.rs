@@ -132,11 +132,12 @@ impl Ring<'_> {
         true
     }
 
-    /// Starts `count` helpers. Each starts the next, so that the calling thread is not held up. Where
-    /// one cannot be started, the others do its share.
+    /// Starts `count` helpers. Each starts two more, so that the calling thread is not held up and all
+    /// soon work. Where one cannot be started, the others do its share.
     fn start_helpers<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, count: usize) {
         let help = move || {
-            self.start_helpers(scope, count - 1);
+            self.start_helpers(scope, count / 2);
+            self.start_helpers(scope, (count - 1) / 2);
             let mut worked = Instant::now();
             while !self.is_over.load(Ordering::Relaxed) {
                 match self.fill() {

@@ -72,23 +72,24 @@ where
     /// The GPU waits while every opened value is absorbed. In the 31-bit fields Provium's permutation is
     /// faster at that, since it spreads one state across the lanes of a vector.
     fn absorb(&mut self, elements: &[F], hash: Option<&KnownHash<F>>) {
-        let faster = match hash {
-            Some(KnownHash::Poseidon2(permutation)) if F::Native::IS_MONTY31 => Some(permutation),
-            _ => None,
+        let permutation = match hash {
+            Some(KnownHash::Poseidon2(permutation)) if F::Native::IS_MONTY31 => permutation,
+            _ => return self.observe_slice(elements),
         };
-        for &element in elements {
-            let Some(permutation) = faster.filter(|_| self.input_buffer.len() == RATE - 1) else {
-                self.observe(element);
-                continue;
-            };
-            let state = &mut self.sponge_state;
-            state[..RATE - 1].copy_from_slice(&self.input_buffer);
-            state[RATE - 1] = element;
+        let missing = (RATE - self.input_buffer.len()) % RATE;
+        let (head, rest) = elements.split_at(missing.min(elements.len()));
+        let (blocks, tail) = rest.as_chunks::<RATE>();
+        self.observe_slice(head);
+        let state = &mut self.sponge_state;
+        for block in blocks {
+            state[..RATE].copy_from_slice(block);
             state[RATE] += F::from_usize(RATE);
             permutation.permute_one(F::as_native_mut(state));
-            self.input_buffer.clear();
+        }
+        if !blocks.is_empty() {
             state[..RATE].clone_into(&mut self.output_buffer);
         }
+        self.observe_slice(tail);
     }
 
     fn absorb_digests(&mut self, digests: &[F::Native]) {

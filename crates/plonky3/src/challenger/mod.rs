@@ -98,6 +98,8 @@ impl<F: Plonky3Field> Cap<F> {
 #[allow(missing_debug_implementations, reason = "only hidden items name it")]
 pub struct AnyChallenger<F: Plonky3Field> {
     sponge: Box<dyn Sponge<F>>,
+    /// Observed, and not yet absorbed. Transcripts give elements one by one, and a sponge takes blocks faster.
+    pending: Vec<F>,
     /// The stream that grinds, and the challenger's hash.
     grinder: Option<(DeviceStream, KnownHash<F>)>,
     has_just_observed: bool,
@@ -108,7 +110,13 @@ pub struct AnyChallenger<F: Plonky3Field> {
 impl<F: Plonky3Field> AnyChallenger<F> {
     /// Leaves all hashing to the stock challenger.
     pub fn new(stock: &impl Sponge<F>) -> Self {
-        Self { sponge: stock.boxed(), grinder: None, has_just_observed: false, error: None }
+        Self {
+            sponge: stock.boxed(),
+            pending: Vec::new(),
+            grinder: None,
+            has_just_observed: false,
+            error: None,
+        }
     }
 
     /// Grinds on `stream`, if the challenger has a standard hash of bytes or one of `permutations`.
@@ -123,12 +131,23 @@ impl<F: Plonky3Field> AnyChallenger<F> {
     }
 
     /// Gives the state back to the challenger that this was made from.
-    pub fn hand_back(self, stock: &mut impl Sponge<F>) {
+    pub fn hand_back(mut self, stock: &mut impl Sponge<F>) {
+        self.up_to_date();
         *stock = *(self.sponge as Box<dyn Any>).downcast().expect("the challenger kept its type");
+    }
+
+    /// The sponge, once it has absorbed all that was observed.
+    fn up_to_date(&mut self) -> &mut dyn Sponge<F> {
+        if !self.pending.is_empty() {
+            self.sponge.absorb(&self.pending, self.grinder.as_ref().map(|(_, hash)| hash));
+            self.pending.clear();
+        }
+        &mut *self.sponge
     }
 
     fn search(&mut self, bits: usize) -> Result<F> {
         self.check()?;
+        self.up_to_date();
         let work = Work {
             bits: check_bits::<F>(bits)?,
             follows_observation: self.has_just_observed,
@@ -143,6 +162,7 @@ impl<F: Plonky3Field> Clone for AnyChallenger<F> {
     fn clone(&self) -> Self {
         Self {
             sponge: self.sponge.boxed(),
+            pending: self.pending.clone(),
             grinder: self.grinder.clone(),
             has_just_observed: self.has_just_observed,
             error: self.error.clone(),
@@ -157,14 +177,14 @@ impl<F: Plonky3Field> CanObserve<F> for AnyChallenger<F> {
 
     fn observe_slice(&mut self, values: &[F]) {
         self.has_just_observed |= !values.is_empty();
-        self.sponge.absorb(values, self.grinder.as_ref().map(|(_, hash)| hash));
+        self.pending.extend_from_slice(values);
     }
 }
 
 impl<F: Plonky3Field> CanObserve<Cap<F>> for AnyChallenger<F> {
     fn observe(&mut self, cap: Cap<F>) {
         self.has_just_observed |= !cap.0.is_empty();
-        self.sponge.absorb_digests(&cap.0);
+        self.up_to_date().absorb_digests(&cap.0);
     }
 }
 
@@ -177,14 +197,14 @@ impl<F: Plonky3Field, Digest: AsRef<[F]>> CanObserve<MerkleCap<F, Digest>> for A
 impl<F: Plonky3Field, V: BasedVectorSpace<F>> CanSample<V> for AnyChallenger<F> {
     fn sample(&mut self) -> V {
         self.has_just_observed = false;
-        V::from_basis_coefficients_fn(|_| self.sponge.squeeze())
+        V::from_basis_coefficients_fn(|_| self.up_to_date().squeeze())
     }
 }
 
 impl<F: Plonky3Field> CanSampleBits<usize> for AnyChallenger<F> {
     fn sample_bits(&mut self, bits: usize) -> usize {
         self.has_just_observed = false;
-        self.sponge.squeeze_bits(bits)
+        self.up_to_date().squeeze_bits(bits)
     }
 }
 
@@ -212,6 +232,6 @@ impl<F: Plonky3Field> GrindingChallenger for AnyChallenger<F> {
 
     fn check_witness(&mut self, bits: usize, witness: F) -> bool {
         self.has_just_observed &= bits == 0;
-        self.sponge.absorb_witness(bits, witness)
+        self.up_to_date().absorb_witness(bits, witness)
     }
 }

@@ -36,6 +36,7 @@ pub trait DevicePcs<EF, C>:
         C,
         Domain = TwoAdicMultiplicativeCoset<<Self as DevicePcs<EF, C>>::Val>,
         Commitment = Cap<<Self as DevicePcs<EF, C>>::Tree>,
+        ProverError = provium::Error,
         ProverData: Committed<<Self as DevicePcs<EF, C>>::Tree>,
     >
 where

@@ -60,6 +60,7 @@ pub trait ProverConfig:
             <Self as StarkGenericConfig>::Challenge,
             <Self as StarkGenericConfig>::Challenger,
             Domain = TwoAdicMultiplicativeCoset<<Self as ProverConfig>::Val>,
+            ProverError = provium::Error,
         >,
         Challenger: GrindingChallenger<Witness = <Self as ProverConfig>::Val>,
     >

@@ -9,8 +9,8 @@ use provium::{Error, ErrorKind, MerkleHash, Poseidon2, Result};
 use provium_stark::{AnyHash, StarkField, TreeParameters};
 
 use super::StockMmcs;
-use crate::{Plonky3Field, version};
 use crate::field::from_native_slice;
+use crate::{Plonky3Field, version};
 
 /// The elements in the row of a trial. They fill every hash's block, and then one in part.
 const ROW_LEN: usize = 37;

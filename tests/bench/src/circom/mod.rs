@@ -127,15 +127,15 @@ fn serve(runner: &mut Runner, log_len: u32) -> Result<Record> {
     let url = line.split(' ').find(|word| word.starts_with("http://")).context(line.clone())?;
     std::thread::spawn(|| log.count());
 
-    let request = minreq::post(format!("{url}/prove/large")).with_body(circuit.read("witness")?);
+    let url = format!("{url}/prove/large");
+    let witness = circuit.read("witness")?;
     let mut reply = Value::Null;
     let us = runner.measure("provium", &mut || {
-        let request = request.clone();
+        let request = ureq::post(&url).config().proxy(None).build();
         let start = Instant::now();
-        let response = request.send()?;
+        let body = request.send(&witness[..])?.body_mut().read_to_vec()?;
         let time = start.elapsed();
-        ensure!(response.status_code == 200, "{}", response.as_str()?);
-        reply = serde_json::from_slice(response.as_bytes())?;
+        reply = serde_json::from_slice(&body)?;
         Ok(time)
     })?;
     circuit.verify(reply["proof"].take(), reply["publicSignals"].take())?;

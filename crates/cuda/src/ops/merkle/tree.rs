@@ -65,6 +65,8 @@ pub(super) unsafe fn grind<A>(
     argument: impl FnOnce(u64) -> A,
 ) -> Result<Option<u32>> {
     let mut result = call.stream.zeros_with_label::<u32>(1, "witness")?;
+    // A hiding scheme leaves nothing behind, and the search cannot tell whether it serves one.
+    result.wipe_on_drop();
     let region = SliceMut::from(&mut result).region();
     let argument = argument(region.address());
     let grid = Grid::covering(count as usize, THREADS);
