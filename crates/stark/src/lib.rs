@@ -18,6 +18,7 @@
 pub mod air;
 mod commit;
 pub mod domain;
+mod head_start;
 mod hiding;
 mod open;
 mod plan;
@@ -28,6 +29,7 @@ mod statement;
 pub mod transcript;
 
 pub use commit::{Commitment, Evaluations, Secrecy, Tree, TreeParameters};
+pub use head_start::HeadStart;
 pub use hiding::{Generators, Masking};
 pub use open::{OpenedValues, OpeningRequest};
 pub use proof::{FriRound, OpeningProof, Proof, RowValues, TableValues, TreeOpening};

@@ -1,23 +1,19 @@
 //! The stages of a proof: commit to the traces, to LogUp's permutation traces and to the quotients, to any
 //! randomisers, and open them all.
 
+use std::cell::RefCell;
+
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Matrix, Order, Result, Slice};
 use tracing::info_span;
 
-use crate::air::{ProofInputs, Table, TerminalParts, TraceLdes};
+use crate::air::{ProofInputs, Table, TerminalParts, TraceLdes, compile_during};
 use crate::commit::CosetValues;
 use crate::transcript::{OpeningTranscript, StarkTranscript};
 use crate::{
-    Commitment, Evaluations, ExtensionField, OpenedValues, OpeningRequest, Proof, RowValues,
-    Statement, TableValues, domain,
+    Commitment, Evaluations, ExtensionField, HeadStart, OpenedValues, OpeningRequest, Proof,
+    RowValues, Statement, TableValues, domain,
 };
-
-/// The most threads that compile while the traces are uploaded.
-const COMPILERS: usize = 4;
-
-/// Their stacks. Dropping a symbolic expression recurses as deep as its longest sum is long.
-const COMPILER_STACK: usize = 256 << 20;
 
 /// One proof, or one dry run of it.
 #[derive(Debug)]
@@ -27,6 +23,7 @@ pub struct Stages<'a, E: ExtensionField> {
     /// For each table. In a dry run, `None` stands for a row-major trace on the host.
     pub(crate) traces: &'a [Option<Matrix<'a, E::Base>>],
     pub(crate) public_values: &'a [&'a [E::Base]],
+    pub(crate) head_start: RefCell<Option<HeadStart<E::Base>>>,
 }
 
 /// The committed permutation traces of the tables that have lookups.
@@ -44,7 +41,13 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         traces: &'a [Option<Matrix<'a, E::Base>>],
         public_values: &'a [&'a [E::Base]],
     ) -> Self {
-        Self { statement, stream: statement.device.stream(), traces, public_values }
+        Self {
+            statement,
+            stream: statement.device.stream(),
+            traces,
+            public_values,
+            head_start: RefCell::default(),
+        }
     }
 
     /// The stream of the proof's work, on which a transcript should grind.
@@ -123,6 +126,9 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
 
     /// Commits to the traces, and meanwhile compiles the tables that need it.
     fn commit_traces(&self) -> Result<Commitment<E::Base>> {
+        if let Some(HeadStart(commitment)) = self.head_start.take() {
+            return Ok(commitment);
+        }
         let _span = info_span!("commit_traces").entered();
         let mut inputs = Vec::new();
         for (table, trace) in self.tables().iter().zip(self.traces) {
@@ -131,16 +137,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
                 None => Evaluations::absent(1 << table.shape().log_rows, table.shape().width),
             });
         }
-        let waiting: Vec<_> = self.tables().iter().filter(|table| !table.is_compiled()).collect();
-        std::thread::scope(|scope| {
-            for share in waiting.chunks(waiting.len().div_ceil(COMPILERS).max(1)) {
-                // What a thread fails to do is done, or reported, where it is needed.
-                let compile = move || share.iter().for_each(|table| drop(table.compile()));
-                let thread = std::thread::Builder::new().stack_size(COMPILER_STACK);
-                drop(thread.spawn_scoped(scope, compile));
-            }
-            self.commit(&inputs)
-        })
+        compile_during(self.tables(), || self.commit(&inputs))
     }
 
     /// Makes the permutation traces and commits to them, if any table has lookups.

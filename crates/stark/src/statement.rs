@@ -3,7 +3,7 @@
 use provium::{Device, Error, Matrix, MemoryStats, Result};
 
 use crate::air::Table;
-use crate::{Commitment, ExtensionField, Scheme, Stages, StarkField};
+use crate::{Commitment, ExtensionField, HeadStart, Scheme, Stages, StarkField};
 
 /// A table's trace and public values.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +64,7 @@ impl<E: ExtensionField> Statement<'_, E> {
     }
 
     /// Runs `protocol` for a witness of each table, unless a dry run shows that it would run out of
-    /// memory.
+    /// memory. A `head_start` must be that of the one table and its witness.
     ///
     /// # Errors
     ///
@@ -72,13 +72,17 @@ impl<E: ExtensionField> Statement<'_, E> {
     pub fn prove<T>(
         &self,
         witnesses: &[Witness<'_, E::Base>],
+        head_start: Option<HeadStart<E::Base>>,
         protocol: Protocol<'_, E, T>,
     ) -> Result<T> {
         self.check_witnesses(witnesses.iter().map(|one| (one.trace, one.public_values.len())))?;
         let traces: Vec<_> = witnesses.iter().map(|witness| Some(witness.trace)).collect();
         let public_values: Vec<_> = witnesses.iter().map(|witness| witness.public_values).collect();
         let stages = Stages::new(*self, &traces, &public_values);
-        stages.check_memory(&|dry| protocol(dry).map(drop))?;
+        if head_start.is_none() {
+            stages.check_memory(&|dry| protocol(dry).map(drop))?;
+        }
+        stages.head_start.replace(head_start);
         protocol(&stages)
     }
 

@@ -1,12 +1,15 @@
 //! What only the emulator can show: a driver that fails, and the bytes that cross the bus.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use provium::ErrorKind;
 use provium_emulator::{Counters, Failure};
 use provium_plonky3::{BatchProver, Prover};
-use provium_stock::airs::{Member, Single, parts};
+use provium_stock::airs::{AnyAir, Member, Single, parts};
 use provium_stock::bytes;
 use provium_stock::configurations::Settings;
+use provium_stock::provers::Stock;
 use provium_stock::random::Plan;
 
 use super::ensure_error;
@@ -19,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::new("starks/failures/sweep", &[Target::Emulated], sweep),
         Trial::new("starks/failures/lost-device", &[Target::Emulated], lost_device),
         Trial::new("starks/bytes-on-the-bus", &[Target::Emulated], traffic),
+        Trial::new("starks/head-start", &[Target::Emulated], head_start),
     ]
 }
 
@@ -114,4 +118,28 @@ fn traffic(rig: &Rig) -> Result<()> {
         BatchProver::new(&config, &airs, &log_rows, koalabear::prover_data(&config, &batch)?)?;
     let trace = &batch[0].trace;
     check(trace.values.len(), &|| bytes(&prover.prove(&[trace], &public_values)?))
+}
+
+/// A familiar trace goes up while its AIR is evaluated. If the AIR turns out to be another, the proof starts
+/// again, so the trace goes up twice.
+fn head_start(rig: &Rig) -> Result<()> {
+    let settings = Settings { queries: 2, ..Settings::PLAIN };
+    let plan = Plan { free: 60, preprocessed: 0, periodic: 0, ..Plan::small(8) };
+    let config = koalabear::config(&rig.device()?, settings)?;
+    let uploads = |claim: &Single<F>| {
+        let Single { air, trace, public_values, .. } = claim;
+        let before = rig.emulator().counters().bytes_to_device;
+        let proof = bytes(&provium_plonky3::prove(&config, air, trace, public_values)?)?;
+        ensure!(proof == F::prove_stock(settings, claim)?, "the proof is not Plonky3's");
+        let sent = rig.emulator().counters().bytes_to_device - before;
+        Ok(sent / size_of_val(&trace.values[..]) as u64)
+    };
+    let claim = Single::<F>::random(plan, rig.seed());
+    let mut other = claim.clone();
+    let AnyAir::Random(air) = &mut other.air else { unreachable!("it is a random one") };
+    Arc::make_mut(air).stated_degree = Some(5);
+    let counts =
+        [&claim, &claim, &claim, &other].map(uploads).into_iter().collect::<Result<Vec<_>>>()?;
+    ensure!(counts == [1, 1, 1, 2], "the traces went up {counts:?} times");
+    Ok(())
 }

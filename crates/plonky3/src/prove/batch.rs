@@ -249,7 +249,7 @@ impl<'a, SC: ProverConfig> Batch<'a, SC> {
     }
 
     fn prove(&self, witnesses: &[Witness<'_, Elements<SC>>]) -> Result<BatchProof<SC>> {
-        self.statement().prove(witnesses, &|stages| self.run(stages))
+        self.statement().prove(witnesses, None, &|stages| self.run(stages))
     }
 
     fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {

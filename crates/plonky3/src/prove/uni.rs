@@ -10,7 +10,7 @@ use p3_lookup::Lookups;
 use p3_uni_stark::{Commitments, PreprocessedProverData, Proof};
 use provium::{Matrix, MemoryStats, Result};
 use provium_stark::air::Table;
-use provium_stark::{Stages, Statement, Witness};
+use provium_stark::{HeadStart, Stages, Statement, Witness};
 
 use super::config::{Elements, Native, ProverConfig, Val};
 use super::opened_values;
@@ -19,7 +19,7 @@ use crate::Plonky3Field;
 use crate::air::{self, Preprocessed, SymbolicConstraints};
 use crate::challenger::check_bits;
 use crate::dense::log_lde_rows;
-use crate::pcs::Opened;
+use crate::pcs::{Opened, Setup};
 use crate::transcript::UniTranscript;
 
 /// Proves that `trace` satisfies `air`, with the bytes of `p3_uni_stark::prove` on one thread.
@@ -37,7 +37,8 @@ use crate::transcript::UniTranscript;
 /// - [`OutOfMemory`](provium::ErrorKind::OutOfMemory): the proof does not fit on the device.
 /// - Any error of the device. Unless the device is lost, the next proof works.
 ///
-/// The first is found before any work, and so as a rule is the second: see [`Prover::prove`].
+/// As a rule the first two are found before any work: see [`Prover::prove`]. Only if an AIR of this type
+/// has been proved with a trace of this size may the upload have begun.
 ///
 /// # Panics
 ///
@@ -73,8 +74,12 @@ where
     A: Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
 {
     let trace = trace.cells()?;
-    let table = table(config, air, log_lde_rows::<Val<SC>>(trace.rows(), 0)?, preprocessed)?;
-    OneAir { config, table: &table, preprocessed }.prove(trace, public_values)
+    let log_rows = log_lde_rows::<Val<SC>>(trace.rows(), 0)?;
+    let Setup { device, scheme, .. } = SC::setup_of(config);
+    let evaluate = || table(config, air, log_rows, preprocessed);
+    let (table, head_start) =
+        scheme.with_head_start(device, type_name_of_val(air), trace, &evaluate)?;
+    OneAir { config, table: &table, preprocessed }.prove(trace, head_start, public_values)
 }
 
 fn table<SC: ProverConfig>(
@@ -157,7 +162,7 @@ impl<SC: ProverConfig> Prover<SC> {
         trace: impl Trace<Val<SC>>,
         public_values: &[Val<SC>],
     ) -> Result<Proof<SC>> {
-        self.borrow().prove(trace.cells()?, public_values)
+        self.borrow().prove(trace.cells()?, None, public_values)
     }
 
     /// The device's statistics as they would be after a proof of a row-major trace on the host, exact
@@ -214,10 +219,11 @@ impl<'a, SC: ProverConfig> OneAir<'a, SC> {
     fn prove(
         &self,
         trace: Matrix<'_, Elements<SC>>,
+        head_start: Option<HeadStart<Elements<SC>>>,
         public_values: &[Val<SC>],
     ) -> Result<Proof<SC>> {
         let witness = Witness { trace, public_values: Val::<SC>::as_native(public_values) };
-        self.statement().prove(&[witness], &|stages| self.run(stages))
+        self.statement().prove(&[witness], head_start, &|stages| self.run(stages))
     }
 
     fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {

@@ -23,6 +23,7 @@ pub use graph::{GraphBuilder, Selectors};
 pub use logup::LookupTuple;
 pub use provium::__private::air::{Node, Row};
 pub use shape::Shape;
+pub(crate) use table::compile_during;
 pub use table::{Air, Constraints, Table};
 pub use uniform::Operation;
 

@@ -17,6 +17,12 @@ use crate::{ExtensionField, Scheme};
 /// The quotient has a chunk for each degree above one, and each costs launches of its own.
 const MAX_DEGREE: usize = 1025;
 
+/// The most threads that compile while the traces are uploaded.
+const COMPILERS: usize = 4;
+
+/// Their stacks. Dropping a symbolic expression recurses as deep as its longest sum is long.
+const COMPILER_STACK: usize = 256 << 20;
+
 /// An AIR's constraints and lookups, in an adapter's own form. They may be lowered on another thread.
 pub trait Constraints<E: ExtensionField>: Send {
     /// The number of constraints.
@@ -108,6 +114,10 @@ impl<E: ExtensionField> Table<E> {
         })
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
     /// The AIR's sizes.
     pub fn shape(&self) -> &Shape {
         &self.shape
@@ -132,7 +142,7 @@ impl<E: ExtensionField> Table<E> {
         self.programs().map(drop)
     }
 
-    pub(crate) fn is_compiled(&self) -> bool {
+    fn is_compiled(&self) -> bool {
         LazyLock::get(&self.programs).is_some()
     }
 
@@ -179,6 +189,23 @@ impl<E: ExtensionField> Table<E> {
             programs: programs.map(|programs| programs.id),
         }
     }
+}
+
+/// Runs `work`, while other threads compile those of `tables` that need it.
+pub(crate) fn compile_during<E: ExtensionField, T>(
+    tables: &[Table<E>],
+    work: impl FnOnce() -> T,
+) -> T {
+    let waiting: Vec<_> = tables.iter().filter(|table| !table.is_compiled()).collect();
+    std::thread::scope(|scope| {
+        for share in waiting.chunks(waiting.len().div_ceil(COMPILERS).max(1)) {
+            // What a thread fails to do is done, or reported, where it is needed.
+            let compile = move || share.iter().for_each(|table| drop(table.compile()));
+            let thread = std::thread::Builder::new().stack_size(COMPILER_STACK);
+            drop(thread.spawn_scoped(scope, compile));
+        }
+        work()
+    })
 }
 
 #[cfg(test)]

@@ -11,8 +11,11 @@ use super::matrix::OwnedMatrix;
 use super::{Evaluations, TreeBuilder};
 use crate::StarkField;
 
-/// The host gathers shorter pieces of a row than this too slowly for the bus.
-const MIN_GROUP_BYTES: usize = 1024;
+/// The host gathers pieces of shorter rows than this too slowly for the bus.
+const MIN_SPLIT_BYTES: usize = 2048;
+
+/// A third group, or a fourth, pays for itself if each has this much of a row.
+const GROUP_BYTES: usize = 1536;
 
 /// Each group costs the host another walk over the pages of the trace.
 const MAX_GROUPS: usize = 4;
@@ -80,7 +83,10 @@ pub(super) fn extend_and_absorb<F: StarkField>(
 /// Groups that shrink to half the size of the first, since the work on the last one is not hidden.
 /// All but the first are whole cache lines wide.
 fn column_groups(columns: usize, element_bytes: usize) -> impl Iterator<Item = Range<usize>> {
-    let count = (columns * element_bytes / MIN_GROUP_BYTES).clamp(1, MAX_GROUPS);
+    let count = match columns * element_bytes {
+        ..MIN_SPLIT_BYTES => 1,
+        row_bytes => (row_bytes / GROUP_BYTES).clamp(2, MAX_GROUPS),
+    };
     // The groups' shares run from twice the count down.
     let shares_from = move |group: usize| (group..count).map(|i| 2 * count - i).sum::<usize>();
     let line = LINE_BYTES / element_bytes;
