@@ -165,7 +165,9 @@ impl<'a, T: Element> MatrixMut<'a, T> {
     pub(crate) fn region(&self) -> Region<'a> {
         self.data.region()
     }
+}
 
+impl<T: Element> MatrixMut<'_, T> {
     /// The same matrix, for reading.
     pub fn as_matrix(&self) -> Matrix<'_, T> {
         Matrix { data: self.data.as_slice(), shape: self.shape }

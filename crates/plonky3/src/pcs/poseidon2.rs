@@ -43,7 +43,9 @@ pub struct Pcs<M: Poseidon2Mmcs> {
 
 /// The LDEs and the Merkle tree of one commitment of a [`Pcs`]. They stay in the device's memory until
 /// this is dropped. Only a scheme with the same device, hash and cap opens it.
-pub struct PcsData<M: Poseidon2Mmcs>(Commitment<Native<M>>);
+pub struct PcsData<M: Poseidon2Mmcs> {
+    commitment: Commitment<Native<M>>,
+}
 
 /// The `ExtensionMmcs` of `M` over the field's [usual extension field](Plonky3Field::Challenge), which is
 /// the one tree that a [`Pcs`] takes for FRI. The trait is sealed, and is there for its message.
@@ -136,7 +138,7 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> UnivariateStarkPcs<Challenge<M>, C> fo
         index: usize,
         domain: Self::Domain,
     ) -> Self::EvaluationsOnDomain<'a> {
-        self.setup.on_domain("Pcs", &data.0, index, domain)
+        self.setup.on_domain("Pcs", &data.commitment, index, domain)
     }
 }
 
@@ -158,11 +160,11 @@ impl<M: Poseidon2Mmcs, C: Duplex<M::Val>> DevicePcs<Challenge<M>, C> for Pcs<M> 
 #[doc(hidden)]
 impl<M: Poseidon2Mmcs> Committed<M> for PcsData<M> {
     fn new(commitment: Commitment<Native<M>>) -> Self {
-        Self(commitment)
+        Self { commitment }
     }
 
     fn get(&self) -> &Commitment<Native<M>> {
-        &self.0
+        &self.commitment
     }
 }
 
