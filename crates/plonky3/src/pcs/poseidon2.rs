@@ -49,6 +49,18 @@ pub struct PcsData<M: Poseidon2Mmcs> {
 
 /// The `ExtensionMmcs` of `M` over the field's [usual extension field](Plonky3Field::Challenge), which is
 /// the one tree that a [`Pcs`] takes for FRI. The trait is sealed, and is there for its message.
+///
+/// ```compile_fail,E0277
+/// # use p3_baby_bear::BabyBear;
+/// # use provium_plonky3::UsualFriMmcs;
+/// # type Permutation = p3_baby_bear::Poseidon2BabyBear<16>;
+/// # type Tree = p3_merkle_tree::MerkleTreeMmcs<BabyBear, BabyBear,
+/// #     p3_symmetric::PaddingFreeSponge<Permutation, 16, 8, 8>,
+/// #     p3_symmetric::TruncatedPermutation<Permutation, 2, 8, 16>, 2, 8>;
+/// type Quintic = p3_field::extension::BinomialExtensionField<BabyBear, 5>;
+/// fn accept<T: UsualFriMmcs<Tree>>() {}
+/// accept::<p3_commit::ExtensionMmcs<BabyBear, Quintic, Tree>>();
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`provium_plonky3::Pcs` cannot take `{Self}` as FRI's tree",
     note = "it takes the `ExtensionMmcs` of its own tree, over the binomial extension field of degree 4, \
@@ -66,9 +78,28 @@ pub trait UsualFriMmcs<M: Poseidon2Mmcs>: Sized {
 pub struct Same<M: Poseidon2Mmcs>(FriParameters<FriMmcs<M>>);
 
 #[diagnostic::do_not_recommend]
-impl<M: Poseidon2Mmcs> UsualFriMmcs<M> for FriMmcs<M> {
+impl<M: Poseidon2Mmcs, EF> UsualFriMmcs<M> for ExtensionMmcs<Val<M>, EF, M>
+where
+    Challenge<M>: Equals<EF>,
+{
     fn same(fri: FriParameters<Self>) -> Same<M> {
-        Same(fri)
+        Same(Challenge::<M>::same(fri))
+    }
+}
+
+/// Says that `EF` is this type. It lets `EF` be inferred, and yet another type fails as a trait's bound does,
+/// with the message above.
+pub trait Equals<EF>: Sized {
+    fn same<F, M>(
+        fri: FriParameters<ExtensionMmcs<F, EF, M>>,
+    ) -> FriParameters<ExtensionMmcs<F, Self, M>>;
+}
+
+impl<EF> Equals<EF> for EF {
+    fn same<F, M>(
+        fri: FriParameters<ExtensionMmcs<F, EF, M>>,
+    ) -> FriParameters<ExtensionMmcs<F, EF, M>> {
+        fri
     }
 }
 
