@@ -2,7 +2,8 @@
  * Link with -lrapidsnark.
  *
  * Any thread may call any function, and threads may share a prover. No input is kept or read after
- * the call that took it has returned. A null argument is an error, except where it is allowed below.
+ * the call that took it has returned. A null argument is an error, except where it is allowed
+ * below.
  *
  * A function that returns a code takes, last, a buffer for a message and its size. After a failure
  * the buffer holds the cause, cut to fit and ended with a zero byte. It may be null.

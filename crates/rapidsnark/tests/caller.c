@@ -11,12 +11,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define CHECK(condition)                                                            \
-    do {                                                                            \
-        if (!(condition)) {                                                         \
+#define CHECK(condition)                                                          \
+    do {                                                                          \
+        if (!(condition)) {                                                       \
             fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, message); \
-            exit(1);                                                                \
-        }                                                                           \
+            exit(1);                                                              \
+        }                                                                         \
     } while (0)
 
 #define MESSAGE message, sizeof message
@@ -60,7 +60,9 @@ static Outputs with_room(Size for_proof, Size for_inputs) {
     return outputs;
 }
 
-static Outputs fresh(void) { return with_room(proof_size, inputs_size); }
+static Outputs fresh(void) {
+    return with_room(proof_size, inputs_size);
+}
 
 static void check_valid(const Outputs* outputs) {
     CHECK(strlen(outputs->proof) == outputs->proof_size && !strpbrk(outputs->proof, " \n"));
