@@ -3,7 +3,7 @@
 mod cases;
 mod circom;
 mod commitments;
-#[path = "../../tool/src/schemes.rs"]
+// A link to the demo's, since a package cannot name files outside itself.
 mod configurations;
 mod cpu;
 mod global_trace;

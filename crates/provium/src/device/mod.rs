@@ -227,10 +227,13 @@ impl Backend for Device {
 
 impl Allocator for Device {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
-        let mut block = each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label))?;
-        if self.wipes {
-            block.wipe_on_drop();
+        let allocate = || each!(AnyBackend, &self.backend, backend => backend.allocator().allocate(layout, label));
+        // The usual path does not move the block, which would slow it measurably.
+        if !self.wipes {
+            return allocate();
         }
+        let mut block = allocate()?;
+        block.wipe_on_drop();
         Ok(block)
     }
 

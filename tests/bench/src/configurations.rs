@@ -1,0 +1,1 @@
+../../tool/src/schemes.rs
