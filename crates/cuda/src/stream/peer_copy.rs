@@ -21,7 +21,7 @@ impl CudaStream {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::InvalidInput`] if the lengths differ, the source is a buffer of a dry run or of
+    /// [`InvalidInput`](provium_core::ErrorKind::InvalidInput) if the lengths differ, the source is a buffer of a dry run or of
     /// another kind of backend, or the target is another backend's. Either device may have failed.
     pub fn copy_from_peer<'a, T: Element>(
         &self,
