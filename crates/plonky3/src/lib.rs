@@ -46,7 +46,7 @@ pub use challenger::{Duplex, StockChallenger};
 pub use dft::Dft;
 pub use extension::Plonky3Extension;
 pub use field::Plonky3Field;
-pub use pcs::{ChaCha, FriPcs, FriPcsData, Generators, HidingFriPcs, Pcs, PcsData, UsualFriMmcs};
+pub use pcs::{ChaCha, FriPcs, FriPcsData, Generators, HidingFriPcs, Pcs, PcsData};
 pub use prove::{
     BatchProver, DeviceConfig, IntoStock, Prover, ProverConfig, Trace, prove, prove_batch,
     prove_with_preprocessed,

@@ -22,7 +22,7 @@ pub(crate) use setup::{Opened, Setup};
 pub use fri::{FriPcs, FriPcsData};
 pub use generators::{ChaCha, Generators};
 pub use hiding::HidingFriPcs;
-pub use poseidon2::{Pcs, PcsData, UsualFriMmcs};
+pub use poseidon2::{Pcs, PcsData};
 
 use crate::extension::Fields;
 use crate::tree::{Cap, Native};

@@ -47,62 +47,8 @@ pub struct PcsData<M: Poseidon2Mmcs> {
     commitment: Commitment<Native<M>>,
 }
 
-/// The `ExtensionMmcs` of `M` over the field's [usual extension field](Plonky3Field::Challenge), which is
-/// the one tree that a [`Pcs`] takes for FRI. The trait is sealed, and is there for its message.
-///
-/// ```compile_fail,E0277
-/// # use p3_baby_bear::BabyBear;
-/// # use provium_plonky3::UsualFriMmcs;
-/// # type Permutation = p3_baby_bear::Poseidon2BabyBear<16>;
-/// # type Tree = p3_merkle_tree::MerkleTreeMmcs<BabyBear, BabyBear,
-/// #     p3_symmetric::PaddingFreeSponge<Permutation, 16, 8, 8>,
-/// #     p3_symmetric::TruncatedPermutation<Permutation, 2, 8, 16>, 2, 8>;
-/// type Quintic = p3_field::extension::BinomialExtensionField<BabyBear, 5>;
-/// fn accept<T: UsualFriMmcs<Tree>>() {}
-/// accept::<p3_commit::ExtensionMmcs<BabyBear, Quintic, Tree>>();
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`provium_plonky3::Pcs` cannot take `{Self}` as FRI's tree",
-    note = "it takes the `ExtensionMmcs` of its own tree, over the binomial extension field of degree 4, \
-            or of degree 2 for Goldilocks",
-    note = "name `provium_plonky3::FriPcs<ValMmcs, ChallengeMmcs>` instead: it also has degrees 5 and 8 \
-            for BabyBear and KoalaBear, and 3 and 5 for Goldilocks"
-)]
-pub trait UsualFriMmcs<M: Poseidon2Mmcs>: Sized {
-    #[doc(hidden)]
-    fn same(fri: FriParameters<Self>) -> Same<M>;
-}
-
-/// Other crates cannot name this, which seals [`UsualFriMmcs`].
-#[allow(missing_debug_implementations)]
-pub struct Same<M: Poseidon2Mmcs>(FriParameters<FriMmcs<M>>);
-
-#[diagnostic::do_not_recommend]
-impl<M: Poseidon2Mmcs, EF> UsualFriMmcs<M> for ExtensionMmcs<Val<M>, EF, M>
-where
-    Challenge<M>: Equals<EF>,
-{
-    fn same(fri: FriParameters<Self>) -> Same<M> {
-        Same(Challenge::<M>::same(fri))
-    }
-}
-
-/// Says that `EF` is this type. It lets `EF` be inferred, and yet another type fails as a trait's bound does,
-/// with the message above.
-pub trait Equals<EF>: Sized {
-    fn same<F, M>(
-        fri: FriParameters<ExtensionMmcs<F, EF, M>>,
-    ) -> FriParameters<ExtensionMmcs<F, Self, M>>;
-}
-
-impl<EF> Equals<EF> for EF {
-    fn same<F, M>(
-        fri: FriParameters<ExtensionMmcs<F, EF, M>>,
-    ) -> FriParameters<ExtensionMmcs<F, EF, M>> {
-        fri
-    }
-}
-
+// Programs infer the type of `fri` from the constructors, so it cannot be a bound with a message. For another
+// type, rustc quotes the first line of the signature, and with it the hint.
 impl<M: Poseidon2Mmcs> Pcs<M> {
     /// Takes a device in place of the DFT, and the other arguments of `TwoAdicFriPcs::new`. The
     /// permutations must be Plonky3's defaults, such as `default_koalabear_poseidon2_16()`.
@@ -110,7 +56,12 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     /// # Errors
     ///
     /// As for [`with_constants`](Self::with_constants).
-    pub fn new(device: Device, mmcs: M, fri: FriParameters<impl UsualFriMmcs<M>>) -> Result<Self> {
+    #[rustfmt::skip]
+    pub fn new( // Degree 4, or 2 for Goldilocks. `FriPcs` also has 3, 5 and 8.
+        device: Device,
+        mmcs: M,
+        fri: FriParameters<FriMmcs<M>>,
+    ) -> Result<Self> {
         Self::with_constants(device, mmcs, fri, &[])
     }
 
@@ -123,13 +74,13 @@ impl<M: Poseidon2Mmcs> Pcs<M> {
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if either `Mmcs` hashes in another way, and
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `fri` has no blow-up or arity, has no queries or
     /// more than 2^16, or has a final polynomial or a proof of work that is too large for the field.
-    pub fn with_constants(
+    #[rustfmt::skip]
+    pub fn with_constants( // Degree 4, or 2 for Goldilocks. `FriPcs` also has 3, 5 and 8.
         device: Device,
         mmcs: M,
-        fri: FriParameters<impl UsualFriMmcs<M>>,
+        fri: FriParameters<FriMmcs<M>>,
         constants: &[RoundConstants<M::Val>],
     ) -> Result<Self> {
-        let Same(fri) = UsualFriMmcs::same(fri);
         let setup = Setup::new(device.clone(), &mmcs, &fri, None, constants)?;
         Ok(Self { setup, verifier: TwoAdicFriPcs::new(Dft::new(device), mmcs, fri) })
     }
