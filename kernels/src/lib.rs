@@ -35,6 +35,9 @@ pub use name::{KernelName, Launch, Symbol};
 /// 12.0 have no more. Only transforms, which plan by the GPU's own limit, may ask for more.
 pub const LEAST_SHARED_BYTES: u32 = 99 << 10;
 
+/// The shared memory that a warp needs for products on the tensor cores.
+pub const TENSOR_WARP_BYTES: u32 = 5 * 512;
+
 /// A divisor with the reciprocal that lets a kernel divide by multiplying.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]

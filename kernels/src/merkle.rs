@@ -1,5 +1,5 @@
 //! The kernels in `cuda/merkle`, for each field and numbered by the width of the permutation.
-//! An element is its stored word in a `u64`.
+//! Those that hash in a 31-bit field have a second instance, with the prefix `fp64`. An element is its stored word in a `u64`.
 
 use crate::declare::{family, mirror};
 
@@ -21,13 +21,27 @@ family! {
         THREADS: u32 = 128;
         /// The most elements of a state.
         MAX_WIDTH: usize = 24;
+        /// The most full rounds in each half of a permutation. The `fp64` kernels have so many.
+        MAX_FULL_ROUNDS: usize = 4;
     }
     types {
         "Run" => Run;
     }
 }
 
-/// The constants of a permutation.
+/// The partial rounds of the `fp64` kernels of a field and a width, if there are such kernels.
+pub fn fp64_partial_rounds(field: &str, width: usize) -> Option<usize> {
+    match (field, width) {
+        ("babybear", 16) => Some(13),
+        ("babybear", 24) => Some(21),
+        ("koalabear", 16) => Some(20),
+        ("koalabear", 24) => Some(23),
+        _ => None,
+    }
+}
+
+/// The constants of a permutation. For the `fp64` kernels each is an integer, times the factor that
+/// the state has where it is added, and the first half's entry comes before the external layer.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Rounds {
@@ -35,7 +49,7 @@ pub struct Rounds {
     pub entry: [[u64; MAX_WIDTH]; 2],
     /// What each full round adds before its external (MDS) layer, in place of the next round's
     /// constants. In Montgomery form it is multiplied by the radix once more.
-    pub folded: [[[u64; MAX_WIDTH]; 4]; 2],
+    pub folded: [[[u64; MAX_WIDTH]; MAX_FULL_ROUNDS]; 2],
     /// Those of the partial rounds.
     pub partial: [u64; 64],
     /// The full rounds of each half.

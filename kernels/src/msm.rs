@@ -11,20 +11,24 @@ family! {
     kernels {
         /// Flags the bases at infinity, and writes their further copies.
         PREPARE(Table) = "prepare", Dependent;
-        /// Counts the digits of each bin. It reads [`PREPARE`]'s flags through the read-only
+        /// Biases the scalars, and counts the digits of each bin. It reads [`PREPARE`]'s flags through the read-only
         /// cache, so it must not overlap that kernel.
         COUNT_BINS(Sum) = "count_bins", Serial;
         /// Finds where each bin starts.
         LAY_OUT_BINS(Sum) = "msm_lay_out_bins", Dependent;
         /// Writes an entry for each digit to its bin.
-        SCATTER_BINS(Sum) = "scatter_bins", Dependent;
+        SCATTER_BINS(Sum) = "msm_scatter_bins", Dependent;
         /// Counts the entries of each bucket.
         COUNT_BUCKETS(Sum) = "msm_count_buckets", Dependent;
+        /// Counts the entries of each bin with their padding.
+        PAD_BINS(Sum) = "msm_pad_bins", Dependent;
         /// Finds where each bucket starts.
         LAY_OUT_BUCKETS(Sum) = "msm_lay_out_buckets", Dependent;
         /// Moves each entry to its bucket.
         SCATTER_BUCKETS(Sum) = "msm_scatter_buckets", Dependent;
-        /// Adds up the points of each run.
+        /// Adds neighbouring entries in affine coordinates. For BN254's G2 alone.
+        HALVE(Sum) = "halve", Dependent;
+        /// Adds up the points of each run. BN254's G1 has a second instance, with the prefix `tensor`.
         ACCUMULATE(Sum) = "accumulate", Dependent;
         /// One step of adding up the parts of buckets that span runs.
         FOLD(Sum) = "fold", Dependent;
@@ -36,7 +40,7 @@ family! {
     constants {
         /// The threads of a block that sorts.
         SORT_THREADS: u32 = 512;
-        /// The entries, or windows of a scalar, that one thread sorts.
+        /// The entries that one thread sorts.
         ENTRIES_PER_THREAD: u32 = 16;
         /// The entries that one block sorts.
         TILE: u32 = SORT_THREADS * ENTRIES_PER_THREAD;
@@ -48,6 +52,7 @@ family! {
         MAX_COPIES: u32 = Multiples::MAX_COPIES;
     }
     values {
+        "provium::TENSOR_WARP_BYTES" => crate::TENSOR_WARP_BYTES;
         "sizeof(Entry)" => ENTRY_BYTES;
         "Entry::NEGATED" => MAX_POINTS;
         "MAX_SLOTS" => 1 << MAX_LOG_SLOTS;
@@ -62,6 +67,9 @@ pub const MAX_POINTS: usize = 1 << 31;
 
 /// One level of the sort tells at most 2^this slots apart, which takes 96 KiB of shared memory.
 pub const MAX_LOG_SLOTS: u32 = 12;
+
+/// The most bins of all sets together.
+pub const MAX_BINS: u32 = 1 << 13;
 
 /// The shared memory of a block that counts or lays out `slots` slots.
 pub const fn count_shared_bytes(slots: u32) -> u32 {
@@ -93,7 +101,9 @@ pub struct Sum {
     pub bin_ends: u64,
     /// For each bin, the number of tiles up to its end.
     pub bin_tiles: u64,
-    /// As `bin_ends`, for each bucket of each bin.
+    /// For each bin, the number of its entries with their padding.
+    pub padded_bins: u64,
+    /// As `bin_ends`, for each bucket of each bin. A bucket's padding comes after its end.
     pub bucket_ends: u64,
     /// A point for each bucket of each set, zeroed.
     pub buckets: u64,
@@ -101,6 +111,10 @@ pub struct Sum {
     pub spills: u64,
     /// A point for each bit of each set, to which the chunk's sums are added.
     pub bits: u64,
+    /// Where [`HALVE`] writes the next `table`.
+    pub halved_points: u64,
+    /// Where it writes the next `by_bucket`.
+    pub halved_entries: u64,
     /// The number of scalars.
     pub len: u32,
     /// The points from one copy of the bases to the next.
@@ -113,7 +127,7 @@ pub struct Sum {
     pub width: u32,
     /// The bits of each copy's last window.
     pub last_width: u32,
-    /// The slots of the sort's first level.
+    /// The bins of all sets. Each set has a power of two.
     pub bins: u32,
     /// The second level has 2^this slots.
     pub log_bin_buckets: u32,
@@ -121,6 +135,10 @@ pub struct Sum {
     pub runs: u32,
     /// Which launch of [`FOLD`] or [`MERGE`] this is.
     pub step: u32,
+    /// Each bucket's entries are padded to a multiple of one more than this, which is a power of two.
+    pub padding: u32,
+    /// How often [`HALVE`] has run on the entries.
+    pub halvings: u32,
 }
 
 /// The argument of [`PREPARE`].
@@ -143,9 +161,9 @@ const _: () = assert!(scatter_shared_bytes(1 << MAX_LOG_SLOTS) <= crate::LEAST_S
 
 mirror! {
     struct Sum {
-        bias, scalars, infinity_flags, table, by_bin, by_bucket, bin_ends, bin_tiles, bucket_ends,
-        buckets, spills, bits, len, copy_stride, windows, sets, width, last_width, bins,
-        log_bin_buckets, runs, step,
+        bias, scalars, infinity_flags, table, by_bin, by_bucket, bin_ends, bin_tiles, padded_bins,
+        bucket_ends, buckets, spills, bits, halved_points, halved_entries, len, copy_stride,
+        windows, sets, width, last_width, bins, log_bin_buckets, runs, step, padding, halvings,
     }
     struct Table { points, infinity_flags, len, copies, shift }
 }

@@ -15,10 +15,50 @@ family! {
         EXTEND(Lde) = "extend", Dependent;
         /// The same for the lines of [`PASS_ANY`].
         EXTEND_ANY(Lde) = "extend_any", Dependent;
+        /// Two passes of a 31-bit field in one launch. Its second prefix is `down`, `up` or `across`.
+        PAIR(PassPair) = "pair", Dependent;
+        /// Fills the table of its twiddles.
+        NODE_TABLE(NodeTableJob) = "node_table", Serial;
+        /// A pass on tensor cores over higher bits. Its second prefix is `down` or `up`.
+        TENSOR_STRIDED(TensorPass) = "strided", Dependent;
+        /// The same over the lowest bits.
+        TENSOR_LOWEST(TensorPass) = "lowest", Dependent;
+        /// Fills the table of the twiddles' matrices for those.
+        MATRIX_TABLE(StepTable) = "matrix_table", Serial;
         /// Fills a table of [`Powers`].
         POWER_TABLE(PowerTable) = "power_table", Serial;
         /// Fills the table of the twiddles within a line.
         STEP_TABLE(StepTable) = "step_table", Serial;
+    }
+    constants {
+        /// From one counter of a [`PassPair`] to the next.
+        COUNTER_BYTES: usize = 32;
+        /// The columns of a [`PassPair`] have at least 2^this rows.
+        MIN_PAIRED_BITS: u32 = 16;
+        /// They have at most 2^this.
+        MAX_PAIRED_BITS: u32 = 20;
+        /// A run has 2^this rows.
+        RUN_BITS: u32 = 10;
+        /// A tile of either pass has 2^this elements.
+        PAIR_TILE_BITS: u32 = 14;
+        /// The threads of its block.
+        PAIR_THREADS: u32 = 512;
+        /// Its shared memory.
+        PAIR_SHARED_BYTES: u32 = 16 * 32 * 36 * 4 + 16;
+        /// The pairs of twiddles in a table of nodes that belong to no one run.
+        SHARED_NODE_PAIRS: usize = 65 * 16;
+        /// Those of each run.
+        RUN_PAIRS: usize = 48;
+        /// The threads of a block of a [`TensorPass`].
+        TENSOR_THREADS: u32 = 256;
+        /// Its shared memory.
+        TENSOR_SHARED_BYTES: u32 = 8 * crate::TENSOR_WARP_BYTES + 2 * 64 * 33 * 16;
+        /// The bits of a row's index that its tile spans.
+        WINDOW_BITS: u32 = 6;
+        /// The most stages between two twists.
+        LEVEL_BITS: u32 = 12;
+        /// The size of a twiddle's matrix.
+        MATRIX_BYTES: usize = 1024;
     }
     values {
         "Tuning<void, 4>::LOG_RADIX" => Tuning::of(4).log_radix;
@@ -221,6 +261,91 @@ pub struct Lde {
     pub unused: u32,
 }
 
+/// A column-major matrix.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Columns {
+    /// The address of the first column.
+    pub address: u64,
+    /// The bytes from one column to the next.
+    pub stride: u64,
+}
+
+/// The argument of [`PAIR`].
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct PassPair {
+    /// The input.
+    pub source: Columns,
+    /// The first pass's output, which may be the input.
+    pub between: Columns,
+    /// The output. It may be the input too, and unless the walk is across, the same as `between`.
+    pub target: Columns,
+    /// The address of the table of nodes.
+    pub table: u64,
+    /// The address of the counters: one, and one for each column.
+    pub counters: u64,
+    /// A column has 2^this rows.
+    pub log_rows: u32,
+    /// The tiles of each pass.
+    pub tiles: u32,
+    /// How many tiles the second pass is behind the first. It must be at least a column's.
+    pub lag: u32,
+    /// 1 if the table's shift is 1.
+    pub is_plain: u32,
+}
+
+/// The argument of [`NODE_TABLE`]. Elements are their canonical words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct NodeTableJob {
+    /// Where to write.
+    pub address: u64,
+    /// The root of order 2^`log_rows`.
+    pub root: u32,
+    /// Its powers multiply the values that are in natural order.
+    pub shift: u32,
+    /// It multiplies all values.
+    pub scale: u32,
+    /// The field's 1.
+    pub one: u32,
+    /// A column has 2^this rows.
+    pub log_rows: u32,
+    /// Padding.
+    pub unused: u32,
+}
+
+/// The argument of [`TENSOR_STRIDED`] and [`TENSOR_LOWEST`]. `tensor.cuh` defines the terms.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct TensorPass {
+    /// The address of the input.
+    pub source: u64,
+    /// The address of the output, which may be the same.
+    pub target: u64,
+    /// The address of the twiddles' matrices.
+    pub matrices: u64,
+    /// The twist or the coset's powers. It applies first on the way down, and last on the way up.
+    /// In the lowest pass it is the other way round.
+    pub factors: Powers,
+    /// A column has 2^this rows.
+    pub log_rows: u32,
+    /// The bit of a row's index above the level.
+    pub level_top: u32,
+    /// The level's lowest bit.
+    pub level_bottom: u32,
+    /// The window's lowest bit: 0, or at least 5.
+    pub window: u32,
+    /// How many of the window's bits are transformed, from the top.
+    pub stages: u32,
+    /// The runs of 2^`level_top` elements in the matrix.
+    pub runs: u32,
+    /// 1 if the first block takes the last tile.
+    pub descending: u32,
+    /// 1 if the output must be canonical.
+    pub is_last: u32,
+}
+
 /// The bytes of a canonical element of any field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C, align(16))]
@@ -244,11 +369,11 @@ pub struct PowerTable {
     pub unused: [u32; 3],
 }
 
-/// The argument of [`STEP_TABLE`].
+/// The argument of [`STEP_TABLE`] and [`MATRIX_TABLE`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct StepTable {
-    /// The root of order 2^[`Tuning::max_log_points`].
+    /// The root of order 2^[`Tuning::max_log_points`], or of order 2^[`LEVEL_BITS`].
     pub root: Element,
     /// The field's 1.
     pub one: Element,
@@ -272,6 +397,13 @@ mirror! {
         low_bits, high_bits, low_is_frequency, reverse_low, descending, prefetch,
     }
     struct Lde { inverse, roots, cosets, coset_stride, log_blowup, unused }
+    struct Columns { address, stride }
+    struct PassPair { source, between, target, table, counters, log_rows, tiles, lag, is_plain }
+    struct NodeTableJob { address, root, shift, scale, one, log_rows, unused }
+    struct TensorPass {
+        source, target, matrices, factors, log_rows, level_top, level_bottom, window, stages, runs,
+        descending, is_last,
+    }
     opaque Element {}
     struct PowerTable { base, scale, one, table, bits, unused }
     struct StepTable { root, one, address, unused }

@@ -27,7 +27,8 @@ const TARGETS: &[Target] = &[Target::EmulatedFullTiles];
 /// families whose launches grow with their input.
 pub fn trials(others: &[Trial]) -> Vec<Trial> {
     let is_quick = |trial: &&Trial| {
-        trial.name().starts_with("quick/") && !trial.name().ends_with("every-kernel")
+        let name = trial.name();
+        name.starts_with("quick/") && !name.contains("/methods/") && !name.ends_with("every-kernel")
     };
     let mut cases: Vec<_> = others.iter().filter(is_quick).cloned().collect();
     cases.extend([

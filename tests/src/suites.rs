@@ -15,6 +15,8 @@ mod global_trace;
 mod gpus;
 mod groth16;
 mod large;
+#[cfg(feature = "cuda")]
+mod methods;
 mod msm;
 mod ntt;
 mod plonky3;
@@ -50,6 +52,8 @@ fn trials() -> Vec<Trial> {
         commitments::quick_trials,
         starks::quick_trials,
         #[cfg(feature = "cuda")]
+        methods::quick_trials,
+        #[cfg(feature = "cuda")]
         coverage::trials,
         ntt::trials,
         scans::trials,
@@ -62,6 +66,8 @@ fn trials() -> Vec<Trial> {
         msm::trials,
         commitments::trials,
         starks::trials,
+        #[cfg(feature = "cuda")]
+        methods::trials,
         demo::trials,
         context::trials,
         #[cfg(feature = "cuda")]

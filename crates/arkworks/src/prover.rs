@@ -5,11 +5,12 @@ use ark_ff::{Field, UniformRand};
 use ark_groth16::{Proof, ProvingKey, VerifyingKey};
 use ark_relations::gr1cs::{ConstraintSynthesizer, Matrix};
 use ark_std::rand::{CryptoRng, RngCore};
+use provium::__private::SharedScalars;
 use provium::prelude::*;
 use provium::{Buffer, Device, Error, PendingMsm, Result, SliceMut, StreamRole};
 use zeroize::Zeroizing;
 
-use crate::queries::{Queries, Query, QuerySource};
+use crate::queries::{Queries, Query, QuerySource, Sharing};
 use crate::quotient::{KeySizes, Matrices, Quotient, Reduction};
 use crate::staging::Staging;
 use crate::verifier::Verifier;
@@ -298,9 +299,20 @@ impl<E: Curve> Prover<E> {
         let (assignment, room) = SliceMut::from(&mut *values).split_at(queries.a.len())?;
         let assignment = assignment.as_slice();
         self.quotient.queue(&device.stream_for(StreamRole::Auxiliary0), assignment, room)?;
-        let b_g2 = device.start_msm(stream, &queries.b_g2, assignment)?;
-        let a = device.start_msm(stream, &queries.a, assignment)?;
-        let b_g1 = device.start_msm(stream, &queries.b_g1, assignment)?;
+        let (b_g2, b_g1, a) = match &queries.sharing {
+            Some(Sharing { skipped, includes_a }) => {
+                let mut shared = SharedScalars::new(assignment, skipped.into())?;
+                let b_g2 = shared.start_msm(device, stream, (&queries.b_g2).into())?;
+                let b_g1 = shared.start_msm(device, stream, (&queries.b_g1).into())?;
+                let a = includes_a.then(|| shared.start_msm(device, stream, (&queries.a).into()));
+                (b_g2, b_g1, a)
+            }
+            None => {
+                let b_g2 = device.start_msm(stream, &queries.b_g2, assignment)?;
+                (b_g2, device.start_msm(stream, &queries.b_g1, assignment)?, None)
+            }
+        };
+        let a = a.unwrap_or_else(|| device.start_msm(stream, &queries.a, assignment))?;
         let scalars = values.slice(self.instance_len()..)?.slice(..queries.l_and_h.len())?;
         Ok(Sums { a, b_g1, b_g2, l_and_h: device.start_msm(stream, &queries.l_and_h, scalars)? })
     }

@@ -4,7 +4,9 @@ use ark_ec::short_weierstrass::Affine;
 use ark_groth16::ProvingKey;
 use provium::__private::Multiples;
 use provium::prelude::*;
-use provium::{Bases, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result, Slice, SliceMut};
+use provium::{
+    Bases, Buffer, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result, Slice, SliceMut,
+};
 
 use crate::{Curve, ProverOptions};
 
@@ -70,6 +72,37 @@ pub struct Queries<E: Curve> {
     pub b_g2: Bases<E::G2Config>,
     /// L and then H. Only their total is needed, and one MSM is faster than two.
     pub l_and_h: Bases<E::G1Config>,
+    /// Nothing, on a backend that does not prepare bases.
+    pub sharing: Option<Sharing>,
+}
+
+/// How the MSMs of the assignment share one sort of its digits. The two of B always do.
+#[derive(Debug)]
+pub struct Sharing {
+    /// A byte for each variable, which is not zero if it is in none of the queries that share.
+    pub skipped: Buffer<u8>,
+    pub includes_a: bool,
+}
+
+impl Sharing {
+    /// An MSM spends as long on a base at infinity as on any other, unless the sort leaves it out. So A
+    /// shares only if it has nearly the same variables as B.
+    fn plan(stream: &DeviceStream, flags: [Option<Slice<'_, u8>>; 3]) -> Result<Option<Self>> {
+        // The time of a variable in each step, in sorts.
+        const IN_G1: usize = 6;
+        const IN_G2: usize = 18;
+        let [Some(a), Some(b_g1), Some(b_g2)] = flags else { return Ok(None) };
+        let a = stream.download(a)?;
+        let mut skipped = stream.download(b_g1)?;
+        skipped.iter_mut().zip(stream.download(b_g2)?).for_each(|(flag, other)| *flag &= other);
+        let count = |flags| a.iter().zip(&skipped).filter(|&(&a, &b)| [a, b] == flags).count();
+        let wasted = count([1, 0]) * IN_G1 + count([0, 1]) * (IN_G1 + IN_G2);
+        let includes_a = wasted < count([0, 0]);
+        if includes_a {
+            skipped.iter_mut().zip(a).for_each(|(flag, other)| *flag &= other);
+        }
+        Ok(Some(Self { skipped: stream.upload(&skipped)?, includes_a }))
+    }
 }
 
 impl<E: Curve> Queries<E> {
@@ -82,12 +115,17 @@ impl<E: Curve> Queries<E> {
         working_bytes: usize,
     ) -> Result<Self> {
         let with_copies = |copies| {
-            Ok(Self {
-                b_g2: upload(stream, source, &[Query::BInG2], copies)?,
-                l_and_h: upload(stream, source, &[Query::L, Query::H], copies)?,
-                a: upload(stream, source, &[Query::A], copies)?,
-                b_g1: upload(stream, source, &[Query::BInG1], copies)?,
-            })
+            let b_g2 = upload(stream, source, &[Query::BInG2], copies)?;
+            let l_and_h = upload(stream, source, &[Query::L, Query::H], copies)?;
+            let a = upload(stream, source, &[Query::A], copies)?;
+            let b_g1 = upload(stream, source, &[Query::BInG1], copies)?;
+            let flags = [
+                a.slice(..)?.infinity_flags(),
+                b_g1.slice(..)?.infinity_flags(),
+                b_g2.slice(..)?.infinity_flags(),
+            ];
+            let sharing = Sharing::plan(stream, flags)?;
+            Ok(Self { a, b_g1, b_g2, l_and_h, sharing })
         };
         let bytes_of = |query| match query {
             Query::BInG2 => source.len(query) * size_of::<E::G2Affine>(),

@@ -99,7 +99,10 @@ pub mod __private {
     pub use crate::error::Bytes;
     pub use crate::field::{Extension, ExtensionField, StarkField};
     pub use crate::merkle::{AnyHash, AnyHashJob, cell_strides, tree_depth};
-    pub use crate::msm::{Multiples, Windows, WriteBases, first_off_curve, fit_chunk, is_on_curve};
+    pub use crate::msm::{
+        Multiples, SharedScalars, SharedSort, Windows, WriteBases, first_off_curve, fit_chunk,
+        is_on_curve,
+    };
     pub use crate::pool::{DrySlabs, HostPool};
     pub use crate::sparse::{
         EncodedMatrix, RowBatch, SparseJob, SparseParts, SparseRun, SparseTerm,

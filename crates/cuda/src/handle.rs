@@ -10,6 +10,7 @@ use provium_core::{Allocator, Caches, Config, DeviceInfo, MemoryStats, Result};
 use crate::context::Context;
 use crate::l2::{self, Persistence};
 use crate::limits::Limits;
+use crate::methods::Methods;
 
 static REGISTRY: Registry<Context> = Registry::new();
 
@@ -119,6 +120,10 @@ impl Cuda {
             0 => self.info().multiprocessors.clamp(1, 1 << 16) * each,
             blocks => blocks,
         }
+    }
+
+    pub(crate) fn methods(&self) -> Methods {
+        self.limits.methods.unwrap_or_else(|| Methods::suiting(self.info()))
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {

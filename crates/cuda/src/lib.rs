@@ -20,6 +20,7 @@ mod kernels;
 mod l2;
 mod limits;
 mod memory;
+mod methods;
 mod ops;
 mod peers;
 mod pinned;
@@ -38,5 +39,6 @@ pub mod __private {
     pub use crate::driver::install_driver;
     pub use crate::l2::L2Window;
     pub use crate::limits::Limits;
+    pub use crate::methods::Methods;
     pub use crate::pinned::PinnedSlabs;
 }

@@ -1,3 +1,5 @@
+use crate::methods::Methods;
+
 /// For tests: the planners' thresholds. Changing them takes small inputs down the paths of large ones.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub struct Limits {
     pub leading_terms: usize,
     /// The fewest bits, from 2 to 20, in a window of an MSM.
     pub min_window_bits: u32,
+    /// The methods to use, in place of those that suit the GPU.
+    pub methods: Option<Methods>,
 }
 
 impl Default for Limits {
@@ -23,6 +27,7 @@ impl Default for Limits {
             min_blocks: 0,
             leading_terms: 1 << 20,
             min_window_bits: 2,
+            methods: None,
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use provium_core::hal::{Access, Block, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
 use provium_core::{Allocator, ErrorKind, Result};
-use provium_kernels::ntt::Element;
+use provium_kernels::ntt::{Element, NodeTableJob};
 
 use crate::l2::L2Window;
 use crate::memory::Memory;
@@ -26,6 +26,14 @@ pub(crate) enum Key {
         field: &'static str,
         root: Element,
     },
+    Nodes {
+        field: &'static str,
+        job: NodeTableJob,
+    },
+    Matrices {
+        field: &'static str,
+        root: Element,
+    },
     Powers {
         field: &'static str,
         base: Element,
@@ -33,6 +41,8 @@ pub(crate) enum Key {
         bits: u32,
         fine_bits: u32,
         is_root: bool,
+        /// Whether the fine powers are there both with and without the scale.
+        has_both: bool,
     },
 }
 

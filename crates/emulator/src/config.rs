@@ -15,6 +15,7 @@ pub struct Gpu {
     pub(crate) shared_bytes: u32,
     pub(crate) l2_bytes: u32,
     pub(crate) persisting_l2_bytes: u32,
+    pub(crate) fp32_per_fp64: u32,
 }
 
 impl Gpu {
@@ -29,6 +30,7 @@ impl Gpu {
             shared_bytes: 227 * KIB,
             l2_bytes: 50 * MIB,
             persisting_l2_bytes: 32_000 * KIB,
+            fp32_per_fp64: 2,
         }
     }
 
@@ -43,6 +45,7 @@ impl Gpu {
             shared_bytes: 163 * KIB,
             l2_bytes: 40 * MIB,
             persisting_l2_bytes: 30 * MIB,
+            fp32_per_fp64: 2,
         }
     }
 
@@ -57,6 +60,7 @@ impl Gpu {
             shared_bytes: 99 * KIB,
             l2_bytes: 72 * MIB,
             persisting_l2_bytes: 50_688 * KIB,
+            fp32_per_fp64: 64,
         }
     }
 
@@ -73,6 +77,11 @@ impl Gpu {
     /// Removes L2 persistence, as on older GPUs and under MIG.
     pub fn without_l2_persistence(self) -> Self {
         Self { persisting_l2_bytes: 0, ..self }
+    }
+
+    /// Cuts its FP64 to a consumer GPU's, as an H800's is.
+    pub fn with_slow_fp64(self) -> Self {
+        Self { fp32_per_fp64: 64, ..self }
     }
 
     pub(crate) fn max_window_bytes(&self) -> u32 {

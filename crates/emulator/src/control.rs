@@ -65,6 +65,11 @@ impl Emulator {
         driver::lock().counters
     }
 
+    /// The name of each kernel that has been queued since then.
+    pub fn launches(&self) -> Vec<String> {
+        driver::lock().queued.iter().map(|name| name.to_string()).collect()
+    }
+
     /// Adds the faults and leaks to the `outcome` of some work, whose backends are closed.
     pub fn judge<T>(self, outcome: Result<T>) -> Result<T> {
         let faults: Vec<_> = self.faults().iter().map(ToString::to_string).collect();

@@ -9,6 +9,8 @@ namespace provium::curve {
 template <class F>
 struct Affine {
     typename F::Value x, y;
+
+    INLINE bool is_infinity() const { return F::is_zero(x) && F::is_zero(y); }
 };
 
 // The point (x / zz, y / zzz), where zz^3 = zzz^2. With zz = 0 it is the point at infinity.
@@ -24,9 +26,14 @@ struct Xyzz {
         return {F::canonical(x), F::canonical(y), F::canonical(zz), F::canonical(zzz)};
     }
 
-    // Mixed addition: eight products and two squares. `point` must not be at infinity.
-    INLINE void add(const Affine<F>& point) {
-        if (is_infinity()) {
+    // Mixed addition: eight products and two squares. `point` must not be at infinity, unless the
+    // call is to add nothing.
+    INLINE void add(const Affine<F>& point, bool adds_nothing) {
+        if constexpr (F::IS_CONVERGENT) {
+            add_convergent(point, adds_nothing);
+        } else if (adds_nothing) {
+            return;
+        } else if (is_infinity()) {
             *this = {point.x, point.y, F::one(), F::one()};
         } else {
             add_scaled(F::mul(point.x, zz), F::mul(point.y, zzz));
@@ -49,25 +56,60 @@ struct Xyzz {
     }
 
   private:
-    // Adds the point that has the same zz and zzz. For an equal point the tangent takes the chord's
-    // place, at the cost of one square. For the opposite one the run is 0, and so zz becomes 0.
-    INLINE void add_scaled(const Value& other_x, const Value& other_y) {
-        Value run = F::sub(other_x, x);
-        Value rise = F::sub(other_y, y);
-        const bool is_doubling = F::is_zero(run) && F::is_zero(rise);
-        if (is_doubling) {
-            const Value xx = F::square(x);
-            run = F::add(y, y);
-            rise = F::add(F::add(xx, xx), xx);
-        }
-        const Value run2 = F::square(run);
-        const Value run3 = F::mul(run, run2);
+    // The line through two points with the same zz and zzz. It is the tangent if they are equal. If
+    // they are opposite the run is 0, and so their sum's zz is.
+    struct Line {
+        Value run, rise;
+        bool is_tangent;
+    };
+
+    INLINE Line chord_to(const Value& other_x, const Value& other_y) const {
+        const Value run = F::sub(other_x, x);
+        const Value rise = F::sub(other_y, y);
+        return {run, rise, F::is_zero(run) && F::is_zero(rise)};
+    }
+
+    INLINE Line tangent(const Value& xx) const {
+        return {F::add(y, y), F::add(F::add(xx, xx), xx), true};
+    }
+
+    // Moves to the reflection of the line's third point. With `stays` it moves to its own.
+    INLINE void follow(const Line& line, bool stays = false) {
+        const Value run2 = F::square(line.run);
+        const Value run3 = F::mul(line.run, run2);
         zz = F::mul(zz, run2);
         const Value scaled_x = F::mul(x, run2);
         zzz = F::mul(zzz, run3);
-        x = F::sub(F::sub(F::square(rise), scaled_x), scaled_x);
-        if (!is_doubling) x = F::sub(x, run3);
-        y = F::cross(rise, F::sub(scaled_x, x), y, run3);
+        x = F::sub(F::sub(F::square(line.rise), scaled_x), scaled_x);
+        if (!line.is_tangent) x = F::sub(x, run3);
+        if (stays) x = scaled_x;
+        y = F::cross(line.rise, F::sub(scaled_x, x), y, run3);
+    }
+
+    // Adds the point that has the same zz and zzz.
+    INLINE void add_scaled(const Value& other_x, const Value& other_y) {
+        Line line = chord_to(other_x, other_y);
+        if (line.is_tangent) line = tangent(F::square(x));
+        follow(line);
+    }
+
+    // Mixed addition in which the whole warp takes every product. A lane whose sum is one of its
+    // terms takes that term's reflection through the formulas, with a level line.
+    INLINE void add_convergent(const Affine<F>& point, bool adds_nothing) {
+        __syncwarp();
+        const bool stays = adds_nothing || is_infinity();
+        Line line = chord_to(F::mul(point.x, zz), F::mul(point.y, zzz));
+        if (stays) {
+            if (!adds_nothing) *this = {point.x, point.y, F::one(), F::one()};
+            y = F::negated(y);
+            line = {F::one(), {}, false};
+        }
+        if (__any_sync(ALL_LANES, line.is_tangent)) {
+            const Value xx = F::square(x);
+            if (line.is_tangent) line = tangent(xx);
+        }
+        __syncwarp();
+        follow(line, stays);
     }
 };
 

@@ -14,6 +14,9 @@ struct CoordinateField {
     static constexpr u32 LOWEST_LIMB = Prime::VALUE.limb[0];
     using Value = Limbs<N>;
 
+    // Whether all lanes of a warp must take each product together.
+    static constexpr bool IS_CONVERGENT = false;
+
     static INLINE Value one() { return MODULUS<Prime>.one; }
 
     static INLINE Value canonical(const Value& a) { return below(a, MODULUS<Prime>.value); }
@@ -57,17 +60,14 @@ struct CoordinateField {
         return settle(reducer<Prime>().product(a, b, c, negated(d)));
     }
 
-    // a / R, which is at most p plus the high half of `a`.
+    // a / R, which is at most p plus the high half of `a`, modulo R.
     static INLINE Value reduce(const Limbs<2 * N>& a) {
         return add_limbs(reducer<Prime>().reduce(limbs_of<N, 0>(a)), limbs_of<N, N>(a));
     }
 
-    // (a - b) / R, for products of values.
-    static INLINE Value reduce_difference(const Limbs<2 * N>& a, const Limbs<2 * N>& b) {
-        Limbs<2 * N> difference;
-        const bool borrowed = sub_limbs(difference, a, b);
-        const Value result = reduce(difference);
-        return borrowed ? add_limbs(result, MODULUS<Prime>.value) : result;
+    // The value of a number between -p and 2p, in two's complement.
+    static INLINE Value lift(const Value& a) {
+        return static_cast<i32>(a.limb[N - 1]) < 0 ? add_limbs(a, MODULUS<Prime>.value) : a;
     }
 
     // a^(p - 2), which is 0 for 0.

@@ -17,10 +17,10 @@ struct Monty256 {
     struct Lazy {
         using Value = Limbs256;
 
-        // The flag is always known at compile time. A product is below 2p.
+        // The flag is always known at compile time. A *narrow* value is below 2p, as products are.
         struct Unreduced {
             Limbs256 value;
-            bool is_product;
+            bool is_narrow;
         };
 
         // Shoup's pair: the factor outside Montgomery form, and floor(factor * 2^256 / p).
@@ -67,14 +67,21 @@ struct Monty256 {
             return widen(a.value, w);
         }
 
+        static INLINE Value narrow(const Value& a) { return HAS_ROOM ? below_2p(a) : a; }
+
+        // Every kind of product comes out below 2p.
+        static INLINE Value finish_product(const Limbs256& a) {
+            return HAS_ROOM ? a : below(a, modulus());
+        }
+
         static INLINE Value settle(const Unreduced& a) { return a.value; }
 
         // (a, b) becomes (a + b, a - b).
         static INLINE void butterfly(Unreduced& a, Unreduced& b) {
             Value difference;
             if constexpr (HAS_ROOM) {
-                const Value x = a.is_product ? a.value : below_2p(a.value);
-                const Value y = b.is_product ? b.value : below_2p(b.value);
+                const Value x = a.is_narrow ? a.value : below_2p(a.value);
+                const Value y = b.is_narrow ? b.value : below_2p(b.value);
                 sub_limbs(difference, x, y);
                 a = {add_limbs(x, y), false};
                 b = {add_limbs(difference, MODULUS<Prime>.doubled), false};
@@ -90,11 +97,6 @@ struct Monty256 {
 
         // From below 4p to below 2p.
         static INLINE Value below_2p(const Value& a) { return below(a, MODULUS<Prime>.doubled); }
-
-        // Both kinds of product come out below 2p.
-        static INLINE Value finish_product(const Limbs256& a) {
-            return HAS_ROOM ? a : below(a, modulus());
-        }
     };
 
     using Value = Limbs256;

@@ -13,6 +13,8 @@ struct Quadratic {
         typename Base::Value c0, c1;
     };
 
+    static constexpr bool IS_CONVERGENT = Base::IS_CONVERGENT;
+
     static INLINE Value one() { return {Base::one(), {}}; }
 
     static INLINE bool is_zero(const Value& a) {
@@ -38,11 +40,12 @@ struct Quadratic {
     // Karatsuba's method: three products and two reductions.
     static INLINE Value mul(const Value& a, const Value& b) {
         auto mixed = wide_product(add_limbs(a.c0, a.c1), add_limbs(b.c0, b.c1));
-        const auto low = wide_product(a.c0, b.c0);
+        auto low = wide_product(a.c0, b.c0);
         sub_limbs(mixed, mixed, low);
         const auto high = wide_product(a.c1, b.c1);
         sub_limbs(mixed, mixed, high);
-        return {Base::reduce_difference(low, high), Base::settle(Base::reduce(mixed))};
+        sub_limbs(low, low, high);
+        return {Base::lift(Base::reduce(low)), Base::settle(Base::reduce(mixed))};
     }
 
     static INLINE Value square(const Value& a) {

@@ -1,5 +1,5 @@
 // Poseidon2's S-boxes and matrices in each field, as Plonky3 chooses them. The round constants come
-// from the host. poseidon2_31.cuh and poseidon2_64.cuh have the permutations.
+// from the host. poseidon2_31.cuh, poseidon2_fp64.cuh and poseidon2_64.cuh have the permutations.
 #pragma once
 
 #include "field/babybear.cuh"
@@ -16,6 +16,7 @@ struct Dyadic {
 
 // The instance over F with a state of WIDTH elements:
 //   S_BOX_DEGREE   the S-box is x to this power.
+//   PARTIAL_ROUNDS the usual number, for a 31-bit field. Only poseidon2_fp64.cuh is bound to it.
 //   DIAGONAL       the internal layer takes element i to DIAGONAL[i] * x[i] + the sum of all.
 template <class F, int WIDTH>
 struct Poseidon2;
@@ -23,6 +24,7 @@ struct Poseidon2;
 template <>
 struct Poseidon2<BabyBear, 16> {
     static constexpr int S_BOX_DEGREE = 7;
+    static constexpr int PARTIAL_ROUNDS = 13;
     static constexpr Dyadic DIAGONAL[] = {{-2},    {1},     {2},     {1, 1},  {3},    {4},
                                           {-1, 1}, {-3},    {-4},    {1, 8},  {1, 2}, {1, 3},
                                           {1, 27}, {-1, 8}, {-1, 4}, {-1, 27}};
@@ -31,6 +33,7 @@ struct Poseidon2<BabyBear, 16> {
 template <>
 struct Poseidon2<BabyBear, 24> {
     static constexpr int S_BOX_DEGREE = 7;
+    static constexpr int PARTIAL_ROUNDS = 21;
     static constexpr Dyadic DIAGONAL[] = {{-2},    {1},     {2},     {1, 1},  {3},     {4},
                                           {-1, 1}, {-3},    {-4},    {1, 8},  {1, 2},  {1, 3},
                                           {1, 4},  {1, 7},  {1, 9},  {1, 27}, {-1, 8}, {-1, 2},
@@ -40,6 +43,7 @@ struct Poseidon2<BabyBear, 24> {
 template <>
 struct Poseidon2<KoalaBear, 16> {
     static constexpr int S_BOX_DEGREE = 3;
+    static constexpr int PARTIAL_ROUNDS = 20;
     static constexpr Dyadic DIAGONAL[] = {{-2},    {1},     {2},     {1, 1},  {3},    {4},
                                           {-1, 1}, {-3},    {-4},    {1, 8},  {1, 3}, {1, 24},
                                           {-1, 8}, {-1, 3}, {-1, 4}, {-1, 24}};
@@ -48,6 +52,7 @@ struct Poseidon2<KoalaBear, 16> {
 template <>
 struct Poseidon2<KoalaBear, 24> {
     static constexpr int S_BOX_DEGREE = 3;
+    static constexpr int PARTIAL_ROUNDS = 23;
     static constexpr Dyadic DIAGONAL[] = {{-2},    {1},     {2},     {1, 1},  {3},     {4},
                                           {-1, 1}, {-3},    {-4},    {1, 8},  {1, 2},  {1, 3},
                                           {1, 4},  {1, 5},  {1, 6},  {1, 24}, {-1, 8}, {-1, 3},
@@ -77,17 +82,23 @@ CONSTEXPR u64 diagonal_entry(int i) {
 }
 
 // Multiplies four elements by the external layer's MDS matrix, the circulant (2, 3, 1, 1).
-template <class Value, class Add>
-INLINE void mds_4(Value* s, Add add) {
+// add_twice(a, b) is a + 2b.
+template <class Value, class Add, class AddTwice>
+INLINE void mds_4(Value* s, Add add, AddTwice add_twice) {
     const Value left = add(s[0], s[1]);
     const Value right = add(s[2], s[3]);
     const Value all = add(left, right);
     const Value with_1 = add(all, s[1]);
     const Value with_3 = add(all, s[3]);
-    s[3] = add(with_3, add(s[0], s[0]));
-    s[1] = add(with_1, add(s[2], s[2]));
+    s[3] = add_twice(with_3, s[0]);
+    s[1] = add_twice(with_1, s[2]);
     s[0] = add(with_1, left);
     s[2] = add(with_3, right);
+}
+
+template <class Value, class Add>
+INLINE void mds_4(Value* s, Add add) {
+    mds_4(s, add, [&](const Value& a, const Value& b) { return add(a, add(b, b)); });
 }
 
 }  // namespace provium::hash

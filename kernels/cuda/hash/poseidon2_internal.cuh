@@ -1,16 +1,11 @@
-// Poseidon2's internal layer over a 31-bit field: x[i] becomes d[i] * x[i] + s, where d is the
-// diagonal and s is the sum of all x.
+// Poseidon2's internal layer over a 31-bit field in integer arithmetic, on the singles and pairs of
+// poseidon2_pairs.cuh.
 //
-// Only element 0 meets an S-box between two of these layers, and most other entries of d come in
-// pairs d and -d. For the elements x and y of such a *pair*, put
-//   u = x + y,   v = (x - y) / d.
-// The sum s needs only u, and the layer takes (u, v) to (d^2 v + 2s, u): one product in place of
-// two. So a pair holds (u, v) from `enter` until `leave`. The other elements are *singles*.
-//
-// Meanwhile element 0 is canonical, and the others are words that stand for their residues.
+// From `enter` until `leave` element 0 is canonical, and the others are words that stand for their
+// residues.
 #pragma once
 
-#include "hash/poseidon2.cuh"
+#include "hash/poseidon2_pairs.cuh"
 
 namespace provium::hash {
 
@@ -20,69 +15,46 @@ struct InternalLayer31 {
 
     // Takes canonical elements.
     static INLINE void enter(State& state) {
-        for_each([](auto) {},
-                 [&](auto x, auto y) {
-                     constexpr u32 INVERSE = Z::power(diagonal(decltype(x)::value), P - 2);
-                     const u32 difference = state[x] + P - state[y];
-                     state[x] += state[y];
-                     state[y] = scaled<INVERSE>(difference);
-                 });
+        Layer::for_each([](auto) {},
+                        [&](auto x, auto y) {
+                            const u32 difference = state[x] + P - state[y];
+                            state[x] += state[y];
+                            state[y] = scaled<Layer::template INVERSE_D<decltype(x)>>(difference);
+                        });
     }
 
     static INLINE void apply(State& state) {
-        static_assert(diagonal(0) == P - 2);
         u64 others = 0;
-        for_each([&](auto x) { others += state[x]; }, [&](auto u, auto) { others += state[u]; });
+        Layer::for_each([&](auto x) { others += state[x]; },
+                        [&](auto u, auto) { others += state[u]; });
         const u32 sum = residue_of_sum(others + state[0]);
         const u32 doubled_sum = F::add(sum, sum);
         state[0] = F::sub(sum, F::add(state[0], state[0]));
-        for_each(
-            [&](auto x) { state[x] = add_scaled<diagonal(decltype(x)::value)>(sum, state[x]); },
+        Layer::for_each(
+            [&](auto x) { state[x] = add_scaled<Layer::template D<decltype(x)>>(sum, state[x]); },
             [&](auto u, auto v) {
-                constexpr u32 SQUARE = Z::power(diagonal(decltype(u)::value), 2);
+                constexpr u32 SQUARE = Layer::template SQUARED_D<decltype(u)>;
                 const u32 next = add_scaled<SQUARE>(doubled_sum, state[v]);
                 state[v] = state[u];
                 state[u] = next;
             });
     }
 
-    // Leaves canonical elements. A pair's are u / 2 + dv / 2 and u / 2 - dv / 2.
+    // Leaves canonical elements.
     static INLINE void leave(State& state) {
-        for_each([&](auto x) { state[x] = F::residue(state[x]); },
-                 [&](auto u, auto v) {
-                     constexpr u32 HALF = P / 2 + 1;
-                     constexpr u32 HALF_D = Z::mul(diagonal(decltype(u)::value), HALF);
-                     const u32 mean = scaled<HALF>(F::trim(state[u]));
-                     const u32 offset = scaled<HALF_D>(F::trim(state[v]));
-                     state[u] = F::add(mean, offset);
-                     state[v] = F::sub(mean, offset);
-                 });
+        Layer::for_each([&](auto x) { state[x] = F::residue(state[x]); },
+                        [&](auto u, auto v) {
+                            constexpr u32 HALVED_D = Layer::template HALVED_D<decltype(u)>;
+                            const u32 mean = scaled<Layer::HALF>(F::trim(state[u]));
+                            const u32 offset = scaled<HALVED_D>(F::trim(state[v]));
+                            state[u] = F::add(mean, offset);
+                            state[v] = F::sub(mean, offset);
+                        });
     }
 
   private:
     static constexpr u32 P = F::P;
-    using Z = Plain<P>;
-
-    static CONSTEXPR u32 diagonal(int i) { return diagonal_entry<F, WIDTH>(i); }
-
-    // The other element of element i's pair, or 0 for a single.
-    static CONSTEXPR int partner(int i) {
-        for (int j = 1; j < WIDTH; ++j) {
-            if (diagonal(i) + diagonal(j) == P) return j;
-        }
-        return 0;
-    }
-
-    // Calls single(i) for each single, and pair(i, j) for each pair. Element 0 is neither.
-    template <class Single, class Pair>
-    static INLINE void for_each(Single single, Pair pair) {
-        unrolled<WIDTH - 1, 1>([&](auto i) {
-            constexpr int I = decltype(i)::value;
-            constexpr int J = partner(I);
-            if constexpr (J == 0) single(i);
-            if constexpr (J > I) pair(i, Constant<J>{});
-        });
-    }
+    using Layer = Pairs<F, WIDTH>;
 
     // The k from 1 for which 2^k divides P - 1 and `value` is 1 / 2^k, or 0.
     static CONSTEXPR int halvings(u32 value) {

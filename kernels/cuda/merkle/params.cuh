@@ -6,12 +6,13 @@
 namespace provium::merkle {
 
 constexpr int MAX_WIDTH = 24;
+constexpr int MAX_FULL_ROUNDS = 4;
 constexpr u32 THREADS = 128;
 constexpr u32 DIGEST_BYTES = 32;
 
 struct Rounds {
     u64 entry[2][MAX_WIDTH];
-    u64 folded[2][4][MAX_WIDTH];
+    u64 folded[2][MAX_FULL_ROUNDS][MAX_WIDTH];
     u64 partial[64];
     u32 full_count;
     u32 partial_count;

@@ -105,12 +105,13 @@ INLINE void gather(const Gather& job) {
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
 
+#define PROVIUM_MERKLE_HASHING(prefix, Hash, width)                       \
+    PROVIUM_MERKLE_KERNEL(prefix, absorb, width, Absorb, Hash<width>)     \
+    PROVIUM_MERKLE_KERNEL(prefix, compress, width, Compress, Hash<width>) \
+    PROVIUM_MERKLE_KERNEL(prefix, grind, width, Grind, Hash<width>)
+
 // The kernels of a field whose hashes are `Hash<narrow>` and `Hash<wide>`.
-#define PROVIUM_MERKLE_KERNELS(field, Hash, narrow, wide)                  \
-    PROVIUM_MERKLE_KERNEL(field, absorb, narrow, Absorb, Hash<narrow>)     \
-    PROVIUM_MERKLE_KERNEL(field, absorb, wide, Absorb, Hash<wide>)         \
-    PROVIUM_MERKLE_KERNEL(field, compress, narrow, Compress, Hash<narrow>) \
-    PROVIUM_MERKLE_KERNEL(field, compress, wide, Compress, Hash<wide>)     \
-    PROVIUM_MERKLE_KERNEL(field, grind, narrow, Grind, Hash<narrow>)       \
-    PROVIUM_MERKLE_KERNEL(field, grind, wide, Grind, Hash<wide>)           \
+#define PROVIUM_MERKLE_KERNELS(field, Hash, narrow, wide) \
+    PROVIUM_MERKLE_HASHING(field, Hash, narrow)           \
+    PROVIUM_MERKLE_HASHING(field, Hash, wide)             \
     PROVIUM_MERKLE_KERNEL(field, gather, narrow, Gather, Hash<narrow>)

@@ -4,8 +4,10 @@
 // The entries are cut into runs of equal length, whichever buckets they fall in, so every thread
 // has the same work. The part of a bucket that continues from an earlier run is that run's *spill*.
 //
+// A point of the group whose x is 0 is at infinity, since any other would have order 3.
+//
 // Layout: the table has affine points. Buckets, spills and bits are arrays of XYZZ points.
-// Launch: blocks of POINT_THREADS, and no shared memory.
+// Launch: blocks of POINT_THREADS, with no shared memory but that of field/tensor.cuh.
 #pragma once
 
 #include "curve/points.cuh"
@@ -24,38 +26,37 @@ struct Runs {
     u32 entries, length;
 
     INLINE explicit Runs(const Sum& sum)
-        : entries(get<u32>(sum.bin_ends, sum.bins - 1)),
-          length(max((entries + sum.runs - 1) / sum.runs, MIN_RUN)) {}
+        : entries(all_entries(sum)), length(max((entries + sum.runs - 1) / sum.runs, MIN_RUN)) {}
 };
 
-// A thread for each run. The buckets start at infinity.
+// A thread for each run. The buckets start at infinity. In a convergent field, lanes that are past
+// the last entry go on with their warp, and store nothing.
 template <class F>
 INLINE void accumulate(const Sum& sum) {
     follow_previous_kernel();
     const Runs runs(sum);
-    const u32 start = thread_index() * runs.length;
-    const u32 end = min(start + runs.length, runs.entries);
-    if (start >= end) return;
+    u32 index = thread_index() * runs.length;
+    const u32 end = min(index + runs.length, runs.entries);
+    const auto entry_at = [&](u32 index) {
+        return index < end ? get<Entry>(sum.by_bucket, index) : Entry{Entry::NO_BUCKET, 0};
+    };
     const auto point_at = [&](Entry entry) {
         return sum.table + u64{entry.point & ~Entry::NEGATED} * sizeof(Affine<F>);
     };
-    const auto bucket_at = [&](Entry entry) {
-        return sum.buckets + u64{entry.bucket} * sizeof(Xyzz<F>);
-    };
-    Entry next = get<Entry>(sum.by_bucket, start);
-    const bool spills = start > 0 && get<Entry>(sum.by_bucket, start - 1).bucket == next.bucket;
-    u64 target = spills ? sum.spills + u64{thread_index()} * sizeof(Xyzz<F>) : bucket_at(next);
+    Entry next = entry_at(index);
+    bool spills = index > 0 && entry_at(index - 1).home() == next.home();
     Xyzz<F> total{};
-    for (u32 index = start + 1; index <= end; index++) {
+#pragma unroll 1
+    while (F::IS_CONVERGENT ? __any_sync(ALL_LANES, index < end) : index < end) {
         const Entry entry = next;
         auto point = load_data<Affine<F>>(point_at(entry));
-        next.bucket = Entry::NO_BUCKET;
-        if (index < end) next = get<Entry>(sum.by_bucket, index);
+        next = entry_at(++index);
+        const bool adds_nothing = entry.is_empty() || F::is_zero(point.x);
         if (entry.point & Entry::NEGATED) point.y = F::negated(point.y);
-        total.add(point);
-        if (next.bucket != entry.bucket) {
-            store_data(target, total);
-            target = bucket_at(next);
+        total.add(point, adds_nothing);
+        if (next.home() != entry.home()) {
+            put(spills ? sum.spills : sum.buckets, spills ? thread_index() : entry.home(), total);
+            spills = false;
             total.zz = {};
         }
     }
@@ -79,9 +80,9 @@ INLINE void fold(const Sum& sum) {
     const Runs runs(sum);
     const u64 run = u64{thread_index()} * sum.step;
     if (run * runs.length >= runs.entries) return;
-    const u32 bucket = get<Entry>(sum.by_bucket, run * runs.length).bucket;
-    const u32 home = start_of(sum.bucket_ends, bucket) / runs.length;
-    const u32 last = (get<u32>(sum.bucket_ends, bucket) - 1) / runs.length;
+    const u32 bucket = get<Entry>(sum.by_bucket, run * runs.length).home();
+    const u32 home = entries_of(sum, bucket) / runs.length;
+    const u32 last = (entries_of(sum, bucket + 1) - 1) / runs.length;
     const u32 part = (u32(run) - home + sum.step - 1) & ~(sum.step - 1);
     if ((part & sum.step) == 0 || home + part > last) return;
     const bool is_first = part == sum.step;

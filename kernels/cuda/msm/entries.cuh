@@ -1,6 +1,6 @@
 // The MSM kernels of one group, and the precomputation of its table of bases.
 //
-// Launch: blocks of POINT_THREADS, and no shared memory.
+// Launch: as in buckets.cuh.
 #pragma once
 
 #include "field/coordinate.cuh"
@@ -16,8 +16,7 @@ INLINE void prepare(const Table& table) {
     const u32 index = thread_index();
     if (index >= table.len) return;
     auto point = get<Affine<F>>(table.points, index);
-    reinterpret_cast<unsigned char*>(table.infinity_flags)[index] =
-        F::is_zero(point.x) && F::is_zero(point.y);
+    reinterpret_cast<unsigned char*>(table.infinity_flags)[index] = point.is_infinity();
     if (table.copies == 1) return;
 
     typename F::Value growth[MAX_COPIES], z = F::one();

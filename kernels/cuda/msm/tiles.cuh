@@ -68,11 +68,8 @@ struct Histogram {
 
     INLINE u32* counts() const { return shared_memory<u32>() + 32; }
 
-    INLINE void count(const Entries& entries) const {
-        unrolled<ENTRIES_PER_THREAD>([&](auto i) {
-            const u32 bucket = entries[i].bucket;
-            if (bucket != Entry::NO_BUCKET) atomicAdd(&counts()[slot_of(bucket)], 1);
-        });
+    INLINE void count(const Entry& entry) const {
+        if (entry.bucket != Entry::NO_BUCKET) atomicAdd(&counts()[slot_of(entry.bucket)], 1);
     }
 
     // Adds the counts to the words at `totals`.
@@ -89,7 +86,13 @@ struct Histogram {
         u32* const starts = counts();
         u32* const offsets = starts + slots;
         uint2* const staged = reinterpret_cast<uint2*>(offsets + slots);
-        count(entries);
+        // Each entry's place among those of its slot, two to a word.
+        u32 ranks[ENTRIES_PER_THREAD / 2] = {};
+        unrolled<ENTRIES_PER_THREAD>([&](auto i) {
+            const u32 bucket = entries[i].bucket;
+            if (bucket == Entry::NO_BUCKET) return;
+            ranks[i / 2] += atomicAdd(&counts()[slot_of(bucket)], 1) << 16 * (i % 2);
+        });
         __syncthreads();
         // The cursors' answers are not needed until the entries are staged.
         u32 reserved[MAX_SLOTS / SORT_THREADS];
@@ -104,14 +107,15 @@ struct Histogram {
         });
         const u32 total = lay_out(
             slots, [&](u32 slot) { return counts()[slot]; },
-            [&](u32 slot, u32 start, u32) { starts[slot] = offsets[slot] = start; });
+            [&](u32 slot, u32 start, u32) { starts[slot] = start; });
         __syncthreads();
         unrolled<ENTRIES_PER_THREAD>([&](auto i) {
             const auto [bucket, point] = entries[i];
             if (bucket == Entry::NO_BUCKET) return;
-            staged[atomicAdd(&starts[slot_of(bucket)], 1)] = {bucket, point};
+            staged[starts[slot_of(bucket)] + (ranks[i / 2] >> 16 * (i % 2) & 0xffff)] = {bucket,
+                                                                                         point};
         });
-        for_own_slots([&](u32 slot, u32 place) { offsets[slot] = place - offsets[slot]; });
+        for_own_slots([&](u32 slot, u32 place) { offsets[slot] = place - starts[slot]; });
         __syncthreads();
 #pragma unroll 4
         for (u32 place = threadIdx.x; place < total; place += SORT_THREADS) {

@@ -1,9 +1,29 @@
 // The arguments of the NTT kernels. kernels/src/ntt.rs mirrors them and documents each field.
 #pragma once
 
-#include "base/base.cuh"
+#include "base/matrices.cuh"
 
 namespace provium::ntt {
+
+constexpr u32 COUNTER_BYTES = 32;
+constexpr int MIN_PAIRED_BITS = 16;
+constexpr int MAX_PAIRED_BITS = 20;
+constexpr u32 RUN_BITS = 10;
+constexpr u32 PAIR_TILE_BITS = 14;
+constexpr u32 PAIR_THREADS = 512;
+constexpr u32 PAIR_SHARED_BYTES = 16 * 32 * 36 * 4 + 16;
+constexpr u32 SHARED_NODE_PAIRS = 65 * 16;
+constexpr u32 RUN_PAIRS = 48;
+
+constexpr u32 TENSOR_THREADS = 256;
+// A point's halves are rows of 32 pieces of 16 bytes, and one for padding.
+constexpr u32 TENSOR_SHARED_BYTES = 8 * TENSOR_WARP_BYTES + 2 * 64 * 33 * 16;
+constexpr u32 WINDOW_BITS = 6;
+constexpr u32 LEVEL_BITS = 12;
+constexpr u32 MATRIX_BYTES = 1024;
+
+// From natural to bit-reversed order, the other way, and from natural to natural order.
+enum Walk { DOWN, UP, ACROSS };
 
 enum Route : u32 { DIRECT, BY_POINTS, BY_LINES };
 
@@ -63,6 +83,48 @@ struct Lde {
     u64 coset_stride;
     u32 log_blowup;
     u32 unused;
+};
+
+struct Columns {
+    u64 address;
+    u64 stride;
+};
+
+struct PassPair {
+    Columns source;
+    Columns between;
+    Columns target;
+    u64 table;
+    u64 counters;
+    u32 log_rows;
+    u32 tiles;
+    u32 lag;
+    u32 is_plain;
+};
+
+struct NodeTableJob {
+    u64 address;
+    u32 root;
+    u32 shift;
+    u32 scale;
+    u32 one;
+    u32 log_rows;
+    u32 unused;
+};
+
+struct TensorPass {
+    u64 source;
+    u64 target;
+    u64 matrices;
+    Powers factors;
+    u32 log_rows;
+    u32 level_top;
+    u32 level_bottom;
+    u32 window;
+    i32 stages;
+    u32 runs;
+    u32 descending;
+    u32 is_last;
 };
 
 struct alignas(16) Element {

@@ -1,10 +1,12 @@
 //! The list of benchmarks. `20x128` is 2^20 rows by 128 columns.
 //!
-//! A new transform is one line in [`all`]. Any other work is a [`Case`] whose function checks its
+//! A new transform is one line in [`on_best_kernels`]. Any other work is a [`Case`] whose function checks its
 //! output once, calls [`Runner::measure`] and returns a [`Record`].
 
 use anyhow::Result;
-use provium::{BabyBear, Bn254Fr, Config, Goldilocks, KoalaBear, MatrixLayout, NttField};
+use provium::{
+    BabyBear, Bls12_381Fr, Bn254Fr, Config, Goldilocks, KoalaBear, MatrixLayout, NttField,
+};
 
 use crate::results::Record;
 use crate::runner::Runner;
@@ -28,6 +30,16 @@ impl Case {
         Self { name: name.into(), needs_gpu: true, run: Box::new(run) }
     }
 
+    /// The same work with the kernels of a GPU that lacks fast FP64, tensor cores and a large L2.
+    pub fn on_integer_kernels(self) -> Self {
+        Self::on_gpu(format!("integer/{}", self.name), move |runner| {
+            runner.is_integer = true;
+            let record = (self.run)(runner);
+            runner.is_integer = false;
+            record
+        })
+    }
+
     /// A case whose bar is to be `ratio` times as fast as its peer.
     pub fn on_cpu(
         name: &str,
@@ -44,6 +56,22 @@ impl Case {
 
 /// Every case, in the order in which they run.
 pub fn all() -> Vec<Case> {
+    const ON_INTEGER_KERNELS: [&str; 9] = [
+        "ntt/babybear/20x128",
+        "lde/babybear/20x128",
+        "ntt/bn254/24x1",
+        "ntt/bls12-381/24x1",
+        "msm/bn254-g1/22",
+        "msm/bn254-g2/20",
+        "merkle/koalabear/21x128",
+        "merkle/babybear/21x128",
+        "merkle/koalabear/21x128/width-24",
+    ];
+    let twice = on_best_kernels().into_iter().filter(|it| ON_INTEGER_KERNELS.contains(&&*it.name));
+    on_best_kernels().into_iter().chain(twice.map(Case::on_integer_kernels)).collect()
+}
+
+fn on_best_kernels() -> Vec<Case> {
     let mut cases = vec![
         transform::<BabyBear>("ntt/babybear/20x128", Work::ntt(20, 128)),
         transform::<BabyBear>("ntt/babybear/20x128/row-major", Work::ntt(20, 128).row_major()),
@@ -65,6 +93,9 @@ pub fn all() -> Vec<Case> {
         transform::<Goldilocks>("lde/goldilocks/20x128", Work::lde(20, 128)),
         transform::<Bn254Fr>("ntt/bn254/20x1", Work::ntt(20, 1)),
         transform::<Bn254Fr>("ntt/bn254/24x1", Work::ntt(24, 1)),
+        transform::<Bn254Fr>("ntt/bn254/18x1", Work::ntt(18, 1)),
+        transform::<Bn254Fr>("intt/bn254/24x1", Work::intt(24, 1)),
+        transform::<Bls12_381Fr>("ntt/bls12-381/24x1", Work::ntt(24, 1)),
         Case::on_gpu("pool/alloc-free", host::allocate_and_free),
         Case::on_gpu("pool/pinned-1gib", host::pin),
         Case::on_gpu("upload/pageable-1gib", host::upload),

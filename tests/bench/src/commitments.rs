@@ -2,17 +2,18 @@
 
 use anyhow::{Result, anyhow, ensure};
 use p3_challenger::{CanObserve, FieldChallenger};
-use p3_commit::Pcs as _;
+use p3_commit::{Mmcs as _, Pcs as _};
 use p3_field::coset::TwoAdicMultiplicativeCoset as Domain;
 use p3_koala_bear::KoalaBear as Val;
+use p3_matrix::dense::RowMajorMatrix;
 use p3_uni_stark::StarkGenericConfig;
 use provium::__private::AnyHash;
 use provium::prelude::*;
 use provium::{
-    BabyBear, ByteHash, ByteHashKind, Config, Goldilocks, KoalaBear, Matrix, MerkleHash,
+    BabyBear, ByteHash, ByteHashKind, Config, Cpu, Goldilocks, KoalaBear, Matrix, MerkleHash,
     MerkleQuery, Poseidon2, Poseidon2Field, Poseidon2Hash,
 };
-use provium_plonky3::Plonky3Field;
+use provium_plonky3::{Mmcs, Plonky3Field};
 use provium_testkit::{ensure_same_words, random_elements};
 
 use crate::cases::Case;
@@ -29,6 +30,11 @@ pub fn cases() -> Vec<Case> {
         poseidon2_tree::<Goldilocks>(20, 128, 22),
         poseidon2_tree::<KoalaBear>(17, 2633, 20),
         poseidon2_tree::<KoalaBear>(10, 8, 20),
+        Case::on_gpu("merkle/koalabear/21x128/width-24", |runner| {
+            let hash = Poseidon2Hash::new(permutation(24, 23)?, permutation(16, 20)?)?;
+            tree::<KoalaBear>(runner, Work::ntt(21, 128), &AnyHash::Poseidon2(hash))
+        }),
+        Case::on_cpu("cpu/merkle/koalabear/17x2633", 0.95, tree_on_cpu),
         byte_tree("keccak", ByteHashKind::KeccakSponge),
         byte_tree("blake3", ByteHashKind::Blake3),
         byte_tree("sha256", ByteHashKind::Sha256),
@@ -40,13 +46,33 @@ pub fn cases() -> Vec<Case> {
 /// With the narrowest permutation.
 fn poseidon2_tree<F: Poseidon2Field>(log_rows: u32, columns: usize, partial_rounds: usize) -> Case {
     Case::on_gpu(format!("merkle/{}/{log_rows}x{columns}", F::NAME), move |runner| {
-        let width = F::POSEIDON2_WIDTHS[0];
-        let full = random_elements(2, 8 * width);
-        let partial = random_elements(3, partial_rounds);
-        let permutation = Poseidon2::<F>::new(width, &full, &partial)?;
+        let permutation = permutation::<F>(F::POSEIDON2_WIDTHS[0], partial_rounds)?;
         let hash = Poseidon2Hash::new(permutation.clone(), permutation)?;
         tree(runner, Work::ntt(log_rows, columns), &AnyHash::Poseidon2(hash))
     })
+}
+
+fn permutation<F: Poseidon2Field>(width: usize, partial_rounds: usize) -> Result<Poseidon2<F>> {
+    Ok(Poseidon2::new(width, &random_elements(2, 8 * width), &random_elements(3, partial_rounds))?)
+}
+
+/// The demo's tree of a row-major matrix, beside Plonky3's.
+fn tree_on_cpu(runner: &mut Runner) -> Result<Record> {
+    let work = runner.sized(Work::ntt(17, 2633));
+    let cells = Pattern::<KoalaBear>::new(work.len()).0;
+    let cells = cells.iter().cycle().take(work.len()).map(|&cell| Val::from_native(cell)).collect();
+    let matrix = RowMajorMatrix::new(cells, work.columns);
+    let stock = poseidon2::tree();
+    let ours = Mmcs::new(Cpu::new()?.into(), stock.clone())?;
+    let theirs = || stock.commit_matrix(matrix.as_view()).0;
+    let commit = || ours.commit_matrix(matrix.as_view()).0;
+    ensure!(commit() == theirs(), "the roots differ");
+    let mut time = |who, commit: &dyn Fn() -> _| {
+        runner.measure(who, &mut || host_time(|| Ok(commit()).map(drop)))
+    };
+    let us = time("provium", &commit)?;
+    let peers = [("plonky3".into(), time("plonky3", &theirs)?)].into();
+    Ok(Record { us, peers, elements: Some(work.len()), ..Record::default() })
 }
 
 fn byte_tree(name: &str, kind: ByteHashKind) -> Case {

@@ -56,6 +56,9 @@ pub fn cases() -> Vec<Case> {
         case::<Bn254G1>(22, "/skewed", Scalars::Skewed),
         case::<Bn254G1>(22, "/host-scalars", Scalars::OnHost),
         case::<Bn254G1>(24, "", Scalars::Random),
+        Case::on_gpu("msm/bn254-g1/24/plain", |runner| {
+            on_gpu::<Bn254G1>(runner, 24, Scalars::Random, false)
+        }),
         case::<Bn254G2>(20, "", Scalars::Random),
         case::<Bls12_381G1>(20, "", Scalars::Random),
         case::<Bls12_381G2>(20, "", Scalars::Random),
@@ -65,11 +68,16 @@ pub fn cases() -> Vec<Case> {
 
 fn case<C: MsmCurve>(log_len: u32, suffix: &str, scalars: Scalars) -> Case {
     let name = format!("msm/{}/{log_len}{suffix}", C::NAME);
-    Case::on_gpu(name, move |runner| on_gpu::<C>(runner, log_len, scalars))
+    Case::on_gpu(name, move |runner| on_gpu::<C>(runner, log_len, scalars, true))
 }
 
-/// With precomputed multiples. The note gives their cost, and the time without them.
-fn on_gpu<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Result<Record> {
+/// With precomputed multiples, the note gives their cost and the time without them.
+fn on_gpu<C: MsmCurve>(
+    runner: &mut Runner,
+    log_len: u32,
+    kind: Scalars,
+    has_multiples: bool,
+) -> Result<Record> {
     let len = runner.sized_len(log_len);
     let device = runner.gpu(&Config::new())?;
     let known = KnownBases::<C>::random(1, len);
@@ -90,6 +98,9 @@ fn on_gpu<C: MsmCurve>(runner: &mut Runner, log_len: u32, kind: Scalars) -> Resu
         Ok((runner.measure(who, &mut || host_time(msm))?, Bytes(bases.bytes()), set_up.as_millis()))
     };
     let (plain, ..) = time("provium without multiples", MsmOptions::new())?;
+    if !has_multiples {
+        return Ok(Record { us: plain, elements: Some(len), ..Record::default() });
+    }
     let (us, bytes, ms) = time("provium", MsmOptions::new().precompute(usize::MAX))?;
     let mut note = format!("table of {bytes} made in {ms} ms; {} µs without", microseconds(plain));
     if kind == Scalars::OnHost {

@@ -29,6 +29,8 @@ pub struct Runner {
     criterion: Option<Criterion>,
     case: String,
     gpu: Option<(Config, Device)>,
+    /// Whether the GPU is to use the integer kernels alone.
+    pub is_integer: bool,
     /// The folder of the peers' libraries.
     pub peers: Option<PathBuf>,
     /// The median of a device copy of so many bytes.
@@ -48,7 +50,14 @@ impl Runner {
                     .measurement_time(time),
             ),
         };
-        Self { criterion, case: String::new(), gpu: None, peers, copies: HashMap::new() }
+        Self {
+            criterion,
+            case: String::new(),
+            gpu: None,
+            is_integer: false,
+            peers,
+            copies: HashMap::new(),
+        }
     }
 
     pub fn run(&mut self, case: &Case) -> Result<Record> {
@@ -83,12 +92,23 @@ impl Runner {
     pub fn gpu(&mut self, config: &Config) -> Result<Device> {
         self.gpu.take_if(|(current, _)| current != config);
         if let Some((_, device)) = &self.gpu {
-            return Ok(device.clone());
+            return Ok(self.with_methods(device));
         }
         let choice = if self.is_smoke() { BackendChoice::Auto } else { BackendChoice::Cuda };
         let device = Device::open(choice, &config.clone().sharing(Sharing::Private))?;
         self.gpu = Some((config.clone(), device.clone()));
-        Ok(device)
+        Ok(self.with_methods(&device))
+    }
+
+    fn with_methods(&self, device: &Device) -> Device {
+        #[cfg(feature = "cuda")]
+        if let Some(cuda) = device.as_cuda().filter(|_| self.is_integer) {
+            use provium::cuda::__private::{Limits, Methods};
+            return cuda
+                .with_limits(Limits { methods: Some(Methods::NONE), ..Limits::default() })
+                .into();
+        }
+        device.clone()
     }
 
     /// The GPU in a new context, with no kernels, tables or memory.

@@ -17,7 +17,7 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use crate::cases::Case;
-use crate::configurations::{blake3, hiding, keccak, sha256};
+use crate::configurations::{blake3, hiding, keccak, poseidon2, sha256};
 use crate::results::Record;
 use crate::runner::{Runner, host_time};
 
@@ -37,6 +37,7 @@ type Poseidon2Air = VectorizedPoseidon2Air<
 
 pub fn cases() -> Vec<Case> {
     vec![
+        resident("poseidon2", 18, poseidon2::config),
         resident("keccak", 18, keccak::config),
         resident("blake3", 18, blake3::config),
         resident("sha256", 16, sha256::config),
@@ -51,7 +52,9 @@ fn resident<SC: ProverConfig + 'static>(
     log_rows: usize,
     config: fn(Device) -> provium::Result<SC>,
 ) -> Case {
-    Case::on_gpu(format!("prove/keccak/{log_rows}/{scheme}/resident"), move |runner| {
+    // The demo's default scheme goes without saying.
+    let name = format!("prove/keccak/{log_rows}/{scheme}/resident").replace("/poseidon2", "");
+    Case::on_gpu(name, move |runner| {
         let log_rows = if runner.is_smoke() { 8 } else { log_rows };
         let device = runner.fresh_gpu()?;
         let config = config(device.clone())?;

@@ -219,13 +219,15 @@ fn run_one(body: &Body, target: Target, is_alone: bool, shared: Arc<Shared>) -> 
 /// never sees a real GPU.
 #[cfg(feature = "cuda")]
 fn start_emulator(seed: u64) -> Result<provium_emulator::Emulator> {
-    use provium_emulator::{Config, Emulator, resolve};
+    use provium_emulator::{Config, Emulator, Gpu, resolve};
     static IS_INSTALLED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         // SAFETY: the emulator gives each symbol the driver's signature and behaviour.
         unsafe { provium::cuda::__private::install_driver(resolve) }
     });
     ensure!(*IS_INSTALLED, "this process has already looked for the real driver");
-    Ok(Emulator::new(Config::default().seed(seed)))
+    // Emulating doubles is slow, so only the trials of that method ask for it.
+    let gpu = Gpu::h100().with_slow_fp64();
+    Ok(Emulator::new(Config::default().gpus([gpu.clone(), gpu]).seed(seed)))
 }
 
 fn seed() -> Result<u64> {

@@ -127,13 +127,14 @@ impl Rig {
 fn with_limits(device: Device, target: Target) -> Device {
     #[cfg(feature = "cuda")]
     if let Some(cuda) = device.as_cuda() {
-        use provium::cuda::__private::Limits;
+        use provium::cuda::__private::{Limits, Methods};
         let limits = match target {
             Target::EmulatedFullTiles => Limits { min_blocks: 1, ..Limits::default() },
             _ => Limits {
                 max_log_points: 3,
                 group_bytes: 4096,
                 leading_terms: 8,
+                methods: Some(Methods::NONE),
                 ..Limits::default()
             },
         };

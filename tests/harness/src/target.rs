@@ -14,7 +14,8 @@ pub enum Target {
     CpuWith(Simd),
     /// The GPU.
     Cuda,
-    /// The GPU, with the planner's thresholds so low that small inputs take many passes and groups.
+    /// The GPU, with the planner's thresholds so low that small inputs take many passes and groups,
+    /// and with the integer kernels alone.
     CudaLowered,
     /// The CUDA backend on the emulator.
     Emulated,

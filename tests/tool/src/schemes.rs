@@ -51,11 +51,14 @@ pub mod poseidon2 {
     pub fn around<P: Clone>(
         pcs: impl FnOnce(Tree, FriParameters<FriTree>) -> Result<P>,
     ) -> Result<With<P>> {
+        let fri = FriParameters::new_benchmark(FriTree::new(tree()));
+        let challenger = DuplexChallenger::new(default_koalabear_poseidon2_16());
+        Ok(StarkConfig::new(pcs(tree(), fri)?, challenger))
+    }
+
+    pub fn tree() -> Tree {
         let permutation = default_koalabear_poseidon2_16();
-        let sponge = Sponge::new(permutation.clone());
-        let tree = Tree::new(sponge, Compression::new(permutation.clone()), 0);
-        let fri = FriParameters::new_benchmark(FriTree::new(tree.clone()));
-        Ok(StarkConfig::new(pcs(tree, fri)?, DuplexChallenger::new(permutation)))
+        Tree::new(Sponge::new(permutation.clone()), Compression::new(permutation), 0)
     }
 
     pub fn config(device: Device) -> Result<With<Pcs<Tree>>> {

@@ -21,6 +21,9 @@ pub struct DeviceInfo {
     pub max_persisting_l2: usize,
     /// The largest range of addresses that can be marked as persisting.
     pub max_l2_window: usize,
+    /// How many times faster it is in single precision than in double: 2 for an H100, and 64 for a
+    /// consumer GPU.
+    pub fp32_per_fp64: u32,
 }
 
 impl DeviceInfo {
@@ -36,6 +39,7 @@ impl DeviceInfo {
             l2_cache: 50 << 20,
             max_persisting_l2: 32_000 << 10,
             max_l2_window: 128 << 20,
+            fp32_per_fp64: 2,
         }
     }
 }

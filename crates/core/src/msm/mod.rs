@@ -3,6 +3,7 @@
 mod bases;
 mod curve;
 mod pending;
+mod shared;
 mod windows;
 
 use ark_ec::short_weierstrass::{Affine, Projective};
@@ -17,6 +18,7 @@ pub use curve::{
     Bls12_381G1, Bls12_381G2, Bn254G1, Bn254G2, MsmCurve, first_off_curve, is_on_curve,
 };
 pub use pending::PendingMsm;
+pub use shared::{SharedScalars, SharedSort};
 pub use windows::Windows;
 
 /// How [`MsmBackend::upload_bases`] prepares the bases. The default keeps them as they are.
@@ -119,16 +121,7 @@ pub trait MsmBackend<C: MsmCurve>: Backend {
         bases: impl Into<BaseSlice<'a, C>>,
         scalars: impl Into<Slice<'a, C::ScalarField>>,
     ) -> Result<PendingMsm<C>> {
-        let job = MsmJob { bases: bases.into(), scalars: scalars.into() };
-        let _span = tracing::debug_span!("msm", group = C::NAME, len = job.bases.len()).entered();
-        check_stream("msm", self, stream)?;
-        match (job.bases.len(), job.scalars.len()) {
-            (bases, scalars) if bases != scalars => Err(Error::invalid(format!(
-                "msm: there are {bases} bases and {scalars} scalars; take a slice of the longer"
-            ))),
-            (0, _) => Ok(PendingMsm::ready(Projective::default())),
-            _ => self.run_msm(stream, job),
-        }
+        MsmJob { bases: bases.into(), scalars: scalars.into(), shared: None }.start(self, stream)
     }
 
     /// As [`start_msm`](Self::start_msm), and waits for the sum.
@@ -147,9 +140,33 @@ pub trait MsmBackend<C: MsmCurve>: Backend {
 pub struct MsmJob<'a, C: MsmCurve> {
     bases: BaseSlice<'a, C>,
     scalars: Slice<'a, C::ScalarField>,
+    shared: Option<SharedSort<'a>>,
 }
 
 impl<'a, C: MsmCurve> MsmJob<'a, C> {
+    fn start<B: MsmBackend<C>>(self, backend: &B, stream: &B::Stream) -> Result<PendingMsm<C>> {
+        let _span = tracing::debug_span!("msm", group = C::NAME, len = self.bases.len()).entered();
+        check_stream("msm", backend, stream)?;
+        match (self.bases.len(), self.scalars.len()) {
+            (bases, scalars) if bases != scalars => Err(Error::invalid(format!(
+                "msm: there are {bases} bases and {scalars} scalars; take a slice of the longer"
+            ))),
+            (0, _) => Ok(PendingMsm::ready(Projective::default())),
+            _ => backend.run_msm(stream, self),
+        }
+    }
+
+    /// What other MSMs of these scalars share, if there are any.
+    ///
+    /// # Errors
+    ///
+    /// As for [`into_parts`](Self::into_parts).
+    #[doc(hidden)]
+    pub fn take_shared_sort(&mut self, backends: &[BackendId]) -> Result<Option<SharedSort<'a>>> {
+        self.shared.iter().try_for_each(|it| it.skipped.region().check_owner("msm", backends))?;
+        Ok(self.shared.take())
+    }
+
     /// The bases and the scalars.
     ///
     /// # Errors

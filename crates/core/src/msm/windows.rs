@@ -4,7 +4,8 @@ use crate::__private::Multiples;
 
 /// The windows of a scalar.
 ///
-/// A scalar above half the modulus is negated along with its base. Adding the [`bias`](Self::bias)
+/// A scalar above half the modulus stands for a negative one, whose sign goes to its base or to its
+/// digits. Adding the [`bias`](Self::bias)
 /// then makes each window its own signed digit plus half its range, so no carry links two windows.
 /// The last window has no bias, and its digit is at most half its range.
 ///

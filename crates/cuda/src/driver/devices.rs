@@ -74,6 +74,7 @@ pub(crate) fn describe(index: usize, device: Device) -> Result<DeviceInfo> {
     info.l2_cache = size(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
     info.max_persisting_l2 = size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE)?;
     info.max_l2_window = size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE)?;
+    info.fp32_per_fp64 = get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
     Ok(info)
 }
 

@@ -33,6 +33,14 @@ pub(super) fn montgomery_radix<F: NttField>() -> F {
     F::from_limbs(&stored(F::one()))
 }
 
+/// The element whose stored words are the integer 1, which is the inverse of that factor.
+pub(super) fn montgomery_unit<F: NttField>() -> F {
+    const { assert!(size_of::<F>() <= 32 && align_of::<F>() <= 8) };
+    let words = [1u64, 0, 0, 0];
+    // SAFETY: the value fits and is aligned, as asserted, and any bits are an `Element`.
+    unsafe { words.as_ptr().cast::<F>().read() }
+}
+
 #[cfg(test)]
 mod tests {
     use provium_core::{BabyBear, Bls12_381Fr, Bn254Fr, Goldilocks, KoalaBear};
@@ -43,6 +51,7 @@ mod tests {
     fn each_field_has_its_radix() {
         fn assert_radix<F: NttField>(bits: u64) {
             assert_eq!(montgomery_radix::<F>(), F::from(2).power(bits), "{}", F::NAME);
+            assert_eq!(montgomery_radix::<F>() * montgomery_unit(), F::one(), "{}", F::NAME);
         }
         assert_radix::<BabyBear>(32);
         assert_radix::<KoalaBear>(32);

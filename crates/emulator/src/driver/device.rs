@@ -73,6 +73,7 @@ impl Driver {
             75 => gpu.capability.0, // COMPUTE_CAPABILITY_MAJOR
             76 => gpu.capability.1, // COMPUTE_CAPABILITY_MINOR
             81 => gpu.shared_bytes + 1024, // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+            87 => gpu.fp32_per_fp64, // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
             97 => gpu.shared_bytes, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
             99 | 115 => 1,     // HOST_REGISTER_SUPPORTED, MEMORY_POOLS_SUPPORTED
             108 => gpu.persisting_l2_bytes, // MAX_PERSISTING_L2_CACHE_SIZE

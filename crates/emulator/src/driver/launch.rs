@@ -89,6 +89,7 @@ impl Driver {
         let module_base = self.modules[&function.module].base;
         let launch = Launch { kernel, grid, block, dynamic_shared_bytes, parameters, module_base };
         self.counters.launches += 1;
+        self.queued.push(launch.kernel.name.clone());
         self.counters.most_shared_bytes = self.counters.most_shared_bytes.max(dynamic_shared_bytes);
         self.enqueue(stream, Work::Kernel(launch));
         Ok(())

@@ -65,6 +65,8 @@ pub(crate) struct Driver {
     pub process: Process,
     pub injector: injection::Injector,
     pub counters: Counters,
+    /// The kernels that have been queued since the reset, in order.
+    pub queued: Vec<Arc<str>>,
     pub faults: Vec<Fault>,
     /// Whether a test reads the faults. Otherwise they are printed.
     pub observed: bool,
@@ -107,6 +109,7 @@ impl Driver {
         Self {
             injector: injection::Injector::default(),
             counters: Counters::default(),
+            queued: Vec::new(),
             faults: Vec::new(),
             observed: false,
             rng: Rng::new(config.seed),

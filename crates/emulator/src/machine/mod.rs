@@ -7,6 +7,7 @@ mod collective;
 mod local;
 mod row;
 mod shared;
+mod tensor;
 mod warp;
 
 use std::sync::Arc;

@@ -6,7 +6,7 @@
 use super::local::Local;
 use super::row::{LANES, POISON, Row, each_lane, first_lane};
 use super::shared::PendingCopies;
-use super::{Block, Stop, alu, collective};
+use super::{Block, Stop, alu, collective, tensor};
 use crate::fault::{Fault, FaultKind};
 use crate::ptx::ir::{Collective, Instruction, Kernel, Op};
 
@@ -146,6 +146,10 @@ impl Warp {
                     }
                     self.collective(block, operation, instruction, lanes);
                 }
+                Op::Tensor(_) if active != u32::MAX => {
+                    return stop(FaultKind::DivergentBarrier, "the whole warp must take part");
+                }
+                Op::Tensor(operation) => tensor::run(operation, &mut self.rows, &instruction.rows),
                 Op::Barrier(_) => {
                     self.park(*pc, lanes, State::AtBarrier);
                     return Ok(());

@@ -96,6 +96,8 @@ pub(crate) enum Op {
     /// A value and a predicate from the member mask and three operands.
     Collective(Collective),
     ActiveMask,
+    /// Four words from four or six.
+    Tensor(Tensor),
     /// A result from a predicate.
     Barrier(Option<Tally>),
     Branch(u32),
@@ -207,6 +209,15 @@ pub(crate) enum Collective {
     Ballot,
     MatchAny,
     Reduce(Scalar),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Tensor {
+    /// From a row of four words in each lane to four fragments of eight rows.
+    ToFragments,
+    ToRows,
+    /// 16 x 32 unsigned bytes times 32 x 8.
+    Multiply,
 }
 
 #[derive(Clone, Copy)]

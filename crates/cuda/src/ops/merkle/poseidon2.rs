@@ -8,7 +8,9 @@ use provium_core::{
     Poseidon2Field, Poseidon2Hash, Result,
 };
 use provium_kernels::KernelName;
-use provium_kernels::merkle::{self as kernel, Cells, MAX_WIDTH, Rounds, THREADS};
+use provium_kernels::merkle::{
+    self as kernel, Cells, MAX_FULL_ROUNDS, MAX_WIDTH, Rounds, THREADS, fp64_partial_rounds,
+};
 
 use super::gather::gather;
 use super::tree::{self, strides};
@@ -38,33 +40,58 @@ impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     }
 }
 
-fn absorb_kernel<F: Poseidon2Field>(width: usize) -> KernelName<kernel::Absorb> {
-    kernel::ABSORB.of(fields::name::<F>()).numbered(width as u32)
-}
-
 /// The words of `elements`, then zeros.
 fn words<F: Poseidon2Field, const N: usize>(elements: &[F], factor: F) -> [u64; N] {
     std::array::from_fn(|i| elements.get(i).map_or(0, |&x| (x * factor).canonical_word()))
 }
 
-fn rounds<F: Poseidon2Field>(permutation: &Poseidon2<F>) -> Rounds {
-    let width = permutation.width();
-    let partial = permutation.partial_constants();
-    let half = permutation.full_constants().len() / 2;
-    let radix = fields::montgomery_radix::<F>();
-    let folded = |start: usize| {
-        let mut later = permutation.constants_before_external_layer()[start..start + half]
-            .chunks(width)
-            .skip(1);
-        std::array::from_fn(|_| words(later.next().unwrap_or_default(), radix))
-    };
-    let entry = |start: usize| words(&permutation.full_constants()[start..start + width], F::one());
-    Rounds {
-        entry: [0, half].map(entry),
-        folded: [0, half].map(folded),
-        partial: words(partial, F::one()),
-        full_count: (half / width) as u32,
-        partial_count: partial.len() as u32,
+/// The kernels that run a permutation.
+#[derive(Clone, Copy)]
+struct Instance<'a, F: Poseidon2Field> {
+    permutation: &'a Poseidon2<F>,
+    is_fp64: bool,
+}
+
+impl<'a, F: Poseidon2Field> Instance<'a, F> {
+    fn new(call: Call<'_>, permutation: &'a Poseidon2<F>) -> Self {
+        let width = permutation.width();
+        let is_usual = permutation.full_constants().len() == 2 * MAX_FULL_ROUNDS * width
+            && fp64_partial_rounds(F::NAME, width) == Some(permutation.partial_constants().len());
+        Self { permutation, is_fp64: is_usual && call.cuda.methods().fp64 }
+    }
+
+    fn name<A>(self, kernel: KernelName<A>) -> KernelName<A> {
+        let name = kernel.of(fields::name::<F>()).numbered(self.permutation.width() as u32);
+        if self.is_fp64 { name.of("fp64") } else { name }
+    }
+
+    fn rounds(self) -> Rounds {
+        let Self { permutation, is_fp64 } = self;
+        let width = permutation.width();
+        let partial = permutation.partial_constants();
+        let half = permutation.full_constants().len() / 2;
+        let early = permutation.constants_before_external_layer();
+        let radix = fields::montgomery_radix::<F>();
+        // What takes an element to the stored word that is its integer.
+        let plain = if is_fp64 { fields::montgomery_unit::<F>() } else { F::one() };
+        let folded = |start: usize| {
+            let mut later = early[start..start + half].chunks(width).skip(1);
+            let mut scale = if start == 0 { radix } else { F::one() };
+            std::array::from_fn(|_| {
+                scale = scale.power(F::S_BOX_DEGREE);
+                let factor = if is_fp64 { scale * plain } else { radix };
+                words(later.next().unwrap_or_default(), factor)
+            })
+        };
+        let first = if is_fp64 { early } else { permutation.full_constants() };
+        let second = &permutation.full_constants()[half..];
+        Rounds {
+            entry: [words(&first[..width], F::one()), words(&second[..width], plain)],
+            folded: [0, half].map(folded),
+            partial: words(partial, plain),
+            full_count: (half / width) as u32,
+            partial_count: partial.len() as u32,
+        }
     }
 }
 
@@ -76,9 +103,10 @@ fn permute<F: Poseidon2Field>(
     let rows = states.rows();
     let width = states.columns();
     let cells = strides(states.as_matrix());
+    let instance = Instance::new(call, permutation);
     call.submit([Use::update(states.into_slice())], |launcher, [address]| {
         let argument = kernel::Absorb {
-            rounds: rounds(permutation),
+            rounds: instance.rounds(),
             input: Cells::default(),
             states: Cells { address, ..cells },
             digests: 0,
@@ -87,7 +115,7 @@ fn permute<F: Poseidon2Field>(
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
         };
-        let name = absorb_kernel::<F>(width);
+        let name = instance.name(kernel::ABSORB);
         let grid = Grid::covering(rows, THREADS);
         // SAFETY: without columns or digests, the kernel touches only the states.
         unsafe { launcher.launch(name, grid, &argument) }
@@ -99,8 +127,9 @@ fn grind<F: Poseidon2Field>(
     permutation: &Poseidon2<F>,
     Grind { work, first, count, found, .. }: Grind<'_, F>,
 ) -> Result<()> {
+    let instance = Instance::new(call, permutation);
     let argument = |found| kernel::Grind {
-        rounds: rounds(permutation),
+        rounds: instance.rounds(),
         state: words::<F, MAX_WIDTH>(work.state, F::one()),
         found,
         first,
@@ -110,7 +139,7 @@ fn grind<F: Poseidon2Field>(
         sample: work.sample as u32,
         unused: 0,
     };
-    let name = kernel::GRIND.of(fields::name::<F>()).numbered(permutation.width() as u32);
+    let name = instance.name(kernel::GRIND);
     // SAFETY: the kernel touches only the word at `found`.
     *found = unsafe { tree::grind(call, count, name, argument) }?;
     Ok(())
@@ -119,7 +148,7 @@ fn grind<F: Poseidon2Field>(
 fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
     let Absorb { hash, input, absorbed, states, digests, .. } = step;
     let rows = input.rows();
-    let width = hash.state_len();
+    let instance = Instance::new(call, hash.rows());
     let saved = strides(Matrix::new(
         states.as_slice(),
         rows,
@@ -133,7 +162,7 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
     ];
     call.submit(uses, |launcher, [source, states, digests]| {
         let argument = kernel::Absorb {
-            rounds: rounds(hash.rows()),
+            rounds: instance.rounds(),
             input: Cells { address: source, ..strides(input) },
             states: Cells { address: states, ..saved },
             digests,
@@ -142,7 +171,7 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
         };
-        let name = absorb_kernel::<F>(width);
+        let name = instance.name(kernel::ABSORB);
         let grid = Grid::covering(rows, THREADS);
         // SAFETY: the step has states whenever the kernel resumes or saves them, and a digest for each
         // row whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
@@ -151,9 +180,9 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>)
 }
 
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {
-    let permutation = step.hash.nodes();
-    let name = kernel::COMPRESS.of(fields::name::<F>()).numbered(permutation.width() as u32);
-    let rounds = rounds(permutation);
+    let instance = Instance::new(call, step.hash.nodes());
+    let name = instance.name(kernel::COMPRESS);
+    let rounds = instance.rounds();
     // SAFETY: the kernel makes the levels that it is given.
     unsafe { tree::compress(call, step, name, |levels| kernel::Compress { rounds, levels }) }
 }

@@ -23,8 +23,9 @@ use chunks::Terms;
 use plan::{Group, MAX_CHUNK, Plan};
 
 impl<C: MsmCurve> MsmBackend<C> for Cuda {
-    fn run_msm(&self, stream: &CudaStream, job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
+    fn run_msm(&self, stream: &CudaStream, mut job: MsmJob<'_, C>) -> Result<PendingMsm<C>> {
         let call = Call::new("msm", self, stream)?;
+        let shared = job.take_shared_sort(call.owners())?;
         let (mut bases, scalars) = job.into_parts(call.owners())?;
         match bases.infinity_flags().map(|flags| [flags.region(), bases.table().region()]) {
             Some(parts) if parts.iter().all(|part| part.space() != Space::Host) => {
@@ -33,14 +34,14 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
             _ => bases = bases.points().into(),
         }
         let terms = Terms {
-            group: Group::of::<C>(self.limits),
+            group: Group::of::<C>(self.limits, self.methods()),
             scalars: scalars.into_bytes(),
             points: bases.points().into_bytes(),
             table: bases.table().into_bytes(),
             multiples: bases.multiples(),
             infinity_flags: bases.infinity_flags(),
         };
-        let bits = terms.queue(call)?;
+        let bits = terms.queue(call, shared)?;
         let cuda = self.clone();
         Ok(PendingMsm::after(stream.record()?, move || {
             let mut sums = vec![[Affine::identity(); 2]; bits.len() / size_of::<[Affine<C>; 2]>()];
@@ -59,7 +60,7 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
     ) -> Result<Bases<C>> {
         let call = Call::new("upload_bases", self, stream)?;
         check_table(call.name, len)?;
-        let group = Group::of::<C>(self.limits);
+        let group = Group::of::<C>(self.limits, self.methods());
         // SAFETY: `write` and the kernel below write every element, or the buffers are dropped.
         let mut flags = unsafe { Buffer::<u8>::uninit(self.allocator(), len, "msm bases") }?;
         let (multiples, mut table) = fit_table(self, group, len, options, |points| {
@@ -91,7 +92,7 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         }
         let len = points.len();
         let b = coordinate_words::<C>(C::COEFF_B)?;
-        let name = curve::FIND_OFF_CURVE.of(Group::of::<C>(self.limits).name);
+        let name = curve::FIND_OFF_CURVE.of(Group::of::<C>(self.limits, self.methods()).name);
         let mut found = [0u32];
         let uses = [Use::read(points), Use::update((&mut found).into())];
         call.submit(uses, |launcher, [points, found]| {
@@ -137,10 +138,13 @@ fn fit_table<T>(
         if copies == 1 {
             return Ok((multiples, allocate(len)?));
         }
-        let plan = Plan::new(group, len.min(MAX_CHUNK), multiples, cuda.busy_blocks(1));
+        let plan =
+            Plan::new(group, len.min(MAX_CHUNK), multiples, cuda.busy_blocks(1), Some(false));
         let with_room = allocate(copies * len).and_then(|table| {
-            // SAFETY: it is dropped unread.
-            unsafe { Buffer::<u8>::uninit(cuda.allocator(), plan.scratch_bytes, "msm scratch") }?;
+            // SAFETY: they are dropped unread.
+            let take =
+                |bytes| unsafe { Buffer::<u8>::uninit(cuda.allocator(), bytes, "msm scratch") };
+            drop((take(plan.digits.bytes)?, take(plan.sums.bytes)?));
             Ok((multiples, table))
         });
         match with_room {

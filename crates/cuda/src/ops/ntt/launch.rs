@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use provium_core::hal::{Access, Region};
-use provium_core::{ErrorKind, Result, SliceMut};
+use provium_core::{Buffer, ErrorKind, Result, SliceMut, Stream};
 use provium_kernels::KernelName;
 use provium_kernels::bit_reverse::BitReverse;
-use provium_kernels::ntt::{EXTEND, EXTEND_ANY, Lde, PASS, PASS_ANY, Pass, Powers};
+use provium_kernels::ntt::{
+    COUNTER_BYTES, EXTEND, EXTEND_ANY, Lde, PAIR, PAIR_TILE_BITS, PASS, PASS_ANY, Pass, PassPair,
+    Powers, TENSOR_LOWEST, TENSOR_STRIDED, TensorPass,
+};
 
-use super::plan::{Factor, PassStep, Planner, Request, Step, Storage, Work};
+use super::plan::Planner;
+use super::step::{Factor, PairStep, PassStep, Request, Step, Storage, TensorStep, Work};
 use super::twiddles::{Numbers, Twiddles};
 use crate::kernels::{Grid, Kernel};
 use crate::limits::Limits;
@@ -22,6 +26,8 @@ use crate::ops::launcher::Launcher;
 enum Invocation {
     Pass(Option<Kernel<Pass>>, Pass),
     Lde(Option<Kernel<Lde>>, Lde),
+    Pair(Option<Kernel<PassPair>>, PassPair),
+    Tensor(Option<Kernel<TensorPass>>, TensorPass),
     BitReverse(Option<Kernel<BitReverse>>, BitReverse),
 }
 
@@ -29,15 +35,22 @@ enum Invocation {
 struct BoundStep {
     invocation: Invocation,
     grid: Grid,
-    source: Storage,
-    target: Storage,
+    route: [Storage; 3],
 }
 
 impl BoundStep {
+    /// A pair takes its counters from `counters` on, and advances that past them.
+    ///
     /// # Safety
     ///
-    /// The addresses must be those of matrices of the plan's shape, among the operands.
-    unsafe fn launch(&self, launcher: &mut Launcher<'_>, source: u64, target: u64) -> Result<()> {
+    /// The addresses of the route must be those of matrices of the plan's shape, among the operands.
+    /// So must the counters be, and zeroed.
+    unsafe fn launch(
+        &self,
+        launcher: &mut Launcher<'_>,
+        [source, between, target]: [u64; 3],
+        counters: &mut u64,
+    ) -> Result<()> {
         let placed = |mut pass: Pass| {
             pass.source.address = source;
             pass.target.address = target;
@@ -53,6 +66,19 @@ impl BoundStep {
                     let lde = Lde { inverse: placed(lde.inverse), ..lde };
                     launcher.launch_loaded(kernel, self.grid, &lde)
                 }
+                Invocation::Pair(Some(kernel), mut pair) => {
+                    pair.source.address += source;
+                    pair.between.address += between;
+                    pair.target.address += target;
+                    pair.counters = *counters;
+                    *counters += self.counter_bytes() as u64;
+                    launcher.launch_loaded(kernel, self.grid, &pair)
+                }
+                Invocation::Tensor(Some(kernel), pass) => launcher.launch_loaded(
+                    kernel,
+                    self.grid,
+                    &TensorPass { source, target, ..pass },
+                ),
                 Invocation::BitReverse(Some(kernel), reversal) => {
                     let reversal = BitReverse { source, target, ..reversal };
                     launcher.launch_loaded(kernel, self.grid, &reversal)
@@ -60,6 +86,11 @@ impl BoundStep {
                 _ => unreachable!("a dry run launches nothing"),
             }
         }
+    }
+
+    fn counter_bytes(&self) -> usize {
+        let Invocation::Pair(_, pair) = &self.invocation else { return 0 };
+        (1 + (pair.tiles >> (pair.log_rows - PAIR_TILE_BITS)) as usize) * COUNTER_BYTES
     }
 }
 
@@ -75,6 +106,24 @@ pub(super) struct Schedule<'a> {
 struct Group {
     columns: u64,
     steps: Vec<BoundStep>,
+}
+
+impl Group {
+    fn uses_scratch(&self) -> bool {
+        self.steps.iter().any(|step| step.route.contains(&Storage::Scratch))
+    }
+
+    fn counter_bytes(&self) -> usize {
+        self.steps.iter().map(BoundStep::counter_bytes).sum()
+    }
+}
+
+/// The groups of a transform, and their scratch memory.
+struct Groups {
+    full: Arc<Group>,
+    tail: Option<Arc<Group>>,
+    scratch: Option<Buffer<u8>>,
+    counters: Option<Buffer<u8>>,
 }
 
 /// Everything that a [`Group`] depends on.
@@ -108,51 +157,72 @@ impl Schedule<'_> {
     ) -> Result<()> {
         let input_bytes = self.input_bytes();
         let input_address = input.unwrap_or(output).address();
-        let alignment = input_address | output.address();
-        let mut request = self.request;
-        let mut full = self.group(request, self.columns, alignment, twiddles)?;
-        let mut scratch = None;
-        if full.steps.iter().any(|step| step.target == Storage::Scratch) {
-            let bytes = full.columns * input_bytes;
-            let operands = [input.unwrap_or(output), output];
-            // SAFETY: a pass reads the scratch only after another has filled it.
-            match unsafe { self.call.scratch::<u8>(bytes as usize, "ntt scratch", &operands) } {
-                // Without scratch it takes one more pass.
+        let ends = [input.unwrap_or(output), output];
+        let Groups { full, tail, mut scratch, mut counters } =
+            match self.groups(self.request, ends, twiddles) {
+                // Without scratch it takes a pass or a launch more.
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                    request.allow_scratch = false;
-                    full = self.group(request, self.columns, alignment, twiddles)?;
+                    self.groups(Request { allow_scratch: false, ..self.request }, ends, twiddles)
                 }
-                buffer => scratch = Some(buffer?),
-            }
+                outcome => outcome,
+            }?;
+        if let Some(counters) = &mut counters {
+            self.call.stream.clear(counters)?;
         }
-        let rest = self.columns % full.columns;
-        let tail =
-            (rest > 0).then(|| self.group(request, rest, alignment, twiddles)).transpose()?;
 
-        let scratch = scratch.as_mut().map(|scratch| SliceMut::from(scratch).region());
+        let [scratch, counters] = [&mut scratch, &mut counters]
+            .map(|buffer| buffer.as_mut().map(|buffer| SliceMut::from(buffer).region()));
         let tables = twiddles.blocks().iter().map(|table| table.region(Access::Read));
-        let written = scratch.into_iter().chain([output]);
+        let written = scratch.into_iter().chain(counters).chain([output]);
         let operands: Vec<_> = written.chain(input).chain(tables).collect();
         self.call.queue(&operands, &|launcher| {
             launcher.keep_in_l2(self.call.cuda.context().tables.window())?;
             let mut offset = 0;
+            let mut counters = counters.map_or(0, |counters| counters.address());
             for group in
                 std::iter::repeat_n(&full, (self.columns / full.columns) as usize).chain(&tail)
             {
                 let address = |storage| match storage {
                     Storage::Input => input_address + offset,
-                    Storage::Output => output.address() + (offset << request.log_blowup),
+                    Storage::Output => output.address() + (offset << self.request.log_blowup),
                     Storage::Scratch => scratch.map_or(0, |scratch| scratch.address()),
                 };
                 for step in &group.steps {
                     // SAFETY: the group lies within the operands, whose sizes core has checked. No
-                    // group is larger than the scratch.
-                    unsafe { step.launch(launcher, address(step.source), address(step.target)) }?;
+                    // group is larger than the scratch, and each pair has counters of its own.
+                    unsafe { step.launch(launcher, step.route.map(address), &mut counters) }?;
                 }
                 offset += group.columns * input_bytes;
             }
             Ok(())
         })
+    }
+
+    /// `ends` are the input and the output.
+    fn groups(
+        &self,
+        request: Request,
+        ends: [Region<'_>; 2],
+        twiddles: &mut dyn Twiddles,
+    ) -> Result<Groups> {
+        let alignment = ends[0].address() | ends[1].address();
+        let full = self.group(request, self.columns, alignment, twiddles)?;
+        let rest = self.columns % full.columns;
+        let tail =
+            (rest > 0).then(|| self.group(request, rest, alignment, twiddles)).transpose()?;
+        let groups = || [&full].into_iter().chain(&tail);
+        let scratch_columns = groups().filter(|group| group.uses_scratch()).map(|it| it.columns);
+        let scratch_bytes = scratch_columns.max().unwrap_or(0) * self.input_bytes();
+        let repeats = [(self.columns / full.columns) as usize, 1];
+        let counter_bytes = groups().zip(repeats).map(|(it, repeats)| it.counter_bytes() * repeats);
+        let allocate = |bytes: usize, secrets| {
+            // SAFETY: a pass reads the scratch only after another has filled it, and `run` clears
+            // the counters.
+            (bytes > 0).then(|| unsafe { self.call.scratch(bytes, "ntt scratch", secrets) })
+        };
+        let scratch = allocate(scratch_bytes as usize, &ends[..]).transpose()?;
+        let counters = allocate(counter_bytes.sum(), &[]).transpose()?;
+        Ok(Groups { full, tail, scratch, counters })
     }
 
     /// The launches for as many of `columns` as a launch can number and the scratch should hold.
@@ -182,19 +252,26 @@ impl Schedule<'_> {
 
     fn plan_group(&self, key: &GroupKey, twiddles: &mut dyn Twiddles) -> Result<Group> {
         let &GroupKey { request, columns, alignment, .. } = key;
+        let request = Request { is_aligned: alignment == 0, ..request };
         // A line has at least two points, unless the columns have only one.
         let lines =
             u64::from(request.width) << (request.log_rows + request.log_blowup).saturating_sub(1);
         let mut columns = columns.min((1 << 30) / lines).max(1);
         let mut steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
         let by_scratch = (self.call.cuda.limits.group_bytes as u64 / self.input_bytes()).max(1);
-        if columns > by_scratch && steps.iter().any(|step| step.target == Storage::Scratch) {
+        if columns > by_scratch && steps.iter().any(|step| step.route.contains(&Storage::Scratch)) {
             columns = columns.div_ceil(columns.div_ceil(by_scratch));
             steps = self.planner.plan(&Request { columns: columns as u32, ..request })?;
         }
-        let bind = |Step { source, target, work }| {
+        let bind = |Step { route, work }| {
             let (invocation, grid) = match work {
                 Work::Pass(step) => (self.bind_pass(&step, twiddles)?, step.grid),
+                Work::Pair(PairStep { pair, grid, walk, nodes }) => {
+                    let pair = PassPair { table: twiddles.nodes(nodes)?, ..pair };
+                    let name = PAIR.of(twiddles.field_name()).of(walk.name());
+                    (Invocation::Pair(self.load(name)?, pair), grid)
+                }
+                Work::Tensor(step) => (self.bind_tensor_pass(&step, twiddles)?, step.grid),
                 Work::BitReverse { log_rows } => {
                     let row_bytes = self.input_bytes() >> request.log_rows;
                     let (name, grid, reversal) =
@@ -202,7 +279,7 @@ impl Schedule<'_> {
                     (Invocation::BitReverse(self.load(name)?, reversal), grid)
                 }
             };
-            Ok(BoundStep { invocation, grid, source, target })
+            Ok(BoundStep { invocation, grid, route })
         };
         Ok(Group { columns, steps: steps.into_iter().map(bind).collect::<Result<_>>()? })
     }
@@ -222,13 +299,7 @@ impl Schedule<'_> {
         } else {
             (PASS.numbered(log_points), EXTEND.numbered(log_points))
         };
-        let mut powers = |factor: Option<Factor>, inverse| {
-            factor.map_or(Ok(Powers::default()), |factor| twiddles.powers(factor, inverse))
-        };
-        // The shift of an LDE belongs to its forward half.
-        let after = powers(step.after, step.coset_stride.is_none())?;
-        let before = powers(step.before, step.inverse)?;
-        let pass = Pass { before, after, roots: twiddles.roots(step.inverse)?, ..step.pass };
+        let pass = with_tables(step, twiddles)?;
         let Some(coset_stride) = step.coset_stride else {
             return Ok(Invocation::Pass(self.load(pass_kernel.of(field))?, pass));
         };
@@ -239,4 +310,30 @@ impl Schedule<'_> {
         let lde = Lde { inverse: pass, roots, cosets, coset_stride, log_blowup, unused: 0 };
         Ok(Invocation::Lde(self.load(lde_kernel.of(field))?, lde))
     }
+
+    fn bind_tensor_pass(
+        &self,
+        step: &TensorStep,
+        twiddles: &mut dyn Twiddles,
+    ) -> Result<Invocation> {
+        let pass = TensorPass {
+            factors: powers(twiddles, step.factor, step.inverse)?,
+            matrices: twiddles.matrices(step.inverse)?,
+            ..step.pass
+        };
+        let kernel = if pass.window == 0 { TENSOR_LOWEST } else { TENSOR_STRIDED };
+        let name = kernel.of(twiddles.field_name()).of(step.walk.name());
+        Ok(Invocation::Tensor(self.load(name)?, pass))
+    }
+}
+
+fn powers(twiddles: &mut dyn Twiddles, factor: Option<Factor>, inverse: bool) -> Result<Powers> {
+    factor.map_or(Ok(Powers::default()), |factor| twiddles.powers(factor, inverse))
+}
+
+fn with_tables(step: &PassStep, twiddles: &mut dyn Twiddles) -> Result<Pass> {
+    // The shift of an LDE belongs to its forward half.
+    let after = powers(twiddles, step.after, step.coset_stride.is_none())?;
+    let before = powers(twiddles, step.before, step.inverse)?;
+    Ok(Pass { before, after, roots: twiddles.roots(step.inverse)?, ..step.pass })
 }

@@ -1,8 +1,11 @@
 //! NTTs and LDEs on the GPU. `plan` splits one into passes, `tile` shapes each pass, `twiddles` finds
-//! its tables, and `launch` queues it all.
+//! its tables, and `launch` queues it all. `pair` and `tensor` plan for the GPUs that suit them.
 
 mod launch;
+mod pair;
 mod plan;
+mod step;
+mod tensor;
 mod tile;
 mod twiddles;
 
@@ -13,7 +16,8 @@ use provium_core::{
 use provium_kernels::ntt::Tuning;
 
 use launch::Schedule;
-use plan::{Planner, Request};
+use plan::Planner;
+use step::Request;
 use tile::Machine;
 use twiddles::FieldTwiddles;
 
@@ -86,7 +90,11 @@ fn schedule<'a, F: NttField>(
     let shifted = !transform.shift.is_one();
     Ok(Schedule {
         call,
-        planner: Planner { machine, max_log_points: limits.max_log_points.max(1) },
+        planner: Planner {
+            machine,
+            max_log_points: limits.max_log_points.max(1),
+            methods: call.cuda.methods(),
+        },
         request: Request {
             operation,
             log_rows,
@@ -98,6 +106,7 @@ fn schedule<'a, F: NttField>(
             shifted,
             in_place,
             allow_scratch: true,
+            is_aligned: true,
         },
         columns,
     })

@@ -1,95 +1,28 @@
 //! Splits a transform into passes. This is plain arithmetic on shapes: no field, table or address.
+//!
+//! Every walk here decimates in time (DIT, not DIF): twiddles multiply a pass's inputs, and their order
+//! grows from pass to pass. A walk across reverses the rows in its first pass, and then goes up.
 
 use std::cmp::Reverse;
 
 use provium_core::hal::Operation;
 use provium_core::{Error, ErrorKind, Order, Result};
-use provium_kernels::ntt::Pass;
 
+use super::step::{Factor, PassStep, Request, Step, Storage, Walk, Work};
 use super::tile::{Machine, PassShape, Place};
-use crate::kernels::Grid;
-
-/// A transform of `columns` consecutive matrices with `width` elements in a row. One of the two is 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Request {
-    pub operation: Operation,
-    pub log_rows: u32,
-    pub log_blowup: u32,
-    pub width: u32,
-    pub columns: u32,
-    pub input_order: Order,
-    pub output_order: Order,
-    pub shifted: bool,
-    pub in_place: bool,
-    /// Whether the plan may ask for scratch memory of the input's size.
-    pub allow_scratch: bool,
-}
-
-/// The matrices that a plan moves data between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Storage {
-    Input,
-    Output,
-    Scratch,
-}
-
-/// What a pass multiplies by. An inverse transform uses the inverse of each base.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Factor {
-    /// The twiddles between passes, of order 2^`bits`, times 1/n if `scaled`.
-    Twiddles { bits: u32, scaled: bool },
-    /// Powers of the coset shift, times 1/n if `scaled`.
-    Shift { scaled: bool },
-    /// 1/n.
-    Scale,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct PassStep {
-    pub pass: Pass,
-    pub grid: Grid,
-    pub inverse: bool,
-    pub before: Option<Factor>,
-    pub after: Option<Factor>,
-    /// For the middle of an LDE, the bytes between cosets.
-    pub coset_stride: Option<u64>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Work {
-    Pass(Box<PassStep>),
-    BitReverse { log_rows: u32 },
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Step {
-    pub source: Storage,
-    pub target: Storage,
-    pub work: Work,
-}
-
-/// Which way a sequence of passes walks through the bits of a row's index. Every walk decimates in
-/// time (DIT, not DIF): twiddles multiply a pass's inputs, and their order grows from pass to pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Walk {
-    /// Natural to bit-reversed: the high bits first, in place.
-    Down,
-    /// Bit-reversed to natural: the low bits first, in place.
-    Up,
-    /// Natural to natural: the first pass also reverses the rows, out of place, and the rest walk up.
-    Across,
-}
+use crate::methods::Methods;
 
 pub(super) struct Planner {
     pub machine: Machine,
     /// See [`Limits`](crate::Limits).
     pub max_log_points: u32,
+    pub methods: Methods,
 }
 
 /// The steps so far, and where the data is.
-struct Builder<'a> {
+pub(super) struct Builder<'a> {
     planner: &'a Planner,
-    request: &'a Request,
+    pub request: &'a Request,
     steps: Vec<Step>,
     at: Storage,
 }
@@ -98,9 +31,13 @@ impl Planner {
     pub fn plan(&self, request: &Request) -> Result<Vec<Step>> {
         let at = if request.in_place { Storage::Output } else { Storage::Input };
         let mut builder = Builder { planner: self, request, steps: Vec::with_capacity(4), at };
+        if let Some(steps) = self.plan_pairs(request) {
+            return Ok(steps);
+        }
         match request.operation {
             Operation::BitReverse => builder.bit_reverse(request.log_rows),
             Operation::Extend => builder.lde()?,
+            _ if self.takes_tensor_cores(request) => builder.transform_on_tensor_cores(),
             Operation::Forward | Operation::Inverse => builder.transform()?,
         }
         Ok(builder.steps)
@@ -355,19 +292,19 @@ impl Builder<'_> {
         Ok(self.pass_steps().pop().expect("a pass was just added"))
     }
 
-    fn bit_reverse(&mut self, log_rows: u32) {
+    pub fn bit_reverse(&mut self, log_rows: u32) {
         self.add(Storage::Output, Work::BitReverse { log_rows });
     }
 
-    fn add(&mut self, target: Storage, work: Work) {
-        self.steps.push(Step { source: self.at, target, work });
+    pub fn add(&mut self, target: Storage, work: Work) {
+        self.steps.push(Step { route: [self.at, target, target], work });
         self.at = target;
     }
 
     fn pass_steps(&mut self) -> Vec<&mut PassStep> {
         let passes = self.steps.iter_mut().filter_map(|step| match &mut step.work {
             Work::Pass(pass) => Some(&mut **pass),
-            Work::BitReverse { .. } => None,
+            _ => None,
         });
         passes.collect()
     }
@@ -390,12 +327,13 @@ mod tests {
             log_rows,
             log_blowup,
             width,
-            columns: if width == 1 { 5 } else { 1 },
+            columns: if width == 1 { 5 << 22u32.saturating_sub(log_rows) * (bits & 1) } else { 1 },
             input_order: order(bits & 1),
             output_order: order(bits & 2),
             shifted: true,
             in_place: log_blowup == 0,
             allow_scratch: bits & 4 == 0,
+            is_aligned: true,
         })
     }
 
@@ -411,7 +349,8 @@ mod tests {
                 [4, 8, 32].into_iter().flat_map(|bytes| gpus.map(|gpu| (Tuning::of(bytes), gpu)))
             {
                 let machine = Machine { tuning, shared_bytes, min_blocks };
-                let planner = Planner { machine, max_log_points: u32::MAX };
+                let methods = if min_blocks == 132 { Methods::ALL } else { Methods::NONE };
+                let planner = Planner { machine, max_log_points: u32::MAX, methods };
                 let Ok(steps) = planner.plan(&request) else {
                     let output =
                         u64::from(request.width) << (request.log_rows + request.log_blowup);
@@ -419,10 +358,14 @@ mod tests {
                     continue;
                 };
                 for Step { work, .. } in steps {
-                    let Work::Pass(step) = work else { continue };
-                    let fits =
-                        step.grid.fits(shared_bytes) && step.grid.threads <= tuning.max_threads;
-                    assert!(fits, "{request:?} on {machine:?}: {:?}", step.grid);
+                    let grid = match work {
+                        Work::Pass(step) => step.grid,
+                        Work::Pair(step) => step.grid,
+                        Work::Tensor(step) => step.grid,
+                        Work::BitReverse { .. } => continue,
+                    };
+                    let fits = grid.fits(shared_bytes) && grid.threads <= tuning.max_threads;
+                    assert!(fits, "{request:?} on {machine:?}: {grid:?}");
                 }
             }
         }

@@ -6,10 +6,12 @@ use provium_core::hal::{Access, Block, FieldKind, Transform};
 use provium_core::{NttField, Result};
 use provium_kernels::KernelName;
 use provium_kernels::ntt::{
-    Element, POWER_TABLE, PowerTable, Powers, Roots, STEP_TABLE, Scaling, StepTable, Tuning,
+    Element, LEVEL_BITS, MATRIX_BYTES, MATRIX_TABLE, NODE_TABLE, NodeTableJob, POWER_TABLE,
+    PowerTable, Powers, RUN_BITS, RUN_PAIRS, Roots, SHARED_NODE_PAIRS, STEP_TABLE, Scaling,
+    StepTable, Tuning,
 };
 
-use super::plan::Factor;
+use super::step::{Factor, Nodes};
 use crate::kernels::Grid;
 use crate::ops::call::Call;
 use crate::ops::fields;
@@ -20,6 +22,15 @@ const FLAT_BITS: u32 = 20;
 
 /// Neither half of a table has more than 2^this entries, whatever split was asked for.
 const MAX_HALF_BITS: u32 = 24;
+
+/// The number whose powers a table has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Base {
+    Root,
+    /// A root for a kernel that keeps a running product.
+    Twist,
+    Shift,
+}
 
 /// What a transform's tables depend on, apart from its shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +48,12 @@ pub(super) trait Twiddles {
     fn roots(&mut self, inverse: bool) -> Result<Roots>;
 
     fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers>;
+
+    /// The address of the twiddles' matrices for the tensor cores.
+    fn matrices(&mut self, inverse: bool) -> Result<u64>;
+
+    /// The address of a pair's table.
+    fn nodes(&mut self, nodes: Nodes) -> Result<u64>;
 
     /// The tables that the launches read.
     fn blocks(&mut self) -> &mut Vec<Arc<Block>>;
@@ -64,18 +81,17 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         if inverse { root.power((1 << log_order) - 1) } else { root }
     }
 
-    /// Finds or makes a table, which `kernel` fills with a thread for each of `entries`.
+    /// Finds or makes a table, which `kernel` fills.
     fn table<A>(
         &mut self,
         key: Key,
         bytes: usize,
         kernel: KernelName<A>,
-        entries: usize,
+        grid: Grid,
         argument: impl Fn(u64) -> A,
     ) -> Result<u64> {
         let call = Call { name: "making twiddles", ..self.call };
         let name = kernel.of(fields::name::<F>());
-        let grid = Grid::covering(entries, 128);
         let fill = |block: &Block| {
             call.queue(&[block.region(Access::Write)], &|launcher| {
                 // SAFETY: the argument describes a table of exactly the new block's `bytes`.
@@ -91,16 +107,18 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
     }
 
     /// `scale` times the powers of `base` with exponents below 2^`bits`.
-    fn power_table(&mut self, base: F, scale: F, bits: u32, is_root: bool) -> Result<Powers> {
+    fn power_table(&mut self, base: F, scale: F, bits: u32, kind: Base) -> Result<Powers> {
+        let is_root = kind != Base::Shift;
+        let is_looked_up = Self::TUNING.wide && kind == Base::Root;
         let settings = &self.call.cuda.context().settings;
         let chosen = if is_root { settings.root_fine_bits } else { settings.coset_fine_bits };
-        let flat_bits = if Self::TUNING.wide && is_root { FLAT_BITS } else { 10 };
+        let flat_bits = if is_looked_up { FLAT_BITS } else { 10 };
         let fine_bits = chosen.unwrap_or(if bits <= flat_bits { bits } else { bits.div_ceil(2) });
         let fine_bits = fine_bits.clamp(bits.saturating_sub(MAX_HALF_BITS), bits);
 
         let fine = 1usize << fine_bits;
-        // Only a running product needs the plain powers too, and a wide field has none of roots.
-        let scaled = if scale.is_one() || Self::TUNING.wide && is_root { 0 } else { fine };
+        // Only a running product needs the plain powers too.
+        let scaled = if scale.is_one() || is_looked_up { 0 } else { fine };
         let coarse = if fine_bits == bits { 0 } else { 1 << (bits - fine_bits) };
         let at = |address: u64| {
             let entry = |index: usize| address + (index * size_of::<F>()) as u64;
@@ -116,11 +134,19 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
         let base = canonical(base);
         let scale = canonical(scale);
         let one = canonical(F::one());
-        let key = Key::Powers { field: F::NAME, base, scale, bits, fine_bits, is_root };
+        let key = Key::Powers {
+            field: F::NAME,
+            base,
+            scale,
+            bits,
+            fine_bits,
+            is_root,
+            has_both: scaled > 0,
+        };
         let bytes = (fine + scaled + coarse) * size_of::<F>();
         let argument =
             |address| PowerTable { base, scale, one, table: at(address), bits, unused: [0; 3] };
-        self.table(key, bytes, POWER_TABLE, fine + coarse, argument).map(at)
+        self.table(key, bytes, POWER_TABLE, Grid::covering(fine + coarse, 128), argument).map(at)
     }
 }
 
@@ -138,9 +164,9 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         let root = canonical(line_root);
         let one = canonical(F::one());
         let key = Key::Steps { field: F::NAME, root };
-        let entries = 1 << (tuning.max_log_points() - 1);
+        let grid = Grid::covering(1 << (tuning.max_log_points() - 1), 128);
         let argument = |address| StepTable { root, one, address, unused: 0 };
-        let steps = self.table(key, tuning.step_table_bytes(), STEP_TABLE, entries, argument)?;
+        let steps = self.table(key, tuning.step_table_bytes(), STEP_TABLE, grid, argument)?;
         let roots = Roots {
             steps,
             ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)
@@ -151,20 +177,52 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
 
     fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers> {
         let &Transform { log_rows, shift, .. } = self.transform;
-        let invert = |value: F| value.reciprocal().expect("neither a shift nor a length is zero");
         let scale = |scaled: bool| if scaled { invert(F::from(1 << log_rows)) } else { F::one() };
         let (table, scaling) = match factor {
-            Factor::Twiddles { bits, scaled } => (
-                self.power_table(self.root(bits, inverse), scale(scaled), bits, true)?,
-                Scaling::ByFrequency,
-            ),
+            Factor::Twiddles { bits, scaled } | Factor::Twist { bits, scaled } => {
+                let is_twist = matches!(factor, Factor::Twist { .. });
+                let kind = if is_twist { Base::Twist } else { Base::Root };
+                let root = self.root(bits, inverse);
+                (self.power_table(root, scale(scaled), bits, kind)?, Scaling::ByFrequency)
+            }
             Factor::Shift { scaled } => {
                 let base = if inverse { invert(shift) } else { shift };
-                (self.power_table(base, scale(scaled), log_rows, false)?, Scaling::ByIndex)
+                (self.power_table(base, scale(scaled), log_rows, Base::Shift)?, Scaling::ByIndex)
             }
-            Factor::Scale => (self.power_table(F::one(), scale(true), 0, true)?, Scaling::Uniform),
+            Factor::Scale => {
+                (self.power_table(F::one(), scale(true), 0, Base::Root)?, Scaling::Uniform)
+            }
         };
         Ok(Powers { scaling, ..table })
+    }
+
+    fn matrices(&mut self, inverse: bool) -> Result<u64> {
+        let root = canonical(self.root(LEVEL_BITS, inverse));
+        let one = canonical(F::one());
+        let count = 1 << (LEVEL_BITS - 1);
+        let grid = Grid::new(count, 32, MATRIX_BYTES as u32);
+        let argument = |address| StepTable { root, one, address, unused: 0 };
+        let key = Key::Matrices { field: F::NAME, root };
+        self.table(key, count * MATRIX_BYTES, MATRIX_TABLE, grid, argument)
+    }
+
+    fn nodes(&mut self, Nodes { inverse, coset }: Nodes) -> Result<u64> {
+        let &Transform { log_rows, log_blowup, shift, .. } = self.transform;
+        let shift = coset.map_or(F::one(), |place| {
+            let frequency = place.reverse_bits().unbounded_shr(u32::BITS - log_blowup);
+            shift * self.root(log_rows + log_blowup, false).power(frequency.into())
+        });
+        let (shift, scale) = match inverse {
+            true => (invert(shift), invert(F::from(1 << log_rows))),
+            false => (shift, F::one()),
+        };
+        let [root, shift, scale, one] = [self.root(log_rows, inverse), shift, scale, F::one()]
+            .map(|value| canonical(value).0[0] as u32);
+        let job = NodeTableJob { root, shift, scale, one, log_rows, ..NodeTableJob::default() };
+        let twiddles = 2 * (SHARED_NODE_PAIRS + (RUN_PAIRS << (log_rows - RUN_BITS)));
+        let key = Key::Nodes { field: F::NAME, job };
+        let argument = |address| NodeTableJob { address, ..job };
+        self.table(key, 8 * twiddles, NODE_TABLE, Grid::covering(twiddles, 128), argument)
     }
 
     fn blocks(&mut self) -> &mut Vec<Arc<Block>> {
@@ -203,6 +261,10 @@ fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
         }
     }
     roots
+}
+
+fn invert<F: NttField>(value: F) -> F {
+    value.reciprocal().expect("neither a shift nor a length is zero")
 }
 
 fn canonical<F: NttField>(value: F) -> Element {

@@ -140,7 +140,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The only floating-point arithmetic: nvcc's 128-bit division starts from this estimate.
+    /// nvcc's 128-bit division starts from this estimate.
     pub(super) fn reciprocal(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
         m.require(&[".approx"])?;
         m.require(&[".f32"])?;

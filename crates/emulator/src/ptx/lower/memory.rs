@@ -19,7 +19,12 @@ impl Builder<'_> {
     }
 
     /// Takes an instruction's state space, ordering and cache hints, and resolves its address.
-    fn access(&mut self, m: &mut Modifiers, at: &Operand, bytes: u32) -> Result<(Access, Pair)> {
+    pub(super) fn access(
+        &mut self,
+        m: &mut Modifiers,
+        at: &Operand,
+        bytes: u32,
+    ) -> Result<(Access, Pair)> {
         let strong = m.take_any(&[".volatile", ".relaxed", ".acquire", ".release", ".acq_rel"]);
         m.0.retain(|modifier| {
             let hints = [".nc", ".ca", ".cg", ".cs", ".lu", ".cv", ".wb", ".wt", ".weak"];

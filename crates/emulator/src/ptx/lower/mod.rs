@@ -3,6 +3,8 @@
 mod arithmetic;
 mod bits;
 mod control;
+mod doubles;
+mod matrices;
 mod memory;
 mod moves;
 mod operands;
@@ -156,6 +158,9 @@ impl<'a> Builder<'a> {
         let m = &mut modifiers;
         let o = operands.as_slice();
         match opcode {
+            "add" | "mul" | "fma" if m.0.contains(&".f64") => self.double(opcode, m, o),
+            "ldmatrix" | "stmatrix" => self.move_matrices(opcode, m, o),
+            "mma" => self.multiply_matrices(m, o),
             "add" | "addc" | "sub" | "subc" => self.add(opcode, m, o),
             "mul" | "mad" | "madc" => self.multiply(opcode, m, o),
             "div" | "rem" => self.divide(opcode, m, o),
@@ -187,8 +192,8 @@ impl<'a> Builder<'a> {
             }
             "activemask" => self.active_mask(m, o),
             // Memory is sequentially consistent and has no caches, and kernels never overlap.
-            "membar" | "fence" | "prefetch" | "prefetchu" | "griddepcontrol" | "nanosleep"
-            | "createpolicy" | "applypriority" => return Ok(()),
+            "membar" | "fence" | "prefetch" | "prefetchu" | "discard" | "griddepcontrol"
+            | "nanosleep" | "createpolicy" | "applypriority" => return Ok(()),
             _ => Err(format!("unknown instruction `{opcode}`")),
         }?;
         match modifiers.0.first() {
