@@ -1,17 +1,18 @@
 //! The argument and the bytecode of the kernels in `cuda/air`.
 
+use crate::Jobs;
 use crate::declare::{family, mirror};
 
 family! {
     sources: "air/",
     namespace: "provium::air",
     kernels {
-        /// Interprets a program on every row. For each extension field.
-        RUN_PROGRAM(ProgramRun) = "run_program", Serial;
+        /// Interprets programs on every row. For each extension field.
+        RUN_PROGRAM(ProgramRuns) = "run_program", Serial;
     }
     constants {
-        /// The most warps of a block. Each runs one part of the program.
-        MAX_PARTS: usize = 4;
+        /// The warps of a block. Each runs one part of a program.
+        WARPS: usize = 4;
         /// The most loads that one instruction starts.
         MAX_BATCH: usize = 8;
         /// The entries that a warp fetches at once. That many must follow the last instruction.
@@ -34,6 +35,7 @@ family! {
     types {
         "Instruction" => Instruction;
         "Entry" => Entry;
+        "ProgramRun" => ProgramRun;
     }
 }
 
@@ -112,9 +114,25 @@ pub mod flag {
 /// The argument of [`RUN_PROGRAM`].
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
+pub struct ProgramRuns {
+    /// Each is a [`ProgramRun`].
+    pub jobs: Jobs,
+    /// The first of their blocks that this launch takes.
+    pub first_block: u32,
+    /// The first that it leaves.
+    pub end_block: u32,
+    /// The slots of a warp.
+    pub slots: u32,
+    /// The bytes from one warp's spilled values to the next one's.
+    pub spill_bytes: u32,
+}
+
+/// One program and its rows.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct ProgramRun {
-    /// The address of each part's entries.
-    pub parts: [u64; MAX_PARTS],
+    /// Where the address of the entries of each of a tile's warps lies.
+    pub parts: u64,
     /// The address of the output.
     pub output: u64,
     /// The columns of the output.
@@ -127,15 +145,19 @@ pub struct ProgramRun {
     pub log_rows: u32,
     /// 1 if the rows are bit-reversed.
     pub is_reversed: u32,
-    /// The slots of a warp.
-    pub slots: u32,
-    /// The bytes from one warp's spilled values to the next one's.
-    pub spill_bytes: u64,
+    /// The base-2 logarithm of the warps of a block that share a tile.
+    pub log_warps: u32,
+    /// The blocks that share a tile. If there are several, all their warps do.
+    pub blocks_per_tile: u32,
+    /// Padding.
+    pub unused: u32,
 }
 
 mirror! {
     struct Instruction { flags, slot, arguments, len, immediate }
+    struct ProgramRuns { jobs, first_block, end_block, slots, spill_bytes }
     struct ProgramRun {
-        parts, output, columns, has_sum, log_coset, log_rows, is_reversed, slots, spill_bytes,
+        parts, output, columns, has_sum, log_coset, log_rows, is_reversed, log_warps,
+        blocks_per_tile, unused,
     }
 }

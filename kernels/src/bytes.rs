@@ -2,14 +2,14 @@
 //! it takes a message as 32-bit words. Their blocks have [`THREADS`](crate::merkle::THREADS) threads.
 
 use crate::declare::{family, mirror};
-use crate::merkle::{Cells, Levels};
+use crate::merkle::{Cells, Levels, MAX_JOBS};
 
 family! {
     sources: "bytes/",
     namespace: "provium::bytes",
     kernels {
         /// Feeds each row to its hash.
-        ABSORB(Absorb) = "absorb", Dependent;
+        ABSORB(Absorbs) = "absorb", Dependent;
         /// Makes levels of a tree.
         COMPRESS(Compress) = "compress", Dependent;
         /// Searches for a proof of work.
@@ -18,7 +18,7 @@ family! {
 }
 
 /// What every kernel is told about its hash.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Options {
     /// 1 for Keccak's padding-free sponge, and for SHA-256's nodes without padding.
@@ -27,8 +27,16 @@ pub struct Options {
     pub one: u32,
 }
 
-/// The argument of [`ABSORB`].
+/// The argument of [`ABSORB`], which has a row of its grid for each job.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Absorbs {
+    /// The jobs.
+    pub jobs: [Absorb; MAX_JOBS],
+}
+
+/// One matrix.
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Absorb {
     /// The hash.
@@ -83,6 +91,7 @@ pub struct Grind {
 
 mirror! {
     struct Options { is_raw, one }
+    struct Absorbs { jobs }
     struct Absorb { options, input, states, digests, rows, words, absorbed, is_goldilocks, resumes }
     struct Compress { options, levels }
     struct Grind { options, seed, found, first, mask, count, modulus }

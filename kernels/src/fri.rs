@@ -1,6 +1,7 @@
 //! The arguments of the kernels in `cuda/fri`, which exist for each extension field. A vector is the
 //! address of elements of that field, and an element of the base field is its stored word in a `u64`.
 
+use crate::Jobs;
 use crate::declare::{family, mirror};
 
 family! {
@@ -8,13 +9,13 @@ family! {
     namespace: "provium::fri",
     kernels {
         /// Inverts the differences between a point and a coset's elements.
-        INVERT_DIFFERENCES(InvertDifferences) = "fri_invert_differences", Serial;
+        INVERT_DIFFERENCES(Jobs) = "fri_invert_differences", Serial;
         /// Sums each chunk of each column under barycentric weights.
-        BARYCENTRIC(Barycentric) = "fri_barycentric", Serial;
+        BARYCENTRIC(Jobs) = "fri_barycentric", Serial;
         /// Adds up the chunks.
-        TOTAL(Barycentric) = "fri_total", Serial;
-        /// Adds a matrix's DEEP quotients.
-        DEEP_QUOTIENT(DeepQuotient) = "fri_deep_quotient", Serial;
+        TOTAL(Jobs) = "fri_total", Serial;
+        /// Adds matrices' DEEP quotients.
+        DEEP_QUOTIENT(Jobs) = "fri_deep_quotient", Serial;
         /// Folds a vector to half its length.
         FOLD(Fold) = "fri_fold", Serial;
     }
@@ -30,6 +31,12 @@ family! {
         "columns_per_warp(3, 8)" => columns_per_warp(3, 8);
         "columns_per_warp(5, 8)" => columns_per_warp(5, 8);
     }
+    types {
+        "InvertDifferences" => InvertDifferences;
+        "Barycentric" => Barycentric;
+        "DeepMatrix" => DeepMatrix;
+        "DeepQuotient" => DeepQuotient;
+    }
 }
 
 /// The columns that one warp of [`BARYCENTRIC`] sums.
@@ -40,7 +47,7 @@ pub const fn columns_per_warp(degree: usize, word_bytes: usize) -> usize {
 /// The canonical coefficients of an element of the extension field as they lie in memory, and then zeros.
 pub type Coefficients = [u64; 5];
 
-/// The argument of [`INVERT_DIFFERENCES`].
+/// A job of [`INVERT_DIFFERENCES`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct InvertDifferences {
@@ -68,7 +75,7 @@ pub struct Columns {
     pub count: u64,
 }
 
-/// The argument of [`BARYCENTRIC`] and [`TOTAL`].
+/// A job of [`BARYCENTRIC`] and [`TOTAL`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Barycentric {
@@ -88,10 +95,26 @@ pub struct Barycentric {
     pub chunks: u64,
 }
 
-/// The argument of [`DEEP_QUOTIENT`], which adds (value − scale · combined row) · inverse for each point.
+/// A job of [`DEEP_QUOTIENT`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DeepQuotient {
+    /// The address of some [`DeepMatrix`]es.
+    pub matrices: u64,
+    /// Their number.
+    pub count: u64,
+    /// A vector with the power of alpha of each column.
+    pub alpha_powers: u64,
+    /// A vector with an element for each row.
+    pub output: u64,
+    /// The rows that are read.
+    pub rows: u64,
+}
+
+/// A matrix that adds (value − scale · combined row) · inverse for each point.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct DeepMatrix {
     /// The matrix.
     pub matrix: Columns,
     /// For each point, a vector with an element for each row.
@@ -100,10 +123,6 @@ pub struct DeepQuotient {
     pub scales: [Coefficients; 2],
     /// For each point.
     pub values: [Coefficients; 2],
-    /// A vector with the power of alpha of each column.
-    pub alpha_powers: u64,
-    /// A vector with an element for each row.
-    pub output: u64,
     /// 1 or 2.
     pub points: u64,
 }
@@ -132,6 +151,7 @@ mirror! {
     struct InvertDifferences { point, output, shift, root, log_len }
     struct Columns { address, rows, count }
     struct Barycentric { matrix, inverses, offsets, partials, output, chunk_rows, chunks }
-    struct DeepQuotient { matrix, inverses, scales, values, alpha_powers, output, points }
+    struct DeepQuotient { matrices, count, alpha_powers, output, rows }
+    struct DeepMatrix { matrix, inverses, scales, values, points }
     struct Fold { beta, addend_factor, input, addend, output, root, log_len }
 }

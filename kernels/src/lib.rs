@@ -12,6 +12,7 @@ pub mod copy_rows;
 pub mod curve;
 pub mod fri;
 pub mod masks;
+pub mod matrices;
 pub mod merkle;
 pub mod msm;
 pub mod ntt;
@@ -53,4 +54,21 @@ impl Divisor {
     }
 }
 
-declare::mirror! { struct Divisor { value, reciprocal } }
+/// The argument of a launch that serves a list of jobs, each with some of its blocks.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Jobs {
+    /// The address of a `u32` for each job: the first of its blocks.
+    pub starts: u64,
+    /// The address of the jobs.
+    pub jobs: u64,
+    /// Their number, which is not zero.
+    pub count: u32,
+    /// The blocks of them all.
+    pub blocks: u32,
+}
+
+declare::mirror! {
+    struct Divisor { value, reciprocal }
+    struct Jobs { starts, jobs, count, blocks }
+}

@@ -8,15 +8,17 @@ family! {
     namespace: "provium::merkle",
     kernels {
         /// Feeds each row to its sponge.
-        ABSORB(Absorb) = "absorb", Serial;
+        ABSORB(Absorbs) = "absorb", Dependent;
         /// Makes levels of a tree.
-        COMPRESS(Compress) = "compress", Serial;
+        COMPRESS(Compress) = "compress", Dependent;
         /// Searches for a proof of work.
         GRIND(Grind) = "grind", Serial;
         /// Collects opened rows and digests.
         GATHER(Gather) = "gather", Serial;
     }
     constants {
+        /// The most matrices that one launch absorbs.
+        MAX_JOBS: usize = 16;
         /// The threads of a block.
         THREADS: u32 = 128;
         /// The most elements of a state.
@@ -70,12 +72,20 @@ pub struct Cells {
     pub column_bytes: u64,
 }
 
-/// The argument of [`ABSORB`]. With no columns and a full block, it only permutes the states.
+/// The argument of [`ABSORB`], which has a row of its grid for each job.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Absorb {
+pub struct Absorbs {
     /// The permutation.
     pub rounds: Rounds,
+    /// The jobs.
+    pub jobs: [Absorb; MAX_JOBS],
+}
+
+/// One matrix. With no columns and a full block, the kernel only permutes the states.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Absorb {
     /// What is absorbed.
     pub input: Cells,
     /// A sponge for each row.
@@ -158,7 +168,8 @@ pub struct Gather {
 mirror! {
     struct Rounds { entry, folded, partial, full_count, partial_count }
     struct Cells { address, row_bytes, column_bytes }
-    struct Absorb { rounds, input, states, digests, rows, columns, filled, resumes }
+    struct Absorbs { rounds, jobs }
+    struct Absorb { input, states, digests, rows, columns, filled, resumes }
     struct Compress { rounds, levels }
     struct Levels { nodes, first, count, len, injected }
     struct Grind { rounds, state, found, first, mask, count, slot, sample, unused }

@@ -3,8 +3,8 @@
 
 use anyhow::{Context, Result, ensure};
 use provium::__private::air::{
-    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, MAX_PARTS, MAX_SLOTS, Node, Program,
-    Row, Sink, SourceMatrix,
+    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, MAX_SLOTS, Node, Program, Row, Sink,
+    SourceMatrix,
 };
 use provium::__private::{Extension, ExtensionField};
 use provium::cuda::__private::Limits;
@@ -93,9 +93,11 @@ fn large_program() -> Result<Program> {
     let expressions: Vec<_> = cells.chain(squares).chain(products).collect();
     let outputs =
         (2 * COLUMNS..expressions.len() as u32).map(|node| (Node(node), Sink::Fold(node % 7)));
-    let program =
-        Program::compile(&Graph { outputs: outputs.collect(), expressions, scale: Some(Node(0)) })?;
-    ensure!((program.parts().len(), program.slots()) == (MAX_PARTS, MAX_SLOTS));
+    let program = Program::compile(
+        &Graph { outputs: outputs.collect(), expressions, scale: Some(Node(0)) },
+        4,
+    )?;
+    ensure!(program.parts().len() > 1 && program.slots() == MAX_SLOTS);
     ensure!(program.spills() > 0);
     Ok(program)
 }
@@ -107,12 +109,13 @@ fn run(device: &Device, program: &Program) -> Result<Vec<BabyBear>> {
     let matrix = Matrix::column_major(&cells, 1 << LOG_ROWS, columns)?;
     let operands = AirOperands::<Extension<BabyBear, 4>> {
         cosets: Cosets { log_size: LOG_ROWS, log_count: 0, order: Order::BitReversed },
-        sources: &[SourceMatrix { matrix, log_repeats: 0 }],
+        program,
+        sources: vec![SourceMatrix::new(matrix)],
         uniforms: &[],
         alpha_powers: &Extension::unflatten(&random_elements(2, 7 * 4)),
         output: (&mut output).into(),
     };
-    device.run_program(&stream, program, operands)?;
+    device.run_programs(&stream, vec![operands])?;
     Ok(stream.download(&output)?)
 }
 
@@ -120,7 +123,7 @@ fn largest_program(rig: &Rig) -> Result<()> {
     let program = large_program()?;
     let wanted = run(&Cpu::new()?.into(), &program)?;
     ensure_same_words("the sums", &run(&rig.device()?, &program)?, &wanted)?;
-    ensure_launched_with(rig, (MAX_PARTS * air::shared_bytes(MAX_SLOTS)) as u32)
+    ensure_launched_with(rig, (4 * air::shared_bytes(MAX_SLOTS)) as u32)
 }
 
 /// A dry run may describe any GPU, and the memory for spills goes by its numbers.

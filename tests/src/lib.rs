@@ -22,6 +22,7 @@ pages! {
     memory: "docs/memory.md",
     msm: "docs/msm.md",
     plonky3: "docs/plonky3.md",
+    service: "docs/service.md",
     sp1: "docs/sp1.md",
     transforms: "docs/transforms.md",
     vectors: "docs/vectors.md",

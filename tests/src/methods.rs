@@ -87,7 +87,7 @@ fn usual_rounds<F: Poseidon2Field>(width: usize) -> Result<Poseidon2<F>> {
 fn poseidon2<F: Poseidon2Field>(rig: &Rig) -> Result<()> {
     let rows = if rig.target.is_emulated() { 64 } else { 1 << 12 };
     let largest_word = -F::from(1 << 32).reciprocal().context("R is zero")?;
-    for &width in &F::POSEIDON2_WIDTHS[..] {
+    for &width in F::POSEIDON2_WIDTHS {
         let mut cells = random_elements::<F>(rig.seed(), rows * width);
         for (row, value) in cells.chunks_mut(width).zip([largest_word, F::zero(), -F::one()]) {
             row.fill(value);

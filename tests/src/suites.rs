@@ -21,6 +21,7 @@ mod msm;
 mod ntt;
 mod plonky3;
 mod scans;
+mod service;
 mod starks;
 mod start_up;
 #[cfg(feature = "cuda")]
@@ -66,6 +67,7 @@ fn trials() -> Vec<Trial> {
         msm::trials,
         commitments::trials,
         starks::trials,
+        service::trials,
         #[cfg(feature = "cuda")]
         methods::trials,
         demo::trials,

@@ -29,7 +29,12 @@ impl<F: Field> AsRef<[F]> for Assignment<F> {
 
 impl<F: Field> Drop for Assignment<F> {
     fn drop(&mut self) {
-        self.0.par_chunks_mut(WIPED_AT_ONCE).for_each(|values| values.iter_mut().zeroize());
+        let wipe = |values: &mut [F]| values.iter_mut().zeroize();
+        // Off the caller's pool, where this thread would steal other proofs meanwhile.
+        let in_parallel = || self.0.par_chunks_mut(WIPED_AT_ONCE).for_each(wipe);
+        if provium::__private::isolated(in_parallel).is_err() {
+            wipe(&mut self.0);
+        }
     }
 }
 

@@ -34,6 +34,7 @@ mod options;
 mod prover;
 mod queries;
 mod quotient;
+mod reservation;
 mod staging;
 mod synthesis;
 mod verifier;

@@ -5,13 +5,14 @@ use ark_ff::{Field, UniformRand};
 use ark_groth16::{Proof, ProvingKey, VerifyingKey};
 use ark_relations::gr1cs::{ConstraintSynthesizer, Matrix};
 use ark_std::rand::{CryptoRng, RngCore};
-use provium::__private::SharedScalars;
+use provium::__private::{SharedScalars, isolated};
 use provium::prelude::*;
 use provium::{Buffer, Device, Error, PendingMsm, Result, SliceMut, StreamRole};
 use zeroize::Zeroizing;
 
 use crate::queries::{Queries, Query, QuerySource, Sharing};
 use crate::quotient::{KeySizes, Matrices, Quotient, Reduction};
+use crate::reservation::Blueprints;
 use crate::staging::Staging;
 use crate::verifier::Verifier;
 use crate::{Curve, ProverOptions, circom, synthesis};
@@ -19,7 +20,8 @@ use crate::{Curve, ProverOptions, circom, synthesis};
 /// A proving key and its circuit's matrices on a device, for any number of proofs from any threads.
 ///
 /// A proof uploads only the assignment. Every device buffer and pinned buffer that holds values
-/// derived from it is wiped before it is used again.
+/// derived from it is wiped before it is used again. On a GPU a proof waits its turn for the memory
+/// that it needs, and a key that does not fit stays on the host, from where each proof streams it.
 ///
 /// The key's type fixes the reduction: libsnark's for a [`ProvingKey`], and circom's for a
 /// [`circom::Key`] or a [`circom::KeyFile`].
@@ -28,6 +30,7 @@ pub struct Prover<E: Curve> {
     queries: Queries<E>,
     quotient: Quotient<E::ScalarField>,
     staging: Staging<E::ScalarField>,
+    blueprints: Blueprints,
     verifier: Verifier<E>,
     beta_g1: E::G1Affine,
     delta_g1: E::G1Affine,
@@ -149,12 +152,15 @@ impl<E: Curve> Prover<E> {
         let instance = points.vk.gamma_abc_g1.len();
         let sizes = KeySizes { instance, variables, h_bases: queries.len(Query::H) };
         let quotient = Quotient::upload(&stream, reduction, matrices, sizes)?;
-        let working_bytes = (variables + quotient.working_len()) * size_of::<E::ScalarField>();
+        let values = (variables + quotient.working_len()) * size_of::<E::ScalarField>();
+        // Half as much again is enough for the tables, and for MSMs in chunks that are long enough to be fast.
+        let working_bytes = values + values / 2;
         Ok(Self {
             device,
             queries: Queries::upload(&stream, queries, options, working_bytes)?,
             quotient,
             staging: Staging::default(),
+            blueprints: Blueprints::default(),
             verifier,
             beta_g1: points.beta_g1,
             delta_g1: points.delta_g1,
@@ -190,7 +196,7 @@ impl<E: Curve> Prover<E> {
 
     fn check(&self, assignment: &[E::ScalarField]) -> Result<()> {
         let len = assignment.len();
-        let variables = self.queries.a.len();
+        let variables = self.queries.a.bases().len();
         let cause = if len != variables {
             format!("has {len} values, and the key is for {variables} variables")
         } else if assignment[0] != E::ScalarField::ONE {
@@ -235,17 +241,25 @@ impl<E: Curve> Prover<E> {
         assignment: &[E::ScalarField],
         blinding: &[E::ScalarField; 2],
     ) -> Result<Proof<E>> {
-        let mut started = None;
+        let mut started = Ok(None);
         let proof = self.compute(assignment, blinding, &mut |a, b| {
-            started = self.verifier.start(&assignment[..self.instance_len()], a, b);
+            started =
+                self.on_host(|| self.verifier.start(&assignment[..self.instance_len()], a, b));
         })?;
-        if started.is_some_and(|started| self.verifier.finish(started, proof.c)) {
+        if let Some(started) = started?
+            && self.on_host(|| self.verifier.finish(started, proof.c))?
+        {
             return Ok(proof);
         }
         Err(Error::invalid(
             "groth16: the proof does not verify: the witness does not satisfy the circuit, or the \
              key is damaged or for another circuit",
         ))
+    }
+
+    /// Runs `work`, which may use rayon. That of a GPU's proof stays off the caller's pool.
+    fn on_host<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        if self.device.as_cpu().is_some() { Ok(work()) } else { isolated(work) }
     }
 
     /// The proof with these `r` and `s`, **not verified**: for comparing with other provers, and for
@@ -272,10 +286,13 @@ impl<E: Curve> Prover<E> {
     ) -> Result<Proof<E>> {
         let _span = tracing::debug_span!("groth16_prove", variables = assignment.len()).entered();
         self.check(assignment)?;
-        let stream = self.device.stream();
         let extra = self.quotient.working_len();
-        let sums =
-            self.staging.with_uploaded(&stream, assignment, extra, |values| self.queue(values))?;
+        let device = self.blueprints.reserve(&self.device, assignment.len() + extra, &|dry| {
+            self.queue(dry, &mut Staging::room(&dry.stream(), assignment.len() + extra)?).map(drop)
+        })?;
+        let queue = |values: &mut _| self.queue(&device, values);
+        let sums = self.staging.with_uploaded(&device.stream(), assignment, extra, queue)?;
+        drop(device);
 
         let key = self.verifying_key();
         let blinded_alpha = self.delta_g1 * r + key.alpha_g1;
@@ -293,34 +310,40 @@ impl<E: Curve> Prover<E> {
     ///
     /// The quotient runs beside the first MSM. The MSMs share a stream, since each takes over the
     /// scratch memory of the one before and would wait for it anyway.
-    fn queue(&self, values: &mut Buffer<E::ScalarField>) -> Result<Sums<E>> {
-        let Self { device, queries, .. } = self;
+    fn queue(&self, device: &Device, values: &mut Buffer<E::ScalarField>) -> Result<Sums<E>> {
+        let queries = &self.queries;
         let stream = &device.stream();
-        let (assignment, room) = SliceMut::from(&mut *values).split_at(queries.a.len())?;
+        let (assignment, room) = SliceMut::from(&mut *values).split_at(queries.a.bases().len())?;
         let assignment = assignment.as_slice();
         self.quotient.queue(&device.stream_for(StreamRole::Auxiliary0), assignment, room)?;
         let (b_g2, b_g1, a) = match &queries.sharing {
             Some(Sharing { skipped, includes_a }) => {
                 let mut shared = SharedScalars::new(assignment, skipped.into())?;
-                let b_g2 = shared.start_msm(device, stream, (&queries.b_g2).into())?;
-                let b_g1 = shared.start_msm(device, stream, (&queries.b_g1).into())?;
-                let a = includes_a.then(|| shared.start_msm(device, stream, (&queries.a).into()));
+                let b_g2 = shared.start_msm(device, stream, queries.b_g2.bases())?;
+                let b_g1 = shared.start_msm(device, stream, queries.b_g1.bases())?;
+                let a = includes_a.then(|| shared.start_msm(device, stream, queries.a.bases()));
                 (b_g2, b_g1, a)
             }
             None => {
-                let b_g2 = device.start_msm(stream, &queries.b_g2, assignment)?;
-                (b_g2, device.start_msm(stream, &queries.b_g1, assignment)?, None)
+                let b_g2 = device.start_msm(stream, queries.b_g2.bases(), assignment)?;
+                (b_g2, device.start_msm(stream, queries.b_g1.bases(), assignment)?, None)
             }
         };
-        let a = a.unwrap_or_else(|| device.start_msm(stream, &queries.a, assignment))?;
-        let scalars = values.slice(self.instance_len()..)?.slice(..queries.l_and_h.len())?;
-        Ok(Sums { a, b_g1, b_g2, l_and_h: device.start_msm(stream, &queries.l_and_h, scalars)? })
+        let a = a.unwrap_or_else(|| device.start_msm(stream, queries.a.bases(), assignment))?;
+        let scalars =
+            values.slice(self.instance_len()..)?.slice(..queries.l_and_h.bases().len())?;
+        Ok(Sums {
+            a,
+            b_g1,
+            b_g2,
+            l_and_h: device.start_msm(stream, queries.l_and_h.bases(), scalars)?,
+        })
     }
 }
 
 impl<E: Curve> fmt::Debug for Prover<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let variables = self.queries.a.len();
+        let variables = self.queries.a.bases().len();
         write!(f, "Prover({variables} variables of {} on {})", E::KIND, self.device.name())
     }
 }

@@ -1,11 +1,12 @@
-//! The bases of a proving key on a device.
+//! The bases of a proving key: on a device or, if they do not fit a GPU, on the host.
 
 use ark_ec::short_weierstrass::Affine;
 use ark_groth16::ProvingKey;
 use provium::__private::Multiples;
 use provium::prelude::*;
 use provium::{
-    Bases, Buffer, DeviceStream, ErrorKind, MsmCurve, MsmOptions, Result, Slice, SliceMut,
+    BaseSlice, Bases, Buffer, DeviceStream, ErrorKind, HostBuffer, MsmCurve, MsmOptions,
+    PinnedAllocator, Result, Slice, SliceMut,
 };
 
 use crate::{Curve, ProverOptions};
@@ -65,13 +66,30 @@ impl<E: Curve> QuerySource for ProvingKey<E> {
     }
 }
 
+/// Some queries' bases.
+#[derive(Debug)]
+pub enum Kept<C: MsmCurve> {
+    Resident(Bases<C>),
+    /// Each MSM uploads them in chunks, while it sums the chunks before.
+    Streamed(HostBuffer<Affine<C>, PinnedAllocator>),
+}
+
+impl<C: MsmCurve> Kept<C> {
+    pub fn bases(&self) -> BaseSlice<'_, C> {
+        match self {
+            Self::Resident(bases) => bases.into(),
+            Self::Streamed(points) => Slice::from(points).into(),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Queries<E: Curve> {
-    pub a: Bases<E::G1Config>,
-    pub b_g1: Bases<E::G1Config>,
-    pub b_g2: Bases<E::G2Config>,
+    pub a: Kept<E::G1Config>,
+    pub b_g1: Kept<E::G1Config>,
+    pub b_g2: Kept<E::G2Config>,
     /// L and then H. Only their total is needed, and one MSM is faster than two.
-    pub l_and_h: Bases<E::G1Config>,
+    pub l_and_h: Kept<E::G1Config>,
     /// Nothing, on a backend that does not prepare bases.
     pub sharing: Option<Sharing>,
 }
@@ -107,7 +125,7 @@ impl Sharing {
 
 impl<E: Curve> Queries<E> {
     /// The queries share the memory for precomputation by their sizes. While that leaves no room for
-    /// all of them and for `working_bytes`, they get half as much.
+    /// all of them and for `working_bytes`, they get half as much, and at last a GPU leaves them on the host.
     pub fn upload(
         stream: &DeviceStream,
         source: &impl QuerySource,
@@ -120,9 +138,9 @@ impl<E: Curve> Queries<E> {
             let a = upload(stream, source, &[Query::A], copies)?;
             let b_g1 = upload(stream, source, &[Query::BInG1], copies)?;
             let flags = [
-                a.slice(..)?.infinity_flags(),
-                b_g1.slice(..)?.infinity_flags(),
-                b_g2.slice(..)?.infinity_flags(),
+                a.bases().infinity_flags(),
+                b_g1.bases().infinity_flags(),
+                b_g2.bases().infinity_flags(),
             ];
             let sharing = Sharing::plan(stream, flags)?;
             Ok(Self { a, b_g1, b_g2, l_and_h, sharing })
@@ -132,25 +150,28 @@ impl<E: Curve> Queries<E> {
             _ => source.len(query) * size_of::<E::G1Affine>(),
         };
         let bytes: usize = Query::ALL.into_iter().map(bytes_of).sum();
-        let mut copies = (options.max_key_bytes / bytes).min(Multiples::MAX_COPIES as usize);
-        while copies > 1 {
-            let room = stream.zeros_with_label::<u8>(working_bytes, "groth16 reserve");
+        let is_gpu = stream.backend().as_cpu().is_none();
+        let mut copies = (options.max_key_bytes / bytes).clamp(1, Multiples::MAX_COPIES as usize);
+        while copies > usize::from(!is_gpu) {
+            // SAFETY: it is dropped unread.
+            let room =
+                unsafe { Buffer::<u8>::uninit(stream.backend(), working_bytes, "groth16 reserve") };
             match room.and_then(|_held| with_copies(copies)) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => copies /= 2,
                 outcome => return outcome,
             }
         }
-        with_copies(1)
+        with_copies(copies)
     }
 }
 
-/// The bases of `queries`, one after another.
+/// The bases of `queries`, one after another. With no copy they stay on the host.
 fn upload<C: MsmCurve>(
     stream: &DeviceStream,
     source: &impl QuerySource,
     queries: &[Query],
     copies: usize,
-) -> Result<Bases<C>> {
+) -> Result<Kept<C>> {
     let len: usize = queries.iter().map(|&query| source.len(query)).sum();
     let _span = tracing::debug_span!("upload_bases", len).entered();
     let write = |mut rest: SliceMut<'_, Affine<C>>| {
@@ -161,6 +182,12 @@ fn upload<C: MsmCurve>(
         }
         Ok(())
     };
-    let options = MsmOptions::new().precompute(copies * len * size_of::<Affine<C>>());
-    stream.backend().make_bases(stream, len, &write, &options)
+    let bytes = len * size_of::<Affine<C>>();
+    if copies == 0 {
+        let mut points = HostBuffer::zeros_in(len, PinnedAllocator::with_capacity(bytes)?)?;
+        write((&mut points).into())?;
+        return Ok(Kept::Streamed(points));
+    }
+    let options = MsmOptions::new().precompute(copies * bytes);
+    stream.backend().make_bases(stream, len, &write, &options).map(Kept::Resident)
 }

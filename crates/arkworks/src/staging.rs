@@ -1,6 +1,7 @@
 //! Takes an assignment to the device through memory that is wiped before anything else gets it.
 
 use parking_lot::Mutex;
+use provium::__private::isolated;
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, HostBuffer, NttField, PinnedAllocator, Result};
 use rayon::prelude::*;
@@ -22,6 +23,13 @@ pub struct Staging<F: NttField> {
 }
 
 impl<F: NttField> Staging<F> {
+    /// Zeros that are wiped when they are freed.
+    pub fn room(stream: &DeviceStream, len: usize) -> Result<Buffer<F>> {
+        let mut resident = stream.zeros_with_label(len, "groth16 witness")?;
+        resident.wipe_on_drop();
+        Ok(resident)
+    }
+
     /// Gives what `queue` makes of a buffer with `assignment` and `extra` zeros. That buffer is wiped
     /// behind the queued work, as is the scratch memory of MSMs that read it.
     pub fn with_uploaded<T>(
@@ -31,8 +39,7 @@ impl<F: NttField> Staging<F> {
         extra: usize,
         queue: impl FnOnce(&mut Buffer<F>) -> Result<T>,
     ) -> Result<T> {
-        let mut resident = stream.zeros_with_label(assignment.len() + extra, "groth16 witness")?;
-        resident.wipe_on_drop();
+        let mut resident = Self::room(stream, assignment.len() + extra)?;
         if stream.backend().as_cpu().is_none() {
             return self.through_pinned(stream, assignment, &mut resident, queue);
         }
@@ -53,11 +60,13 @@ impl<F: NttField> Staging<F> {
         for (start, chunk) in (0..).step_by(CHUNK).zip(assignment.chunks(CHUNK)) {
             let range = start..start + chunk.len();
             let tasks = pinned.slice_mut(range.clone())?.into_host()?.par_chunks_mut(TASK);
-            tasks.zip(chunk.par_chunks(TASK)).for_each(|(to, from)| to.copy_from_slice(from));
+            let tasks = tasks.zip(chunk.par_chunks(TASK));
+            isolated(|| tasks.for_each(|(to, from)| to.copy_from_slice(from)))?;
             stream.copy(pinned.slice(range.clone())?, resident.slice_mut(range)?)?;
         }
         let queued = queue(resident)?;
-        pinned.write()?.par_chunks_mut(TASK).for_each(|task| task.fill(F::zero()));
+        let tasks = pinned.write()?.par_chunks_mut(TASK);
+        isolated(|| tasks.for_each(|task| task.fill(F::zero())))?;
         self.idle.lock().push(pinned);
         Ok(queued)
     }

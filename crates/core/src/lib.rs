@@ -29,6 +29,7 @@ mod merkle;
 mod msm;
 mod ntt;
 mod pool;
+mod reservation;
 mod scan;
 #[cfg(test)]
 mod seeded;
@@ -36,6 +37,7 @@ mod septic;
 mod sparse;
 mod stark;
 mod stream;
+mod threads;
 mod transpose;
 mod vector;
 
@@ -109,6 +111,7 @@ pub mod __private {
     };
     pub use crate::stark::grind::{ByteGrindBackend, ByteGrindJob};
     pub use crate::stream::{ReadPiece, check_stream};
+    pub use crate::threads::{alone, isolated};
 
     pub mod air {
         pub use crate::stark::air::*;
@@ -120,6 +123,14 @@ pub mod __private {
 
     pub mod masks {
         pub use crate::stark::masks::*;
+    }
+
+    pub mod matrices {
+        pub use crate::stark::matrices::*;
+    }
+
+    pub mod reservation {
+        pub use crate::reservation::*;
     }
 
     pub mod strips {

@@ -5,6 +5,7 @@ use provium_core::hal::BackendId;
 use provium_core::{Backend, Caches, Result, StreamRole};
 
 use crate::handle::Cuda;
+use crate::scope::Scope;
 use crate::stream::CudaStream;
 
 impl Backend for Cuda {
@@ -28,8 +29,11 @@ impl Backend for Cuda {
     }
 
     fn stream_for(&self, role: StreamRole) -> CudaStream {
-        let queue = self.context().gpu.as_ref().map(|gpu| gpu.queues.standing(role).clone());
-        CudaStream::new(self, queue, None)
+        let queue = match &self.scope {
+            Scope::Reserved(job) => job.crew.as_ref().map(|crew| crew.queue(role)),
+            _ => self.context().gpu.as_ref().map(|gpu| gpu.queues.standing(role)),
+        };
+        CudaStream::new(self, queue.cloned(), None)
     }
 
     fn new_stream(&self) -> Result<CudaStream> {
@@ -47,6 +51,6 @@ impl Backend for Cuda {
     fn dry_run(&self) -> Result<Self> {
         let _span = tracing::debug_span!("dry_run").entered();
         let opened = Opened::unlisted(self.context().dry_run()?, self.caches.snapshot());
-        Ok(Self::from_opened(opened, self.limits))
+        Ok(self.sibling(opened))
     }
 }

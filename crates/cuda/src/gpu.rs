@@ -10,7 +10,7 @@ use crate::driver::Link;
 use crate::kernels::Kernels;
 use crate::l2::Persistence;
 use crate::peers;
-use crate::pinned::reserve_pinned;
+use crate::pinned::pin_on_opening;
 use crate::queues::{Queues, Staging};
 
 /// What a real context has and a dry run lacks. Each part holds the link, so the primary context is
@@ -45,7 +45,7 @@ impl Gpu {
             kernels,
             queues: Queues::new(&link)?,
             peers: peers::connect(&link, settings.device, &settings.peers)?,
-            _pinned: reserve_pinned(settings)?,
+            _pinned: pin_on_opening(&link, settings)?,
             link,
         })
     }

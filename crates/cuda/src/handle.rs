@@ -2,6 +2,7 @@
 
 use std::alloc::Layout;
 use std::sync::Arc;
+use std::time::Duration;
 
 use provium_core::__private::{Opened, Registry, Settings};
 use provium_core::hal::Block;
@@ -11,6 +12,7 @@ use crate::context::Context;
 use crate::l2::{self, Persistence};
 use crate::limits::Limits;
 use crate::methods::Methods;
+use crate::scope::Scope;
 
 static REGISTRY: Registry<Context> = Registry::new();
 
@@ -38,8 +40,10 @@ pub fn is_device_open(index: usize) -> bool {
 pub struct Cuda {
     // Dropped first: cached buffers keep the context open.
     pub(crate) caches: Arc<Caches>,
+    pub(crate) scope: Scope,
     context: Arc<Context>,
     pub(crate) limits: Limits,
+    pub(crate) wait_limit: Option<Duration>,
 }
 
 impl Cuda {
@@ -70,11 +74,19 @@ impl Cuda {
             }
         };
         opened.state.healthy()?;
-        Ok(Self::from_opened(opened, Limits::default()))
+        let Opened { state: context, caches } = opened;
+        Ok(Self {
+            caches,
+            scope: Scope::Shared,
+            context,
+            limits: Limits::default(),
+            wait_limit: None,
+        })
     }
 
-    pub(crate) fn from_opened(Opened { state, caches }: Opened<Context>, limits: Limits) -> Self {
-        Self { caches, context: state, limits }
+    /// A handle with this one's limits, to another context.
+    pub(crate) fn sibling(&self, Opened { state: context, caches }: Opened<Context>) -> Self {
+        Self { caches, scope: Scope::Shared, context, ..*self }
     }
 
     /// The GPU's properties.
@@ -144,7 +156,15 @@ impl Allocator for Cuda {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
         let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
         self.context().healthy()?;
-        let block = self.context().memory.allocate(layout, label)?;
+        let of_job = match &self.scope {
+            Scope::Recording(job) if layout.size() > 0 => Some(job.allocate(layout, label)?),
+            Scope::Reserved(job) if layout.size() > 0 => job.arena.allocate(layout, label),
+            _ => None,
+        };
+        let block = match of_job {
+            Some(block) => block,
+            None => self.context().memory.allocate(layout, label)?,
+        };
         // SAFETY: the block has no owner yet, and copies between devices expect its context there.
         Ok(unsafe { block.owned_by(self.context().clone()) })
     }

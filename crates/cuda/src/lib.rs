@@ -26,6 +26,8 @@ mod peers;
 mod pinned;
 mod plans;
 mod queues;
+mod reserve;
+mod scope;
 mod stream;
 mod tables;
 

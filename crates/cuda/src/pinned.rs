@@ -1,15 +1,14 @@
 //! Pinned host memory.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
-use provium_core::__private::{HostPool, Settings};
+use provium_core::__private::{Bytes, HostPool, Settings};
+use provium_core::Result;
 use provium_core::hal::{Block, HostSlabs, Region, SlabSource, Space};
-use provium_core::{ErrorKind, Result};
 
-use crate::driver::{self, Link, call};
+use crate::driver::{Link, call};
 
 /// `CU_MEMHOSTREGISTER_PORTABLE`: pinned for every device, not only the one that registers it.
 const PORTABLE: u32 = 1;
@@ -19,25 +18,39 @@ const PAGE: usize = 4096;
 /// The bytes of fresh memory that are worth a thread of their own.
 const BYTES_PER_THREAD: usize = 8 << 20;
 
-/// The start and end of every slab that is pinned now.
-static PINNED: RwLock<BTreeMap<u64, u64>> = RwLock::new(BTreeMap::new());
+/// The end of every slab that is pinned now, by its start. A registration ends with its context, so each
+/// holds one.
+static PINNED: RwLock<BTreeMap<u64, (u64, Arc<Link>)>> = RwLock::new(BTreeMap::new());
 
-/// The device that was opened last. Pinning needs a context, and this one's costs nothing more.
-static RECENT_DEVICE: AtomicUsize = AtomicUsize::new(0);
+static DEFERRED: Mutex<Deferred> =
+    Mutex::new(Deferred { slabs: BTreeMap::new(), links: Vec::new() });
+
+/// Pinning needs a context, and never opens one.
+struct Deferred {
+    /// The size of each slab that waits for a device to be opened, by its address.
+    slabs: BTreeMap<u64, usize>,
+    /// Those of the devices that have been opened, the latest last.
+    links: Vec<Weak<Link>>,
+}
 
 /// Whether `region` lies in one pinned slab. Its borrow keeps that so.
 pub(crate) fn is_pinned(region: Region<'_>) -> bool {
     let end = region.address() + region.bytes() as u64;
-    PINNED
-        .read()
-        .range(..=region.address())
-        .next_back()
-        .is_some_and(|(_, &slab_end)| end <= slab_end)
+    PINNED.read().range(..=region.address()).next_back().is_some_and(|(_, slab)| end <= slab.0)
 }
 
-/// Pins what `settings` ask for in the default pool, which the result keeps alive.
-pub(crate) fn reserve_pinned(settings: &Settings) -> Result<Option<HostPool>> {
-    RECENT_DEVICE.store(settings.device, Ordering::Relaxed);
+/// Pins the slabs that were made while no device was open, and then what `settings` ask for in the default
+/// pool, which the result keeps alive.
+pub(crate) fn pin_on_opening(link: &Arc<Link>, settings: &Settings) -> Result<Option<HostPool>> {
+    let mut deferred = DEFERRED.lock();
+    deferred.links.retain(|link| link.strong_count() > 0);
+    deferred.links.push(Arc::downgrade(link));
+    while let Some((address, bytes)) = deferred.slabs.pop_first() {
+        // SAFETY: the slab is mapped, and its release waits for the lock.
+        unsafe { register(link, address, bytes) }?;
+    }
+    drop(deferred);
+
     let large = settings.pinned_memory;
     let small = settings.small_pinned_memory;
     if large == 0 && small == 0 {
@@ -49,55 +62,63 @@ pub(crate) fn reserve_pinned(settings: &Settings) -> Result<Option<HostPool>> {
     Ok(Some(pool))
 }
 
-/// Slabs of pinned host memory, or of ordinary memory where CUDA is unavailable.
+/// Pins a slab. If the system refuses, as some do, it stays ordinary memory, whose copies are slower.
+///
+/// # Safety
+///
+/// The slab must stay mapped until it has left [`PINNED`] and been unregistered.
+unsafe fn register(link: &Arc<Link>, address: u64, bytes: usize) -> Result<()> {
+    let bound = link.bind("pinning host memory")?;
+    let start = std::ptr::with_exposed_provenance_mut(address as usize);
+    // SAFETY: the caller's promise.
+    match bound.check(unsafe { call!(cuMemHostRegister_v2(start, bytes, PORTABLE)) }) {
+        Ok(()) => drop(PINNED.write().insert(address, (address + bytes as u64, link.clone()))),
+        Err(error) => {
+            tracing::warn!(%error, "{} stay unpinned, and copies will be slower", Bytes(bytes))
+        }
+    }
+    link.healthy()
+}
+
+/// Slabs of pinned host memory. Those that are made while no device is open are pinned when one is.
 ///
 /// A slab is mapped in huge pages, touched by all cores and then registered, which is several times
-/// as fast as `cuMemHostAlloc`. A registration ends with its context, so the source holds one.
-#[derive(Debug)]
+/// as fast as `cuMemHostAlloc`.
+#[derive(Debug, Default)]
 pub struct PinnedSlabs {
     host: HostSlabs,
-    link: Mutex<Option<Arc<Link>>>,
-    /// The address and size of each slab that this source has pinned.
-    pinned: Mutex<BTreeMap<u64, usize>>,
+    /// The context to pin with, if it is not to be any that is open.
+    link: Option<Arc<Link>>,
+    /// The address and size of each of this source's slabs.
+    slabs: Mutex<BTreeSet<(u64, usize)>>,
 }
 
 impl PinnedSlabs {
-    /// A source that does not touch the driver until its first slab.
+    /// A source that does not touch the driver until a device is open.
     pub fn new() -> Self {
-        Self::over(None)
+        Self::default()
     }
 
     pub(crate) fn with_link(link: Arc<Link>) -> Self {
-        Self::over(Some(link))
+        Self { host: HostSlabs::new(), link: Some(link), slabs: Mutex::default() }
     }
 
-    fn over(link: Option<Arc<Link>>) -> Self {
-        Self { host: HostSlabs::new(), link: Mutex::new(link), pinned: Mutex::default() }
-    }
-
-    fn link(&self) -> Result<Option<Arc<Link>>> {
-        let mut link = self.link.lock();
-        if link.as_ref().is_none_or(|link| link.healthy().is_err()) {
-            *link = match driver::find(RECENT_DEVICE.load(Ordering::Relaxed)).and_then(Link::open) {
-                // A poisoned link stays unless there is a new hold on the context.
-                Err(error) if link.is_none() && error.kind() == ErrorKind::Unavailable => None,
-                opened => Some(opened?),
-            };
-        }
-        Ok(link.clone())
-    }
-}
-
-impl Default for PinnedSlabs {
-    fn default() -> Self {
-        Self::new()
+    /// A context to pin a slab with. Without one, the slab is left for the next.
+    fn link_for(&self, address: u64, bytes: usize) -> Option<Arc<Link>> {
+        self.link.clone().or_else(|| {
+            let mut deferred = DEFERRED.lock();
+            let mut open = deferred.links.iter().rev().filter_map(Weak::upgrade);
+            let link = open.find(|link| link.healthy().is_ok());
+            deferred.slabs.extend(link.is_none().then_some((address, bytes)));
+            link
+        })
     }
 }
 
 impl Drop for PinnedSlabs {
     /// The slabs that nobody released are about to be unmapped, so the driver must forget them.
     fn drop(&mut self) {
-        for (address, bytes) in self.pinned.get_mut().clone() {
+        for (address, bytes) in self.slabs.get_mut().clone() {
             // SAFETY: the slab is this source's, and may not be used once the source is dropped.
             unsafe { self.release(address, bytes) };
         }
@@ -111,34 +132,27 @@ unsafe impl SlabSource for PinnedSlabs {
     }
 
     fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
-        let Some(link) = self.link()? else { return self.host.acquire(bytes) };
-        let bound = link.bind("pinning host memory")?;
         // Touching more than there is would wake the kernel's out-of-memory killer.
         if bytes > self.available() {
             return Ok(None);
         }
         let Some(address) = self.host.acquire(bytes)? else { return Ok(None) };
         let start = std::ptr::with_exposed_provenance_mut::<u8>(address as usize);
-        // SAFETY: the slab is mapped, zeroed, and nobody else's yet. It is unregistered before it is
-        // unmapped.
-        let registered = bound.unless_full(unsafe {
-            touch(std::slice::from_raw_parts_mut(start, bytes));
-            call!(cuMemHostRegister_v2(start.cast(), bytes, PORTABLE))
-        });
-        if let Ok(Some(())) = registered {
-            PINNED.write().insert(address, address + bytes as u64);
-            self.pinned.lock().insert(address, bytes);
-        } else {
-            // SAFETY: the slab was never handed out.
-            unsafe { self.host.release(address, bytes) };
-        }
-        Ok(registered?.map(|()| address))
+        // SAFETY: the slab is mapped, zeroed, and nobody else's yet.
+        touch(unsafe { std::slice::from_raw_parts_mut(start, bytes) });
+        self.slabs.lock().insert((address, bytes));
+        let Some(link) = self.link_for(address, bytes) else { return Ok(Some(address)) };
+        // SAFETY: `release` unregisters it, and a slab that failed was never handed out.
+        unsafe { register(&link, address, bytes).inspect_err(|_| self.release(address, bytes)) }?;
+        Ok(Some(address))
     }
 
     unsafe fn release(&self, address: u64, bytes: usize) {
-        PINNED.write().remove(&address);
-        let mut is_pinned = self.pinned.lock().remove(&address).is_some();
-        if let Some(link) = self.link.lock().as_ref().filter(|_| is_pinned) {
+        self.slabs.lock().remove(&(address, bytes));
+        DEFERRED.lock().slabs.remove(&address);
+        let pinned = PINNED.write().remove(&address);
+        let mut is_pinned = pinned.is_some();
+        if let Some((_, link)) = pinned {
             let start = std::ptr::with_exposed_provenance_mut(address as usize);
             link.clean_up(|| {
                 // SAFETY: the slab was registered at this address, and no copy uses it.

@@ -8,7 +8,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use provium_core::hal::Block;
 
-const CAPACITY: usize = 16;
+/// A proof of many tables makes a few transforms for each height.
+const CAPACITY: usize = 256;
 
 #[derive(Debug)]
 struct Entry {

@@ -84,28 +84,48 @@ impl Tables {
         Self { persists, cache: Mutex::default() }
     }
 
-    /// The table for `key`. If it is new, `fill` queues the work that writes its `bytes`.
+    /// The table for `key`. If it is new, `allocate` gives its block unless the arena does, and `fill`
+    /// queues the work that writes its `bytes`. Neither runs under the lock.
     pub fn get(
         &self,
         memory: &Memory,
-        key: Key,
-        bytes: usize,
+        (key, bytes): (Key, usize),
+        allocate: &dyn Fn() -> Result<Block>,
         fill: &dyn Fn(&Block) -> Result<()>,
     ) -> Result<Arc<Block>> {
-        let cache = &mut *self.cache.lock();
-        if let Some(entry) = cache.entries.get(&key) {
+        if let Some(entry) = self.cache.lock().entries.get(&key) {
             return Ok(entry.block.clone());
         }
         let _span = tracing::debug_span!("make_table", bytes).entered();
-        cache.make_room(bytes);
-        let placed =
-            if key.is_hot() && self.persists { cache.place_in_arena(memory, bytes)? } else { None };
+        let placed = {
+            let mut cache = self.cache.lock();
+            cache.make_room(bytes);
+            if key.is_hot() && self.persists { cache.place_in_arena(memory, bytes)? } else { None }
+        };
         let in_arena = placed.is_some();
-        let block = Arc::new(placed.map_or_else(|| memory.bytes(bytes, "twiddles"), Ok)?);
+        let block = Arc::new(placed.map_or_else(allocate, Ok)?);
         fill(&block)?;
+        let mut cache = self.cache.lock();
         cache.made += 1;
-        cache.entries.insert(key, Entry { block: block.clone(), in_arena, number: cache.made });
-        Ok(block)
+        let entry = Entry { block, in_arena, number: cache.made };
+        Ok(cache.entries.entry(key).or_insert(entry).block.clone())
+    }
+
+    /// The keys and sizes of all the tables, the oldest first.
+    pub fn list(&self) -> Vec<(Key, usize)> {
+        let cache = self.cache.lock();
+        let mut entries: Vec<_> = cache.entries.iter().collect();
+        entries.sort_by_key(|(_, entry)| entry.number);
+        entries.into_iter().map(|(key, entry)| (*key, entry.block.bytes())).collect()
+    }
+
+    /// Those of `wanted` that have not been made. With an L2 window, its arena is allocated now.
+    pub fn missing(&self, memory: &Memory, wanted: &[(Key, usize)]) -> Result<Vec<(Key, usize)>> {
+        let mut cache = self.cache.lock();
+        if self.persists && cache.arena.is_none() {
+            cache.place_in_arena(memory, 0)?;
+        }
+        Ok(wanted.iter().copied().filter(|(key, _)| !cache.entries.contains_key(key)).collect())
     }
 
     /// The part of the arena that has been used.

@@ -16,6 +16,7 @@ pub struct Gpu {
     pub(crate) l2_bytes: u32,
     pub(crate) persisting_l2_bytes: u32,
     pub(crate) fp32_per_fp64: u32,
+    pub(crate) maps_pages: bool,
 }
 
 impl Gpu {
@@ -31,6 +32,7 @@ impl Gpu {
             l2_bytes: 50 * MIB,
             persisting_l2_bytes: 32_000 * KIB,
             fp32_per_fp64: 2,
+            maps_pages: true,
         }
     }
 
@@ -46,6 +48,7 @@ impl Gpu {
             l2_bytes: 40 * MIB,
             persisting_l2_bytes: 30 * MIB,
             fp32_per_fp64: 2,
+            maps_pages: true,
         }
     }
 
@@ -61,6 +64,7 @@ impl Gpu {
             l2_bytes: 72 * MIB,
             persisting_l2_bytes: 50_688 * KIB,
             fp32_per_fp64: 64,
+            maps_pages: true,
         }
     }
 
@@ -82,6 +86,11 @@ impl Gpu {
     /// Cuts its FP64 to a consumer GPU's, as an H800's is.
     pub fn with_slow_fp64(self) -> Self {
         Self { fp32_per_fp64: 64, ..self }
+    }
+
+    /// The same GPU without virtual memory management, as some virtual ones are.
+    pub fn without_pages(self) -> Self {
+        Self { maps_pages: false, ..self }
     }
 
     pub(crate) fn max_window_bytes(&self) -> u32 {

@@ -5,7 +5,7 @@
 //!
 //! - **Whole proofs.** Name [`FriPcs`] where the configuration names `TwoAdicFriPcs`, or [`HidingFriPcs`]
 //!   for Plonky3's, and import [`prove`] or [`prove_batch`] from here. AIRs and verifiers stay as they are.
-//!   [`Prover`] and [`BatchProver`] are for many proofs, and tell a proof's memory beforehand.
+//!   [`Prover`], [`BatchProver`] and [`ShardProver`] are for many proofs, and tell a proof's memory beforehand.
 //!   [`IntoStock`] gives the stock types back.
 //! - **Commitments.** Keep Plonky3's prover, with one of those schemes or only [`Mmcs`].
 //! - **Transforms.** With any other scheme, name [`Dft`] where the configuration names
@@ -48,8 +48,9 @@ pub use extension::Plonky3Extension;
 pub use field::Plonky3Field;
 pub use pcs::{ChaCha, FriPcs, FriPcsData, Generators, HidingFriPcs, Pcs, PcsData};
 pub use prove::{
-    BatchProver, DeviceConfig, IntoStock, Prover, ProverConfig, Trace, prove, prove_batch,
-    prove_with_preprocessed,
+    BatchProver, DeviceConfig, IntoStock, Prover, ProverConfig, ShardProver, Trace, prove,
+    prove_batch, prove_with_preprocessed,
 };
 pub use provium::{self, Device, Error, ErrorKind, Result};
+pub use provium_stark::{MemoryPlan, Residence};
 pub use tree::{Mmcs, MmcsData, Poseidon2Mmcs, RoundConstants, StockMmcs};

@@ -24,7 +24,7 @@ impl BackendChoice {
     /// The choice in the environment, or `Auto` if the variable is unset or empty.
     pub(crate) fn from_env() -> Result<Self> {
         let value = std::env::var_os(VARIABLE).unwrap_or_default();
-        match value.to_string_lossy().trim() {
+        match value.to_string_lossy().trim().trim_matches(['"', '\'']).trim() {
             "" => Ok(Self::Auto),
             name => name.parse().map_err(|error| Error::invalid(format!("{VARIABLE}: {error}"))),
         }

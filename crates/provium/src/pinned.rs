@@ -10,8 +10,9 @@ use crate::{Allocator as _, MemoryStats, Result};
 /// Pinned host memory for `allocator-api2`'s vectors and boxes, and for
 /// [`HostBuffer`](crate::HostBuffer)s. A GPU copies it directly, at the full speed of the bus.
 ///
-/// It needs no open backend, and lives as long as any clone, vector or box does. Where CUDA is
-/// unavailable it is a pool of ordinary memory.
+/// It needs no open backend, and lives as long as any clone, vector or box does. It opens no GPU: what
+/// is allocated before one is open is pinned then. Where CUDA is unavailable, or the system refuses to pin,
+/// it holds ordinary memory.
 ///
 /// ```
 /// use provium::{PinnedAllocator, allocator_api2::vec::Vec};
@@ -24,11 +25,11 @@ use crate::{Allocator as _, MemoryStats, Result};
 pub struct PinnedAllocator(HostPool);
 
 impl PinnedAllocator {
-    /// A pool of its own with exactly `bytes`, rounded up to 256 KiB, pinned now.
+    /// A pool of its own with exactly `bytes`, rounded up to 256 KiB, taken now.
     ///
     /// # Errors
     ///
-    /// That much cannot be pinned.
+    /// The host has not that much.
     pub fn with_capacity(bytes: usize) -> Result<Self> {
         Self::own_pool(bytes, PoolConfig::default())
     }
@@ -37,11 +38,33 @@ impl PinnedAllocator {
     ///
     /// # Errors
     ///
-    /// That much cannot be pinned.
+    /// The host has not that much.
     pub fn wiped_with_capacity(bytes: usize) -> Result<Self> {
         let mut config = PoolConfig::default();
         config.wipe = true;
         Self::own_pool(bytes, config)
+    }
+
+    /// The default pool, which from now on holds `bytes` in blocks of `block_size`. This opens no device.
+    /// Keep the result, since the pool ends with its last allocator or block.
+    ///
+    /// # Errors
+    ///
+    /// The block size is no power of two from 256 bytes to 1 GiB, the default pool is in use with another,
+    /// or the host has not that much.
+    pub fn reserve_default(bytes: usize, block_size: usize) -> Result<Self> {
+        let mut config = PoolConfig::default();
+        config.block_size = block_size;
+        let shared = HostPool::shared_with(slabs, config)?;
+        let found = shared.pool().block_size();
+        if found != block_size {
+            return Err(crate::Error::invalid(format!(
+                "the default pinned pool is in use with blocks of {found} bytes, not {block_size}; \
+                 reserve it before anything else takes it"
+            )));
+        }
+        shared.pool().reserve(bytes, 0)?;
+        Ok(Self(shared))
     }
 
     fn own_pool(bytes: usize, mut config: PoolConfig) -> Result<Self> {

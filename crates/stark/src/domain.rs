@@ -32,6 +32,17 @@ pub(crate) fn inverse<F: NttField>(element: F) -> F {
     element.reciprocal().expect("the element is not zero")
 }
 
+/// The shift of the coset that is run `block` of 2^`log_blocks` equal runs of the generator's coset of
+/// 2^`log_rows` points, when those are bit-reversed.
+pub(crate) fn block_shift<F: NttField>(log_rows: usize, log_blocks: usize, block: usize) -> F {
+    F::COSET_SHIFT * generator::<F>(log_rows).power(reversed(block, log_blocks) as u64)
+}
+
+/// `index` with its lowest `bits` in reverse order.
+pub(crate) fn reversed(index: usize, bits: usize) -> usize {
+    index.reverse_bits().unbounded_shr(usize::BITS - bits as u32)
+}
+
 /// The coset on which a table's quotient is evaluated. It splits into one coset of the trace's subgroup
 /// for each chunk.
 #[derive(Clone, Copy, Debug)]
@@ -57,10 +68,9 @@ impl QuotientDomain {
     /// In the order in which they are committed.
     pub fn chunks<F: NttField>(self) -> impl Iterator<Item = QuotientChunk<F>> {
         let step = generator::<F>(self.log_rows());
-        let unused_bits = usize::BITS - self.log_chunks as u32;
         (0..1usize << self.log_chunks).map(move |index| QuotientChunk {
             shift: F::COSET_SHIFT * step.power(index as u64),
-            position: index.reverse_bits().unbounded_shr(unused_bits),
+            position: reversed(index, self.log_chunks),
         })
     }
 

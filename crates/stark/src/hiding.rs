@@ -7,7 +7,8 @@ use provium::__private::masks::{DrawTarget, Generator, MaskBackend};
 use provium::prelude::*;
 use provium::{DeviceStream, Error, MatrixLayout, MatrixMut, NttOptions, Order, Result};
 
-use crate::commit::{OwnedEvaluations, OwnedMatrix, lde_layout};
+use crate::commit::{KeptEvaluations, OwnedEvaluations, OwnedMatrix, lde_layout};
+use crate::keeping::Keeping;
 use crate::{Evaluations, StarkField, domain};
 
 /// The sources of a scheme's randomness. They carry on from proof to proof, and any number of threads
@@ -79,30 +80,65 @@ pub(crate) struct Masker<'a> {
 }
 
 impl Masker<'_> {
-    /// Each trace with a random row after each of its own, and the random columns.
+    /// Each trace with a random row after each of its own, and the random columns. A large one goes to the
+    /// host by slices of rows.
     pub fn mask_traces<F: StarkField>(
         &self,
         traces: &[Evaluations<'_, F>],
-    ) -> Result<Vec<OwnedEvaluations<F>>> {
+        keeping: &Keeping<F>,
+    ) -> Result<Vec<KeptEvaluations<F>>> {
+        let own = self.masking.splits_generator.then(|| self.generator.split()).transpose()?;
+        let generator = own.as_ref().unwrap_or(self.generator);
+        let width = |trace: &Evaluations<'_, F>| trace.columns() + self.masking.random_codewords;
+        let is_large =
+            |trace: &Evaluations<'_, F>| keeping.is_large(2 * trace.rows() * width(trace));
         let mut masked = Vec::new();
-        for trace in traces {
-            let columns = trace.columns() + self.masking.random_codewords;
-            // SAFETY: the trace and the draws below cover it, or it is dropped.
-            let mut matrix = unsafe { uninit(self.stream, 2 * trace.rows(), columns) }?;
-            trace.copy_into(self.stream, in_pairs(&mut matrix)?)?;
-            masked.push(OwnedEvaluations {
-                matrix,
-                shift: trace.coset_shift(),
-                order: Order::Natural,
-            });
+        for run in traces.chunk_by(|a, b| !is_large(a) && !is_large(b)) {
+            if is_large(&run[0]) {
+                masked.push(self.mask_on_host(&run[0], generator, keeping)?);
+                continue;
+            }
+            let mut matrices = Vec::new();
+            for trace in run {
+                // SAFETY: the trace and the draws below cover it, or it is dropped.
+                let mut matrix = unsafe { uninit(self.stream, 2 * trace.rows(), width(trace)) }?;
+                trace.copy_into(self.stream, in_pairs(&mut matrix)?)?;
+                matrices.push(matrix);
+            }
+            let targets = run.iter().zip(&mut matrices).map(|(trace, all)| beside(trace, all));
+            self.stream.backend().draw(self.stream, generator, targets.collect::<Result<_>>()?)?;
+            masked.extend(run.iter().zip(matrices).map(|(trace, matrix)| {
+                let (shift, order) = (trace.coset_shift(), Order::Natural);
+                KeptEvaluations::OnDevice(OwnedEvaluations { matrix, shift, order })
+            }));
         }
-        let mut targets = Vec::new();
-        for (trace, masked) in traces.iter().zip(&mut masked) {
-            let matrix = in_pairs(&mut masked.matrix)?;
-            targets.push(DrawTarget { columns: trace.columns()..matrix.columns(), matrix });
-        }
-        self.draw_masks(targets)?;
         Ok(masked)
+    }
+
+    fn mask_on_host<F: StarkField>(
+        &self,
+        trace: &Evaluations<'_, F>,
+        generator: &Generator,
+        keeping: &Keeping<F>,
+    ) -> Result<KeptEvaluations<F>> {
+        let stream = self.stream;
+        let columns = trace.columns() + self.masking.random_codewords;
+        let mut cells = keeping.host_cells(2 * trace.rows() * columns);
+        let step = 1 << (keeping.slice_bytes / size_of::<F>() / (2 * columns)).max(1).ilog2();
+        // SAFETY: the trace and the draws cover it before each copy.
+        let mut slice = unsafe { uninit(stream, 2 * step, columns) }?;
+        for start in (0..trace.rows()).step_by(step) {
+            trace.copy_rows_into(stream, start, in_pairs(&mut slice)?)?;
+            stream.backend().draw(stream, generator, vec![beside(trace, &mut slice)?])?;
+            let target = cells.part_mut(2 * start * columns..2 * (start + step) * columns)?;
+            target.map_or(Ok(()), |target| stream.copy(slice.view().into_slice(), target))?;
+        }
+        Ok(KeptEvaluations::OnHost {
+            cells,
+            rows: 2 * trace.rows(),
+            columns,
+            shift: trace.coset_shift(),
+        })
     }
 
     /// Each trace with a row of zeros after each of its own. Public data needs no mask, but must lie on
@@ -240,4 +276,13 @@ fn in_pairs<F: StarkField>(matrix: &mut OwnedMatrix<F>) -> Result<MatrixMut<'_, 
     let view = matrix.view_mut();
     let (rows, columns) = (view.rows(), view.columns());
     MatrixMut::row_major(view.into_slice(), rows / 2, 2 * columns)
+}
+
+/// The cells of `masked` that are not those of `trace`.
+fn beside<'a, F: StarkField>(
+    trace: &Evaluations<'_, F>,
+    masked: &'a mut OwnedMatrix<F>,
+) -> Result<DrawTarget<'a, F>> {
+    let matrix = in_pairs(masked)?;
+    Ok(DrawTarget { columns: trace.columns()..matrix.columns(), matrix })
 }

@@ -1,36 +1,49 @@
 //! The stages of a proof: commit to the traces, to LogUp's permutation traces and to the quotients, to any
 //! randomisers, and open them all.
 
-use std::cell::RefCell;
-
 use provium::prelude::*;
-use provium::{Buffer, DeviceStream, Matrix, Order, Result, Slice};
-use tracing::info_span;
+use provium::{Device, DeviceStream, Matrix, Result, Slice};
+use tracing::span::EnteredSpan;
+use tracing::{Span, info_span};
 
-use crate::air::{ProofInputs, Table, TerminalParts, TraceLdes, compile_during};
-use crate::commit::CosetValues;
+use crate::air::{Instance, PermutationTraces, ProofInputs, Quotients, Table};
+use crate::commit::Stored;
+use crate::keeping::Keeping;
 use crate::transcript::{OpeningTranscript, StarkTranscript};
 use crate::{
-    Commitment, Evaluations, ExtensionField, HeadStart, OpenedValues, OpeningRequest, Proof,
-    RowValues, Statement, TableValues, domain,
+    Commitment, Evaluations, ExtensionField, OpenedValues, OpeningRequest, Proof, RowValues,
+    Statement, TableValues, domain,
 };
+
+/// Enters a stage's `span`, which a dry run lacks.
+pub(crate) fn unless_dry(device: &Device, span: impl FnOnce() -> Span) -> EnteredSpan {
+    if device.is_dry_gpu() { Span::none() } else { span() }.entered()
+}
+
+/// What a proof starts from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Start<'a, E: ExtensionField> {
+    /// For each table. In a dry run, `None` stands for a row-major trace on the host.
+    pub traces: &'a [Option<Matrix<'a, E::Base>>],
+    /// The commitment to them, if that has been made.
+    pub committed: Option<&'a Commitment<E::Base>>,
+    pub public_values: &'a [&'a [E::Base]],
+    /// Whether each table runs on its own, within its span.
+    pub is_traced: bool,
+}
 
 /// One proof, or one dry run of it.
 #[derive(Debug)]
 pub struct Stages<'a, E: ExtensionField> {
-    pub(crate) statement: Statement<'a, E>,
+    statement: Statement<'a, E>,
+    start: Start<'a, E>,
+    keeping: &'a Keeping<E::Base>,
     stream: DeviceStream,
-    /// For each table. In a dry run, `None` stands for a row-major trace on the host.
-    pub(crate) traces: &'a [Option<Matrix<'a, E::Base>>],
-    pub(crate) public_values: &'a [&'a [E::Base]],
-    pub(crate) head_start: RefCell<Option<HeadStart<E::Base>>>,
 }
 
 /// The committed permutation traces of the tables that have lookups.
 struct Permutations<E: ExtensionField> {
     commitment: Commitment<E::Base>,
-    /// For each table.
-    challenges: Vec<Vec<E>>,
     /// For each table.
     terminals: Vec<Option<E>>,
 }
@@ -38,16 +51,10 @@ struct Permutations<E: ExtensionField> {
 impl<'a, E: ExtensionField> Stages<'a, E> {
     pub(crate) fn new(
         statement: Statement<'a, E>,
-        traces: &'a [Option<Matrix<'a, E::Base>>],
-        public_values: &'a [&'a [E::Base]],
+        start: Start<'a, E>,
+        keeping: &'a Keeping<E::Base>,
     ) -> Self {
-        Self {
-            statement,
-            stream: statement.device.stream(),
-            traces,
-            public_values,
-            head_start: RefCell::default(),
-        }
+        Self { statement, start, keeping, stream: statement.device.stream() }
     }
 
     /// The stream of the proof's work, on which a transcript should grind.
@@ -62,7 +69,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
 
     /// For each table.
     pub fn public_values(&self) -> &'a [&'a [E::Base]] {
-        self.public_values
+        self.start.public_values
     }
 
     /// Whether the traces are masked, and randomisers are committed to.
@@ -73,20 +80,24 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
     /// For each table, the base-2 logarithm of its committed polynomials' length.
     pub fn degree_bits(&self) -> Vec<usize> {
         let log_masking = self.statement.scheme.log_masking();
-        self.tables().iter().map(|table| table.shape().log_rows + log_masking).collect()
+        self.tables().iter().map(|table| table.log_rows() + log_masking).collect()
     }
 
     /// Runs all the stages.
     ///
     /// # Errors
     ///
-    /// A table does not compile or reads what it lacks, memory ran out, or the device or the transcript
+    /// A table reads what it lacks, memory ran out, or the device or the transcript
     /// failed.
     pub fn run(&self, transcript: &mut dyn StarkTranscript<E>) -> Result<Proof<E>> {
-        let main = self.commit_traces()?;
+        let mut own = None;
+        let main = match self.start.committed {
+            Some(main) => main,
+            None => own.insert(self.commit_traces()?),
+        };
         let challenges = transcript.lookup_challenges(main.cap());
 
-        let permutations = self.commit_permutations(&main, challenges)?;
+        let permutations = self.commit_permutations(main, &challenges)?;
         let permutation = permutations.as_ref().map(|all| &all.commitment);
         let terminals = match &permutations {
             Some(all) => all.terminals.clone(),
@@ -95,19 +106,21 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let present: Vec<E> = terminals.iter().flatten().copied().collect();
         let alpha = transcript.constraint_challenge(permutation.map(Commitment::cap), &present);
 
-        let quotients = self.commit_quotients(&main, permutations.as_ref(), alpha)?;
-        let log_rows: Vec<_> = self.tables().iter().map(|table| table.shape().log_rows).collect();
-        let randomizers = self.statement.scheme.commit_randomizers(&self.stream, &log_rows)?;
+        let instances = self.instances(main, permutations.as_ref(), &challenges, alpha)?;
+        let quotients = self.commit_quotients(&instances)?;
+        let log_rows: Vec<_> = self.tables().iter().map(Table::log_rows).collect();
+        let (scheme, keeping) = (self.statement.scheme, self.keeping);
+        let randomizers = scheme.commit_randomizers_keeping(&self.stream, &log_rows, keeping)?;
         let randomizer_cap = randomizers.as_ref().map(Commitment::cap);
         let zeta = transcript.out_of_domain_point(quotients.cap(), randomizer_cap);
 
-        let _span = info_span!("open_commitments").entered();
+        let _span = self.enter(|| info_span!("open_commitments"));
         let requests =
-            self.opening_requests(randomizers.as_ref(), &main, &quotients, permutation, zeta);
+            self.opening_requests(randomizers.as_ref(), main, &quotients, permutation, zeta);
         let mut values = Vec::new();
         let opening = transcript.open(Box::new(|transcript: &mut dyn OpeningTranscript<E>| {
             let proof;
-            (values, proof) = self.statement.scheme.open(&self.stream, &requests, transcript)?;
+            (values, proof) = scheme.open_keeping(&self.stream, &requests, transcript, keeping)?;
             Ok(proof)
         }))?;
         Ok(Proof {
@@ -120,140 +133,89 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         })
     }
 
-    fn commit(&self, inputs: &[Evaluations<'_, E::Base>]) -> Result<Commitment<E::Base>> {
-        self.statement.scheme.commit(&self.stream, inputs)
+    fn enter(&self, span: impl FnOnce() -> Span) -> EnteredSpan {
+        unless_dry(self.statement.device, span)
     }
 
-    /// Commits to the traces, and meanwhile compiles the tables that need it.
+    fn commit(&self, inputs: &[Evaluations<'_, E::Base>]) -> Result<Commitment<E::Base>> {
+        self.statement.scheme.commit_keeping(&self.stream, inputs, self.keeping)
+    }
+
     fn commit_traces(&self) -> Result<Commitment<E::Base>> {
-        if let Some(HeadStart(commitment)) = self.head_start.take() {
-            return Ok(commitment);
-        }
-        let _span = info_span!("commit_traces").entered();
+        let _span = self.enter(|| info_span!("commit_traces"));
         let mut inputs = Vec::new();
-        for (table, trace) in self.tables().iter().zip(self.traces) {
+        for (table, trace) in self.tables().iter().zip(self.start.traces) {
             inputs.push(match *trace {
                 Some(trace) => Evaluations::new(trace),
-                None => Evaluations::absent(1 << table.shape().log_rows, table.shape().width),
+                None => Evaluations::absent(1 << table.log_rows(), table.shape().width),
             });
         }
-        compile_during(self.tables(), || self.commit(&inputs))
+        self.commit(&inputs)
     }
 
     /// Makes the permutation traces and commits to them, if any table has lookups.
     fn commit_permutations(
         &self,
         main: &Commitment<E::Base>,
-        challenges: Vec<Vec<E>>,
+        challenges: &[Vec<E>],
     ) -> Result<Option<Permutations<E>>> {
         if !self.tables().iter().any(Table::has_lookups) {
             return Ok(None);
         }
-        let _span = info_span!("commit_permutations").entered();
-        let mut terminal_parts: Buffer<E> = self.stream.zeros(2 * self.tables().len())?;
-        let mut traces = Vec::new();
-        for (index, table) in self.tables().iter().enumerate() {
-            let Some(logup) = table.logup()? else { continue };
-            let inputs = ProofInputs {
-                public_values: self.public_values[index],
-                challenges: &challenges[index],
-                terminal: None,
-                alpha: E::zero(),
-            };
-            let (running_sum, last_row) =
-                terminal_parts.slice_mut(2 * index..2 * index + 2)?.split_at(1)?;
-            let terminal = TerminalParts { running_sum, last_row };
-            let log_rows = table.shape().log_rows;
-            let log_masking = self.statement.scheme.log_masking();
-            let trace = self.with_ldes(index, log_rows + log_masking, main, None, |ldes| {
-                logup.permutation_trace(&self.stream, ldes, log_masking as u32, &inputs, terminal)
-            })?;
-            traces.push((trace, 1 << log_rows));
-        }
-
-        let mut inputs = Vec::new();
-        for (trace, rows) in &traces {
-            inputs.push(Evaluations::new(Matrix::column_major(trace, *rows, trace.len() / rows)?));
-        }
-        let commitment = self.commit(&inputs)?;
-        let parts = self.stream.download(&terminal_parts)?;
-        let terminal =
-            |(table, parts): (&Table<E>, &[E])| table.has_lookups().then(|| parts[0] + parts[1]);
-        let terminals = self.tables().iter().zip(parts.chunks(2)).map(terminal).collect();
-        Ok(Some(Permutations { commitment, challenges, terminals }))
+        let _span = self.enter(|| info_span!("commit_permutations"));
+        let mut instances = self.instances(main, None, challenges, E::zero())?;
+        instances.retain(|instance| instance.table.has_lookups());
+        let (stream, log_masking) = (&self.stream, self.statement.scheme.log_masking());
+        let traces = PermutationTraces::new(
+            stream,
+            instances,
+            log_masking,
+            self.keeping,
+            self.start.is_traced,
+        )?;
+        let commitment =
+            self.commit(&Vec::from_iter(traces.matrices()?.into_iter().map(Evaluations::new)))?;
+        Ok(Some(Permutations {
+            commitment,
+            terminals: traces.terminals(stream, self.tables().len())?,
+        }))
     }
 
     /// Evaluates every table's quotient, and commits to their chunks.
-    fn commit_quotients(
-        &self,
-        main: &Commitment<E::Base>,
-        permutations: Option<&Permutations<E>>,
+    fn commit_quotients(&self, instances: &[Instance<'_, E>]) -> Result<Commitment<E::Base>> {
+        let _span = self.enter(|| info_span!("commit_quotients"));
+        let quotients =
+            Quotients::new(&self.stream, instances, self.keeping, self.start.is_traced)?;
+        let chunks = quotients.chunks(self.tables())?;
+        self.statement.scheme.commit_quotients_keeping(&self.stream, &chunks, self.keeping)
+    }
+
+    /// Each table with its matrices and its values so far.
+    fn instances<'c>(
+        &'c self,
+        main: &'c Commitment<E::Base>,
+        permutations: Option<&'c Permutations<E>>,
+        challenges: &'c [Vec<E>],
         alpha: E,
-    ) -> Result<Commitment<E::Base>> {
-        let _span = info_span!("commit_quotients").entered();
-        let permutation = permutations.map(|all| &all.commitment);
-        let mut quotients = Vec::new();
-        for (index, table) in self.tables().iter().enumerate() {
+    ) -> Result<Vec<Instance<'c, E>>> {
+        let empty = Stored::Whole(Matrix::column_major(Slice::from(&[]), 0, 0)?);
+        let mut preprocessed =
+            self.statement.preprocessed.into_iter().flat_map(Commitment::all_stored);
+        let mut permutation = permutations.into_iter().flat_map(|all| all.commitment.all_stored());
+        let instance = |(index, table): (usize, &'c Table<E>)| {
+            let preprocessed = has_preprocessed(table).then(|| preprocessed.next()).flatten();
+            let permutation = table.has_lookups().then(|| permutation.next()).flatten();
+            let ldes =
+                [main.stored(index), preprocessed.unwrap_or(empty), permutation.unwrap_or(empty)];
             let inputs = ProofInputs {
-                public_values: self.public_values[index],
-                challenges: permutations.map_or(&[], |all| &all.challenges[index]),
+                public_values: self.start.public_values[index],
+                challenges: challenges.get(index).map_or(&[], Vec::as_slice),
                 terminal: permutations.and_then(|all| all.terminals[index]),
                 alpha,
             };
-            let evaluate = |ldes: TraceLdes<'_, _>| table.quotient(&self.stream, ldes, &inputs);
-            let log_rows = table.domain.log_rows();
-            quotients.push(self.with_ldes(index, log_rows, main, permutation, evaluate)?);
-        }
-
-        let mut inputs = Vec::new();
-        for (table, quotient) in self.tables().iter().zip(&quotients) {
-            let rows = 1 << table.shape().log_rows;
-            let mut chunks = Vec::new();
-            for chunk in table.domain.chunks() {
-                let cells = quotient.slice(chunk.position * E::DEGREE * rows..)?;
-                let values = Evaluations::new(Matrix::column_major(cells, rows, E::DEGREE)?);
-                chunks.push(values.shift(chunk.shift).order(Order::BitReversed));
-            }
-            inputs.push(chunks);
-        }
-        self.statement.scheme.commit_quotients(&self.stream, &inputs)
-    }
-
-    /// Calls `work` with table `index`'s traces on the first 2^`log_rows` points of the generator's
-    /// coset.
-    fn with_ldes<T>(
-        &self,
-        index: usize,
-        log_rows: usize,
-        main: &Commitment<E::Base>,
-        permutation: Option<&Commitment<E::Base>>,
-        work: impl FnOnce(TraceLdes<'_, E::Base>) -> Result<T>,
-    ) -> Result<T> {
-        let main = main.on_coset(&self.stream, index, log_rows)?;
-        let preprocessed =
-            self.optional_lde(self.statement.preprocessed, has_preprocessed, index, log_rows)?;
-        let permutation = self.optional_lde(permutation, Table::has_lookups, index, log_rows)?;
-        let empty = Matrix::column_major(Slice::from(&[]), 0, 0)?;
-        work(TraceLdes {
-            main: main.matrix(),
-            preprocessed: preprocessed.as_ref().map_or(empty, CosetValues::matrix),
-            permutation: permutation.as_ref().map_or(empty, CosetValues::matrix),
-        })
-    }
-
-    /// Table `index`'s matrix in a commitment that has one for each table that `takes_part`.
-    fn optional_lde<'c>(
-        &self,
-        commitment: Option<&'c Commitment<E::Base>>,
-        takes_part: fn(&Table<E>) -> bool,
-        index: usize,
-        log_rows: usize,
-    ) -> Result<Option<CosetValues<'c, E::Base>>> {
-        let Some(commitment) = commitment.filter(|_| takes_part(&self.tables()[index])) else {
-            return Ok(None);
+            Instance { index, table, ldes, inputs }
         };
-        let position = self.tables()[..index].iter().filter(|table| takes_part(table)).count();
-        commitment.on_coset(&self.stream, position, log_rows).map(Some)
+        Ok(self.tables().iter().enumerate().map(instance).collect())
     }
 
     /// Every matrix at the out-of-domain point `zeta`, and at the next row's where that is read. The
@@ -274,7 +236,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         let mut permutation = permutation.map(request);
         for table in self.tables() {
             let shape = table.shape();
-            let next = zeta.scale(domain::generator(shape.log_rows));
+            let next = zeta.scale(domain::generator(table.log_rows()));
             let points = |opens_next| if opens_next { vec![zeta, next] } else { vec![zeta] };
             if let Some(request) = &mut randomizers {
                 request.points.push(points(false));

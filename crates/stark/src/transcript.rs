@@ -69,3 +69,55 @@ pub trait FriTranscript<E: ExtensionField> {
     /// codeword.
     fn query_indices(&mut self, final_polynomial: &[E]) -> Vec<usize>;
 }
+
+/// The transcript of a dry run, which observes nothing.
+pub(crate) struct Blank {
+    /// The number of each table's.
+    pub lookups: Vec<usize>,
+    pub queries: usize,
+}
+
+/// A challenge that lies outside the base field, and so on no domain.
+fn any_challenge<E: ExtensionField>() -> E {
+    E::monomial(1) + E::one() + E::one()
+}
+
+impl<E: ExtensionField> StarkTranscript<E> for Blank {
+    fn lookup_challenges(&mut self, _: &[E::Base]) -> Vec<Vec<E>> {
+        self.lookups.iter().map(|lookups| vec![any_challenge(); 2 * lookups]).collect()
+    }
+
+    fn constraint_challenge(&mut self, _: Option<&[E::Base]>, _: &[E]) -> E {
+        any_challenge()
+    }
+
+    fn out_of_domain_point(&mut self, _: &[E::Base], _: Option<&[E::Base]>) -> E {
+        any_challenge()
+    }
+
+    fn open(&mut self, opening: Opening<'_, E>) -> Result<OpeningProof<E>> {
+        opening(self)
+    }
+}
+
+impl<E: ExtensionField> OpeningTranscript<E> for Blank {
+    fn batch(
+        &mut self,
+        _: &OpenedValues<E>,
+        test: LowDegreeTest<'_, E>,
+    ) -> Result<OpeningProof<E>> {
+        test(any_challenge(), self)
+    }
+}
+
+impl<E: ExtensionField> FriTranscript<E> for Blank {
+    fn begin(&mut self, _: &[usize], _: usize) {}
+
+    fn folding_challenge(&mut self, _: &[E::Base]) -> E {
+        any_challenge()
+    }
+
+    fn query_indices(&mut self, _: &[E]) -> Vec<usize> {
+        vec![0; self.queries]
+    }
+}

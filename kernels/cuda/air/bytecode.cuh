@@ -4,11 +4,11 @@
 
 #include <cstddef>
 
-#include "base/base.cuh"
+#include "base/jobs.cuh"
 
 namespace provium::air {
 
-constexpr int MAX_PARTS = 4;
+constexpr int WARPS = 4;
 constexpr int MAX_BATCH = 8;
 constexpr int WINDOW = 64;
 constexpr u32 IMMEDIATE = 0xff;
@@ -88,16 +88,25 @@ struct alignas(16) Entry {
 static_assert(sizeof(Entry) == sizeof(Instruction) && offsetof(Instruction, flags) == 0);
 static_assert(offsetof(Entry, immediate) == offsetof(Instruction, immediate));
 
+struct ProgramRuns {
+    Jobs jobs;
+    u32 first_block;
+    u32 end_block;
+    u32 slots;
+    u32 spill_bytes;
+};
+
 struct ProgramRun {
-    u64 parts[MAX_PARTS];
+    u64 parts;
     u64 output;
     u32 columns;
     u32 has_sum;
     u32 log_coset;
     u32 log_rows;
     u32 is_reversed;
-    u32 slots;
-    u64 spill_bytes;
+    u32 log_warps;
+    u32 blocks_per_tile;
+    u32 unused;
 
     // Converts between a position among 2^bits rows and an index in natural order.
     INLINE u32 reorder(u32 row, u32 bits) const {

@@ -1,9 +1,11 @@
-// Interprets the bytecode of a straight-line program on every row.
+// Interprets the bytecode of straight-line programs on every row.
+//
+// A *tile* is 32 vectors, and a vector is 16 bytes of consecutive rows. A warp runs one part of a
+// program on one tile, so it decodes each instruction once for 128 or 64 rows. A program of few
+// parts has several tiles in a block, and one of many has consecutive blocks for each tile.
 //
 // Layout: sources are column-major. The output is a column-major matrix for each coset of rows.
-// Launch: a warp for each part of the program, and any number of blocks, which share the tiles. A
-//   tile is 32 vectors, and a vector is 16 bytes of consecutive rows, so a warp decodes each
-//   instruction once for 128 or 64 rows.
+// Launch: any number of blocks of WARPS warps, which share those of the jobs.
 // Shared memory: for each warp, `slots` values and then a window of the program. Warps meet only to
 //   add their sums.
 #pragma once
@@ -18,6 +20,23 @@ namespace provium::air {
 template <class E>
 constexpr int LEAST_BLOCKS = sizeof(E) <= 20 ? 4 : 3;
 
+// Stores `wanted` in global memory if that holds `expected`, and gives what it held.
+INLINE u32 compare_and_swap(u64 address, u32 expected, u32 wanted) {
+    asm volatile("atom.global.cas.b32 %0, [%1], %0, %2;"
+                 : "+r"(expected)
+                 : "l"(address), "r"(wanted)
+                 : "memory");
+    return expected;
+}
+
+INLINE u64 compare_and_swap(u64 address, u64 expected, u64 wanted) {
+    asm volatile("atom.global.cas.b64 %0, [%1], %0, %2;"
+                 : "+l"(expected)
+                 : "l"(address), "l"(wanted)
+                 : "memory");
+    return expected;
+}
+
 // One warp on one tile.
 template <class E>
 class Machine {
@@ -30,13 +49,18 @@ class Machine {
         Value at[ROWS];
     };
 
-    INLINE Machine(const ProgramRun& job, u32 tile)
-        : job(job), lane(threadIdx.x % 32), row((tile * 32 + lane) * ROWS) {
+    // `block` counts among the job's.
+    INLINE Machine(const ProgramRuns& all, const ProgramRun& job, u32 block)
+        : all(all), job(job), lane(threadIdx.x % 32) {
         // This tells the compiler that the whole warp reads the same entries.
         warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
         slots = slots_of(warp);
-        window = shared_memory<Entry>() + warp * (job.slots * 32 + WINDOW) + job.slots * 32;
-        spills = (u64{blockIdx.x} * (blockDim.x / 32) + warp) * job.spill_bytes + lane * 16;
+        window = shared_memory<Entry>() + warp * (all.slots * 32 + WINDOW) + all.slots * 32;
+        spills = (u64{blockIdx.x} * WARPS + warp) * all.spill_bytes + lane * 16;
+        const u32 tile = (block / job.blocks_per_tile * WARPS + warp) >> job.log_warps;
+        const u32 part = block % job.blocks_per_tile * WARPS + low_bits(warp, job.log_warps);
+        code = load_table<u64>(job.parts, part);
+        row = (tile * 32 + lane) * ROWS;
         // Threads past the last row repeat others' work, and store nothing.
         each([&](int i) {
             local[i] = low_bits(row + i, job.log_rows);
@@ -48,8 +72,6 @@ class Machine {
     }
 
     INLINE void run() {
-        u64 code = 0;
-        unrolled<MAX_PARTS>([&](auto part) { code = warp == part ? job.parts[part] : code; });
         while (true) {
             __syncwarp();
             unrolled<WINDOW / 32>(
@@ -79,16 +101,20 @@ class Machine {
         }
     }
 
-    // Adds the scaled sums of the block's warps, through their first slots.
+    // Adds the scaled sums of the tile's warps, through their first slots.
     INLINE void store_sum() {
         unrolled<E::DEGREE>([&](auto d) {
             slot(d) = from([&](int i) { return F::mul(sums[i][d].finish(), held.at[i]); });
         });
         __syncthreads();
-        for (u32 d = warp; d < E::DEGREE; d += blockDim.x / 32) {
+        const u32 warps = 1 << job.log_warps, first = warp & -warps;
+#pragma unroll 1
+        for (u32 d = warp - first; d < E::DEGREE; d += warps) {
             held = {};
-            for (u32 part = 0; part < blockDim.x / 32; ++part) add(PLUS, slots_of(part)[d * 32]);
-            store_held(job.output + (u64{d} << job.log_coset) * sizeof(Value));
+#pragma unroll 1
+            for (u32 other = 0; other < warps; ++other) add(PLUS, slots_of(first + other)[d * 32]);
+            const u64 column = job.output + (u64{d} << job.log_coset) * sizeof(Value);
+            job.blocks_per_tile == 1 ? store_held(column) : add_held(column);
         }
         __syncthreads();
     }
@@ -114,7 +140,7 @@ class Machine {
 
     // This lane's part of a warp's first slot.
     INLINE Vector* slots_of(u32 part) const {
-        return shared_memory<Vector>() + part * (job.slots * 32 + WINDOW) + lane;
+        return shared_memory<Vector>() + part * (all.slots * 32 + WINDOW) + lane;
     }
 
     INLINE Vector& slot(u32 index) const {
@@ -180,13 +206,47 @@ class Machine {
         slot(entry.slot()) = value;
     }
 
+    // The address of row i of this thread in the column of the first coset at `column`.
+    INLINE u64 cell(u64 column, int i) const {
+        const u64 coset = local[i] >> job.log_coset;
+        const u64 index =
+            (coset * job.columns << job.log_coset) + low_bits(local[i], job.log_coset);
+        return column + index * sizeof(Value);
+    }
+
     INLINE void store_held(u64 column) const {
+        u64 cells[ROWS];
+        each([&](int i) { cells[i] = cell(column, i); });
+        if (cells[0] % sizeof(Vector) == 0 && ROWS <= u64{1} << job.log_coset) {
+            if (local[0] == row) store_data(cells[0], held);
+            return;
+        }
         each([&](int i) {
-            const u64 coset = local[i] >> job.log_coset;
-            const u64 index =
-                (coset * job.columns << job.log_coset) + low_bits(local[i], job.log_coset);
-            if (local[i] == row + i) store_data(column + index * sizeof(Value), held.at[i]);
+            if (local[i] == row + i) store_data(cells[i], held.at[i]);
         });
+    }
+
+    // The other blocks of the tile add to the same cells, which were zero.
+    INLINE void add_held(u64 column) const {
+        u64 cells[ROWS];
+        Value seen[ROWS] = {};
+        u32 missing = 0;
+        each([&](int i) {
+            cells[i] = cell(column, i);
+            missing |= (local[i] == row + i) << i;
+        });
+#pragma unroll 1
+        while (missing != 0) {
+            Value found[ROWS] = {};
+            each([&](int i) {
+                if ((missing >> i & 1) == 0) return;
+                found[i] = compare_and_swap(cells[i], seen[i], F::add(seen[i], held.at[i]));
+            });
+            each([&](int i) {
+                if (found[i] == seen[i]) missing &= ~(1 << i);
+                seen[i] = found[i];
+            });
+        }
     }
 
     INLINE void run_rare(const Entry& entry) {
@@ -222,18 +282,23 @@ class Machine {
     INLINE void raise() {
         const Vector base = held;
         held = from([](int) { return F::one(); });
+        u32 exponents[ROWS];
+        each([&](int i) { exponents[i] = job.reorder(local[i], job.log_rows); });
 #pragma unroll 1
         for (u32 bit = job.log_rows; bit-- > 0;) {
             each([&](int i) {
-                const bool is_set = job.reorder(local[i], job.log_rows) >> bit & 1;
+                const bool is_set = exponents[i] >> bit & 1;
                 held.at[i] = F::mul(F::mul(held.at[i], held.at[i]), is_set ? base.at[i] : F::one());
             });
         }
     }
 
+    const ProgramRuns& all;
     const ProgramRun& job;
-    const u32 lane, row;
-    u32 warp;
+    const u32 lane;
+    u32 warp, row;
+    // The address of the part's entries that the window starts with.
+    u64 code;
     Vector* slots;
     Entry* window;
     // The offset of this thread's spilled values.
@@ -246,10 +311,12 @@ class Machine {
 };
 
 template <class E>
-INLINE void interpret(const ProgramRun& job) {
-    const u32 tiles = ((1u << job.log_rows) - 1) / (32 * Machine<E>::ROWS) + 1;
-    for (u32 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-        Machine<E> machine(job, tile);
+INLINE void interpret(const ProgramRuns& all) {
+#pragma unroll 1
+    for (u32 next = all.first_block + blockIdx.x; next < all.end_block; next += gridDim.x) {
+        u32 block = next;
+        const ProgramRun& job = all.jobs.find<ProgramRun>(block);
+        Machine<E> machine(all, job, block);
         machine.run();
         if (job.has_sum) machine.store_sum();
     }

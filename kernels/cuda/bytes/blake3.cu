@@ -24,7 +24,7 @@ struct Blake3 {
         unrolled<BLOCK_WORDS>([&](auto i) { block(state)[i] = 0; });
     }
 
-    static INLINE void absorb(State& state, u64 cell, const Absorb& job) {
+    static INLINE void absorb(State& state, u64 cell, const Absorb& job, const Absorbs&) {
         const bool ends = job.digests != 0;
         const auto put = [&](int i, u32 word) { block(state)[i] = word; };
         RowReader row(cell, job);

@@ -40,7 +40,7 @@ struct Keccak {
     }
 
     // A block that is not full waits in the state, unless the row ends with it.
-    static INLINE void absorb(State& state, u64 cell, const Absorb& job) {
+    static INLINE void absorb(State& state, u64 cell, const Absorb& job, const Absorbs&) {
         const bool ends = job.digests != 0;
         const u32 kept = job.options.is_raw ? 0 : ~0u;
         const auto put = [&](int i, u32 word) { state[i] = (state[i] & kept) ^ word; };

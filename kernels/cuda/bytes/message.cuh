@@ -162,6 +162,6 @@ INLINE void start_chain(u32* chain) {
 
 // The kernels of merkle/tree.cuh for one hash.
 #define PROVIUM_BYTES_KERNELS(hash, Hash)                \
-    PROVIUM_BYTES_KERNEL(hash, absorb, Absorb, Hash)     \
+    PROVIUM_BYTES_KERNEL(hash, absorb, Absorbs, Hash)    \
     PROVIUM_BYTES_KERNEL(hash, compress, Compress, Hash) \
     PROVIUM_BYTES_KERNEL(hash, grind, Grind, Hash)

@@ -22,6 +22,10 @@ struct Absorb {
     u32 resumes;
 };
 
+struct Absorbs {
+    Absorb jobs[merkle::MAX_JOBS];
+};
+
 struct Compress {
     Options options;
     merkle::Levels levels;

@@ -54,7 +54,7 @@ struct Sha256 {
         unrolled<BLOCK_WORDS>([&](auto i) { block(state)[i] = 0; });
     }
 
-    static INLINE void absorb(State& state, u64 cell, const Absorb& job) {
+    static INLINE void absorb(State& state, u64 cell, const Absorb& job, const Absorbs&) {
         u32* const words = block(state);
         const auto put = [&](int i, u32 word) { words[i] = swap_bytes(word); };
         RowReader row(cell, job);

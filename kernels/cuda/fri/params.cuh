@@ -1,7 +1,7 @@
 // The arguments of FRI's kernels. kernels/src/fri.rs mirrors them and documents each field.
 #pragma once
 
-#include "base/base.cuh"
+#include "base/jobs.cuh"
 
 namespace provium::fri {
 
@@ -18,9 +18,8 @@ struct Coefficients {
     template <class E>
     INLINE E get() const {
         static_assert(sizeof(E) <= sizeof(words));
-        E element;
-        memcpy(&element, words, sizeof(E));
-        return element;
+        constexpr int BITS = 8 * sizeof(typename E::Value);
+        return E::from([&](int i) { return words[i * BITS / 64] >> i * BITS % 64; });
     }
 };
 
@@ -48,14 +47,20 @@ struct Barycentric {
     u64 chunks;
 };
 
-struct DeepQuotient {
+struct DeepMatrix {
     Columns matrix;
     u64 inverses[2];
     Coefficients scales[2];
     Coefficients values[2];
+    u64 points;
+};
+
+struct DeepQuotient {
+    u64 matrices;
+    u64 count;
     u64 alpha_powers;
     u64 output;
-    u64 points;
+    u64 rows;
 };
 
 struct Fold {

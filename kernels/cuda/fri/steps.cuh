@@ -2,7 +2,8 @@
 //
 // Layout: a vector holds elements of the extension field E, each with its coefficients together.
 //   Matrices are over the base field and column-major. Rows are bit-reversed.
-// Launch: blocks of THREADS threads, without shared memory. Each step says what a thread does.
+// Launch: blocks of THREADS threads, without shared memory. Each step says what a thread does,
+//   and is given the thread's index among those of its job.
 #pragma once
 
 #include "base/memory.cuh"
@@ -11,8 +12,8 @@
 
 namespace provium::fri {
 
-INLINE u64 thread_index() {
-    return u64{blockIdx.x} * THREADS + threadIdx.x;
+INLINE u64 thread_index(u32 block) {
+    return u64{block} * THREADS + threadIdx.x;
 }
 
 template <class E>
@@ -31,8 +32,7 @@ INLINE E warp_sum(E a) {
 
 // A thread for each x of the coset writes 1 / (point - x).
 template <class E>
-INLINE void invert_differences(const InvertDifferences& job) {
-    const u64 index = thread_index();
+INLINE void invert_differences(const InvertDifferences& job, u64 index) {
     if (index >> job.log_len) return;
     const auto x = E::Base::mul(
         job.shift, power<typename E::Base>(job.root, reverse_bits(index, job.log_len)));
@@ -43,11 +43,13 @@ INLINE void invert_differences(const InvertDifferences& job) {
 // weights are larger than those columns, so neighbouring warps take the same rows, and find the
 // weights in the cache.
 template <class E>
-INLINE void barycentric(const Barycentric& job) {
+INLINE void barycentric(const Barycentric& job, u64 thread) {
     using Value = typename E::Value;
     constexpr int GROUP = columns_per_warp(E::DEGREE, sizeof(Value));
-    const Columns& matrix = job.matrix;
-    const u64 warp = thread_index() / 32;
+    // A lane takes so many rows at once, so that a warp reads long pieces of each column.
+    constexpr int ROWS = 16 / sizeof(Value);
+    const Columns matrix = job.matrix;
+    const u64 warp = thread / 32;
     const u64 groups = (matrix.count + GROUP - 1) / GROUP;
     const u64 chunk = warp / groups;
     const u64 first = warp % groups * GROUP;
@@ -58,16 +60,26 @@ INLINE void barycentric(const Barycentric& job) {
             matrix.address + min(first + c, matrix.count - 1) * matrix.rows * sizeof(Value);
     });
     typename E::Sum sums[2][GROUP];
-    const u64 start = chunk * job.chunk_rows;
-#pragma unroll 2
-    for (u32 offset = threadIdx.x % 32; offset < static_cast<u32>(job.chunk_rows); offset += 32) {
-        const u32 row = start + offset;
-        Value cells[GROUP];
-        unrolled<GROUP>([&](auto c) { cells[c] = load_table<Value>(columns[c], row); });
-        unrolled<2>([&](auto p) {
-            const auto weight =
-                load_table<E>(job.inverses[p], row) - job.offsets[p].template get<E>();
-            unrolled<GROUP>([&](auto c) { sums[p][c].add(weight, cells[c]); });
+    const u64 inverses[] = {job.inverses[0], job.inverses[1]};
+    const E offsets[] = {job.offsets[0].get<E>(), job.offsets[1].get<E>()};
+    const u32 start = chunk * job.chunk_rows, last = start + job.chunk_rows - 1;
+#pragma unroll 1
+    for (u32 row = start + threadIdx.x % 32; row <= last; row += 32 * ROWS) {
+        Value cells[ROWS][GROUP];
+        unrolled<GROUP>([&](auto c) {
+            unrolled<ROWS>([&](auto r) {
+                cells[r][c] =
+                    row + 32 * r <= last ? load_table<Value>(columns[c], row + 32 * r) : 0;
+            });
+        });
+        unrolled<ROWS>([&](auto i) {
+            constexpr int P = i % 2, R = i - P;
+            const auto weight = [&](int r) {
+                return load_table<E>(inverses[P], min(row + 32 * r, last)) - offsets[P];
+            };
+            const E upper = weight(R), lower = weight(R + 1);
+            unrolled<GROUP>(
+                [&](auto c) { sums[P][c].add(upper, cells[R][c], lower, cells[R + 1][c]); });
         });
     }
     unrolled<2>([&](auto p) {
@@ -83,8 +95,8 @@ INLINE void barycentric(const Barycentric& job) {
 
 // A warp for each point and column adds the results of its chunks.
 template <class E>
-INLINE void total(const Barycentric& job) {
-    const u64 index = thread_index() / 32;
+INLINE void total(const Barycentric& job, u64 thread) {
+    const u64 index = thread / 32;
     if (index >= 2 * job.matrix.count) return;
     E sum{};
     for (u64 chunk = threadIdx.x % 32; chunk < job.chunks; chunk += 32) {
@@ -94,23 +106,18 @@ INLINE void total(const Barycentric& job) {
     if (threadIdx.x % 32 == 0) store_data(job.output + index * sizeof(E), sum);
 }
 
-// A thread for each row combines its cells with the powers of alpha, and adds each point's DEEP
-// quotient.
+// One row of a matrix, combined with the powers of alpha.
 template <class E>
-INLINE void deep_quotient(const DeepQuotient& job) {
+INLINE E combine(const Columns matrix, u64 row, u64 alpha_powers) {
     using Value = typename E::Value;
     constexpr int BATCH = 16;
-    const u64 row = thread_index();
-    const u64 column_bytes = job.matrix.rows * sizeof(Value);
-    if (row >= job.matrix.rows) return;
-    u64 cell = job.matrix.address + row * sizeof(Value);
+    const u64 column_bytes = matrix.rows * sizeof(Value);
+    u64 cell = matrix.address + row * sizeof(Value);
     u64 column = 0;
-    const auto power = [&](int i) {
-        return load_table<E>(job.alpha_powers + column * sizeof(E), i);
-    };
+    const auto power = [&](int i) { return load_table<E>(alpha_powers + column * sizeof(E), i); };
     typename E::Sum sum;
 #pragma unroll 1
-    for (; column + BATCH <= job.matrix.count; column += BATCH) {
+    for (; column + BATCH <= matrix.count; column += BATCH) {
         Value cells[BATCH];
         unrolled<BATCH>([&](auto i) {
             cells[i] = load_data<Value>(cell);
@@ -121,23 +128,33 @@ INLINE void deep_quotient(const DeepQuotient& job) {
         });
     }
 #pragma unroll 4
-    for (; column < job.matrix.count; ++column, cell += column_bytes) {
+    for (; column < matrix.count; ++column, cell += column_bytes) {
         sum.add(power(0), load_table<Value>(cell, 0));
     }
-    const E combined = sum.finish();
+    return sum.finish();
+}
+
+// A thread for each row adds the DEEP quotients of every matrix and point.
+template <class E>
+INLINE void deep_quotient(const DeepQuotient& job, u64 row) {
+    if (row >= job.rows) return;
     E result = element<E>(job.output, row);
+    const auto* part = reinterpret_cast<const DeepMatrix*>(job.matrices);
 #pragma unroll 1
-    for (u32 p = 0; p < job.points; ++p) {
-        const auto difference = job.values[p].get<E>() - job.scales[p].get<E>() * combined;
-        result = result + difference * element<E>(job.inverses[p], row);
+    for (u32 left = job.count; left > 0; --left, ++part) {
+        const E combined = combine<E>(part->matrix, row, job.alpha_powers);
+#pragma unroll 1
+        for (u32 p = 0; p < part->points; ++p) {
+            const auto difference = part->values[p].get<E>() - part->scales[p].get<E>() * combined;
+            result = result + difference * element<E>(part->inverses[p], row);
+        }
     }
     store_data(job.output + row * sizeof(E), result);
 }
 
 // A thread for each output takes f(x) and f(-x) to f_even(x^2) + beta f_odd(x^2).
 template <class E>
-INLINE void fold(const Fold& job) {
-    const u64 index = thread_index();
+INLINE void fold(const Fold& job, u64 index) {
     if (index >> job.log_len) return;
     const auto low = element<E>(job.input, 2 * index), high = element<E>(job.input, 2 * index + 1);
     const auto inverse = power<typename E::Base>(job.root, reverse_bits(index, job.log_len));

@@ -22,7 +22,8 @@ struct Sponge {
     }
 
     // A block that is not full waits in the state, unless the row ends with it.
-    static INLINE void absorb(State& state, u64 cell, const merkle::Absorb& job) {
+    static INLINE void absorb(State& state, u64 cell, const merkle::Absorb& job,
+                              const merkle::Absorbs& all) {
         constexpr int RATE = WIDTH - Digest::LEN;
         u64 left = job.columns;
         u32 filled = job.filled;
@@ -45,7 +46,7 @@ struct Sponge {
                 left -= end - filled;
                 filled = 0;
             }
-            Permutation::permute(state, job.rounds);
+            Permutation::permute(state, all.rounds);
         } while (left > 0);
     }
 

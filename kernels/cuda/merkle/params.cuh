@@ -7,6 +7,7 @@ namespace provium::merkle {
 
 constexpr int MAX_WIDTH = 24;
 constexpr int MAX_FULL_ROUNDS = 4;
+constexpr int MAX_JOBS = 16;
 constexpr u32 THREADS = 128;
 constexpr u32 DIGEST_BYTES = 32;
 
@@ -27,7 +28,6 @@ struct Cells {
 };
 
 struct Absorb {
-    Rounds rounds;
     Cells input;
     Cells states;
     u64 digests;
@@ -35,6 +35,11 @@ struct Absorb {
     u64 columns;
     u32 filled;
     u32 resumes;
+};
+
+struct Absorbs {
+    Rounds rounds;
+    Absorb jobs[MAX_JOBS];
 };
 
 struct Levels {

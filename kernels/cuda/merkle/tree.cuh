@@ -4,8 +4,8 @@
 //   Value                       the word of a cell.
 //   State                       an array of WIDTH words: a row's hash between groups of columns.
 //   start(state)                begins a row.
-//   absorb(state, cell, job)    takes the job's cells from the address `cell` on. The row ends
-//                               with them unless `job.digests` is 0.
+//   absorb(state, cell, job, all)  takes the cells of one of the argument's jobs from the address
+//                               `cell` on. The row ends with them unless `job.digests` is 0.
 //   digest(state)               the `Digest` of a row that has ended.
 //   compress(left, right, job)  the `Digest` of a node.
 //   sample(candidate, job)      the integer that a challenger samples after it observes a witness.
@@ -31,9 +31,10 @@ INLINE u64 thread_index() {
 }
 
 // A thread for each row hashes its cells, in either layout. It starts afresh or from `states`, and
-// ends in `digests` or in `states`.
-template <class H, class Job>
-INLINE void absorb(const Job& job) {
+// ends in `digests` or in `states`. Each job has a row of the grid.
+template <class H, class Jobs>
+INLINE void absorb(const Jobs& all) {
+    const auto& job = all.jobs[blockIdx.y];
     const u64 row = thread_index();
     if (row >= job.rows) return;
     const auto saved = [&](int i) { return job.states.row(row) + i * job.states.column_bytes; };
@@ -41,7 +42,7 @@ INLINE void absorb(const Job& job) {
     using Word = std::remove_extent_t<typename H::State>;
     H::start(state);
     if (job.resumes) unrolled<H::WIDTH>([&](auto i) { state[i] = load_data<Word>(saved(i)); });
-    H::absorb(state, job.input.row(row), job);
+    H::absorb(state, job.input.row(row), job, all);
     if (job.digests != 0) {
         store_data(job.digests + row * DIGEST_BYTES, H::digest(state));
     } else {
@@ -102,11 +103,12 @@ INLINE void gather(const Gather& job) {
 #define PROVIUM_MERKLE_KERNEL(field, name, width, Job, ...)                          \
     extern "C" __global__ void __launch_bounds__(provium::merkle::THREADS)           \
         field##_##name##_##width(const __grid_constant__ provium::merkle::Job job) { \
+        provium::follow_previous_kernel();                                           \
         provium::merkle::name<__VA_ARGS__>(job);                                     \
     }
 
 #define PROVIUM_MERKLE_HASHING(prefix, Hash, width)                       \
-    PROVIUM_MERKLE_KERNEL(prefix, absorb, width, Absorb, Hash<width>)     \
+    PROVIUM_MERKLE_KERNEL(prefix, absorb, width, Absorbs, Hash<width>)    \
     PROVIUM_MERKLE_KERNEL(prefix, compress, width, Compress, Hash<width>) \
     PROVIUM_MERKLE_KERNEL(prefix, grind, width, Grind, Hash<width>)
 

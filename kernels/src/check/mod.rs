@@ -15,7 +15,7 @@ pub(crate) use layout::{Layout, Mirrored, Parts, layout_of_field, parts};
 
 use crate::declare::mirror;
 use crate::{ALL, Fatbin, air, bit_reverse, bytes, fri, merkle, msm, ntt, scan, sort, sp1};
-use crate::{copy_rows, curve, masks, sparse, transpose, vector};
+use crate::{copy_rows, curve, masks, matrices, sparse, transpose, vector};
 
 const FAMILIES: &[Family] = &[
     air::FAMILY,
@@ -26,6 +26,7 @@ const FAMILIES: &[Family] = &[
     curve::FAMILY,
     fri::FAMILY,
     masks::FAMILY,
+    matrices::FAMILY,
     merkle::FAMILY,
     msm::FAMILY,
     ntt::FAMILY,

@@ -56,7 +56,8 @@ impl Case {
 
 /// Every case, in the order in which they run.
 pub fn all() -> Vec<Case> {
-    const ON_INTEGER_KERNELS: [&str; 9] = [
+    const ON_INTEGER_KERNELS: [&str; 10] = [
+        "groth16/bn254/20",
         "ntt/babybear/20x128",
         "lde/babybear/20x128",
         "ntt/bn254/24x1",
@@ -112,6 +113,7 @@ fn on_best_kernels() -> Vec<Case> {
             crate::commitments::cases(),
             crate::starks::cases(),
             crate::schemes::cases(),
+            crate::service::cases(),
         ]
         .into_iter()
         .flatten(),

@@ -68,7 +68,11 @@ fn tree_on_cpu(runner: &mut Runner) -> Result<Record> {
     let commit = || ours.commit_matrix(matrix.as_view()).0;
     ensure!(commit() == theirs(), "the roots differ");
     let mut time = |who, commit: &dyn Fn() -> _| {
-        runner.measure(who, &mut || host_time(|| Ok(commit()).map(drop)))
+        let once = || {
+            commit();
+            Ok(())
+        };
+        runner.measure(who, &mut || host_time(once))
     };
     let us = time("provium", &commit)?;
     let peers = [("plonky3".into(), time("plonky3", &theirs)?)].into();

@@ -14,7 +14,7 @@ use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use provium::__private::Bytes;
 use provium::prelude::*;
-use provium::{Bn254G1, Config};
+use provium::{Bn254G1, Config, Device};
 use provium_arkworks::{Prover, ProverOptions};
 use provium_testkit::{KnownBases, SplitMix64, ensure_same_words, random_elements};
 use rayon::prelude::*;
@@ -29,6 +29,7 @@ const INSTANCE: usize = 2;
 pub fn cases() -> Vec<Case> {
     vec![
         Case::on_gpu("groth16/bn254/20", |runner| prove(runner, 20)),
+        Case::on_gpu("groth16/bn254/22/half-the-memory", |runner| capped(runner, 22)),
         Case::on_gpu("sparse/bn254/20", |runner| sparse(runner, |_, _| 3)),
         // About as many terms, of which two rows hold two thirds.
         Case::on_gpu("sparse/bn254/20/uneven", |runner| {
@@ -167,6 +168,28 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
     );
     let peers = [("ark-groth16".into(), peer_warm)].into();
     Ok(Record { us, peers, note: Some(note), ..Record::default() })
+}
+
+/// With the default options, under a cap of half the peak that it has with none. The bar is twice that time.
+fn capped(runner: &mut Runner, log_domain: u32) -> Result<Record> {
+    let circuit = Circuit::new(runner.sized_len(log_domain));
+    let (key, rng) = (circuit.key()?, StdRng::seed_from_u64(3));
+    let prove = |runner: &mut Runner, device: Device, name| {
+        let prover =
+            Prover::with_matrices(device.clone(), &key, &circuit.matrices, &ProverOptions::new())?;
+        let prove = || prover.prove_assignment(&circuit.assignment, &mut rng.clone());
+        let proof = prove()?;
+        let us = runner.measure(name, &mut || host_time(|| prove().map(drop)))?;
+        anyhow::Ok((proof, us, device.stats().peak))
+    };
+    let device = runner.fresh_gpu()?;
+    let (wanted, uncapped, peak) = prove(runner, device, "provium with no cap")?;
+    let cap = if runner.is_smoke() { 1 << 30 } else { peak / 2 };
+    let device = runner.gpu(&Config::new().max_memory(cap))?;
+    let (proof, us, _) = prove(runner, device, "provium")?;
+    ensure!(proof == wanted, "the cap changes the proof");
+    let note = format!("with no cap {:.1} ms and a peak of {}", uncapped / 1e3, Bytes(peak));
+    Ok(Record { us, bar_us: Some(2.0 * uncapped), note: Some(note), ..Record::default() })
 }
 
 /// The result of one call, and its microseconds.

@@ -15,6 +15,8 @@ mod msm;
 mod results;
 mod runner;
 mod schemes;
+mod service;
+mod shard;
 mod sppark;
 mod starks;
 mod table;

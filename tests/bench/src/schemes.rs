@@ -43,6 +43,7 @@ pub fn cases() -> Vec<Case> {
         resident("sha256", 16, sha256::config),
         resident("hiding", 16, hiding::config),
         Case::on_gpu("prove/poseidon2/17/keccak", permutations),
+        Case::on_gpu("prove/poseidon2/17/resident", resident_permutations),
     ]
 }
 
@@ -102,6 +103,21 @@ fn permutations(runner: &mut Runner) -> Result<Record> {
     Ok(Record { us, peers: [("plonky3".into(), peer)].into(), ..Record::default() })
 }
 
-fn refused(error: impl std::fmt::Debug) -> anyhow::Error {
+/// The same permutations with Poseidon2 trees, by a `Prover`, from a row-major trace on the device.
+fn resident_permutations(runner: &mut Runner) -> Result<Record> {
+    let rows = runner.sized_len(17);
+    let air = Poseidon2Air::new(RoundConstants::from_rng(&mut SmallRng::seed_from_u64(1)));
+    let device = runner.fresh_gpu()?;
+    let config = poseidon2::config(device.clone())?;
+    let host = air.generate_vectorized_trace_rows(rows * VECTOR_LEN, 0);
+    let cells = device.stream().upload(KoalaBear::as_native(&host.values))?;
+    let trace = Matrix::row_major(&cells, rows, host.width)?;
+    let prover = Prover::new(&config, &air, rows.ilog2() as usize, None)?;
+    verify(&config, &air, &prover.prove(trace, &[])?, &[]).map_err(refused)?;
+    let us = runner.measure("provium", &mut || host_time(|| prover.prove(trace, &[]).map(drop)))?;
+    Ok(Record { us, ..Record::default() })
+}
+
+pub fn refused(error: impl std::fmt::Debug) -> anyhow::Error {
     anyhow!("Plonky3 refuses the proof: {error:?}")
 }

@@ -27,6 +27,9 @@ pub fn cases() -> Vec<Case> {
     vec![
         Case::on_gpu("prove/keccak/16", |runner| on_gpu(runner, 16)),
         Case::on_gpu("prove/keccak/18", |runner| on_gpu(runner, 18)),
+        Case::on_gpu("prove/keccak/18/cap-4gib", |runner| capped(runner, 18, 4 << 30)),
+        Case::on_gpu("prove/keccak/18/cap-2gib", |runner| capped(runner, 18, 2 << 30)),
+        Case::on_gpu("prove/keccak/20/cap-8gib", |runner| capped(runner, 20, 8 << 30)),
         Case::on_cpu("cpu/prove/keccak/16", 1.0 / 1.2, |runner| on_cpu(runner, 16)),
     ]
 }
@@ -112,6 +115,27 @@ fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
         resident / 1e3,
     );
     Ok(Record { note: Some(note), ..keccak.record(us, &proof)? })
+}
+
+/// Under a cap that is too low to keep everything on the device.
+fn capped(runner: &mut Runner, log_rows: usize, cap: usize) -> Result<Record> {
+    let device = runner.fresh_gpu()?;
+    let mut keccak = KeccakProof::new(runner, &device, log_rows)?;
+    let (uncapped, _) = keccak.prove()?;
+    device.trim()?;
+    keccak.ours = config(runner.gpu(&Config::new().max_memory(cap))?)?;
+    let prover = Prover::new(&keccak.ours, AIR, keccak.log_rows, None)?;
+    prover.prove(&keccak.trace, &[])?;
+    let us = keccak.median(&|| {
+        let (proof, time) = keccak.prove()?;
+        ensure!(proof == uncapped, "the cap changes the proof");
+        Ok(time)
+    })?;
+    let note = prover.last_plan().map(|plan| {
+        let [device, host] = [plan.device_bytes, plan.host_bytes].map(Bytes);
+        format!("{:?}, in {device} and {host} of host memory", plan.residence)
+    });
+    Ok(Record { us, note, ..Record::default() })
 }
 
 fn on_cpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {

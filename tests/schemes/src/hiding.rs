@@ -15,7 +15,9 @@ use provium::prelude::*;
 use provium::{ByteHashKind, Device, ErrorKind, Matrix};
 use provium_harness::{Rig, Target, Trial, ensure_error, free_memory, private};
 use provium_plonky3::chacha20::ChaCha12Rng;
-use provium_plonky3::{FriPcs, Generators, HidingFriPcs, IntoStock, prove, prove_batch};
+use provium_plonky3::{
+    FriPcs, Generators, HidingFriPcs, IntoStock, MemoryPlan, Residence, prove, prove_batch,
+};
 use rand::SeedableRng;
 use rayon::prelude::*;
 
@@ -38,6 +40,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::new("schemes/hiding/stock-verifiers-accept", Target::BACKENDS, stock_verifiers),
         Trial::new("schemes/hiding/nothing-repeats", native, nothing_repeats),
         Trial::new("schemes/hiding/wiping", native, wiping),
+        Trial::new("schemes/hiding/every-plan", Target::DRIVERS, every_plan),
         Trial::new("schemes/hiding/refusals", native, refusals),
         Trial::new("schemes/an-unknown-hash", &[Target::Cpu], unknown_hash),
     ]);
@@ -57,6 +60,39 @@ fn seeded_by_the_system(device: &Device, recipe: &Recipe) -> provium::Result<sal
 /// A plan that needs no prover data.
 fn bare_plan(log_rows: usize) -> Plan {
     Plan { preprocessed: 0, periodic: 0, ..Plan::small(log_rows) }
+}
+
+/// Under the cap of each plan, a batch draws the same masks and has the peak of its dry run.
+fn every_plan(rig: &Rig) -> Result<()> {
+    let Case { recipe, seed, .. } = case(rig);
+    let log_rows = if rig.target.is_emulated() { 7 } else { 14 };
+    let plans = [Plan { free: 100, lookups: 1, ..bare_plan(log_rows) }, bare_plan(6)];
+    let batch = Member::batch(&plans, seed);
+    let (airs, log_rows, public_values) = parts(&batch);
+    let traces: Vec<_> = batch.iter().map(|member| &member.trace).collect();
+    let prove = |cap| {
+        let device = rig.open(&private().block_size(256).max_memory(cap))?;
+        let config = salted::ours(&device, &recipe)?;
+        let data = ProverData::from_instances(&config, &instances(&batch)).map_err(debug_error)?;
+        let prover = provium_plonky3::BatchProver::new(&config, &airs, &log_rows, data)?;
+        let foretold = prover.dry_run()?.peak;
+        let proof = crate::provers::bytes(&prover.prove(&traces, &public_values)?)?;
+        let (plan, peak) = (prover.last_plan(), device.stats().peak);
+        ensure!(peak == foretold, "{plan:?} peaks at {peak}, and its dry run at {foretold}");
+        Ok((proof, prover.plans()?, plan))
+    };
+    let (wanted, plans, _) = prove(16 << 30)?;
+    let is_streamed = |plan: &MemoryPlan| plan.residence == Residence::Streamed;
+    ensure!(plans.iter().any(is_streamed), "streaming is of no use: {plans:?}");
+    for plan in plans.into_iter().skip(1) {
+        let (proof, _, ran) = prove(plan.device_bytes * 100 / 95)?;
+        ensure!(proof == wanted, "{ran:?} changes the proof");
+        ensure!(
+            ran.is_some_and(|ran| ran.residence != Residence::Resident),
+            "{ran:?} ran for {plan:?}"
+        );
+    }
+    Ok(())
 }
 
 fn stock_provers(rig: &Rig) -> Result<()> {

@@ -7,13 +7,14 @@ use provium::__private::air::{
     SourceMatrix,
 };
 use provium::__private::fri::{
-    BarycentricSums, BarycentricWeights, DeepQuotient, DeepTerm, Fold, FriBackend, FriStep,
-    InvertDifferences,
+    BarycentricSums, BarycentricWeights, DeepMatrix, DeepQuotient, DeepTerm, Fold, FriBackend,
+    FriStep, InvertDifferences,
 };
+use provium::__private::matrices::{MatrixBackend, MatrixStep, RowCopy, RunningSums};
 use provium::__private::strips::{Strip, StripBackend};
 use provium::__private::{Extension, ExtensionField};
 use provium::prelude::*;
-use provium::{BabyBear, Cpu, Device, Goldilocks, KoalaBear, Matrix, Order};
+use provium::{BabyBear, Cpu, Device, Goldilocks, KoalaBear, Matrix, MatrixMut, Order};
 use provium_testkit::{ensure_invalid, ensure_same_words, random_elements};
 
 use crate::harness::{Rig, Target, Trial};
@@ -55,7 +56,7 @@ fn equal_the_cpus<E: ExtensionField>(rig: &Rig) -> Result<()> {
 }
 
 /// The name and the coefficients of each step's output.
-type Outputs<F> = [(&'static str, Vec<F>); 5];
+type Outputs<F> = [(&'static str, Vec<F>); 8];
 
 fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::Base>> {
     let stream = &device.stream();
@@ -83,9 +84,11 @@ fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::B
         value: random[6 + i],
     };
     let step = DeepQuotient {
-        matrix,
+        matrices: vec![
+            DeepMatrix { matrix, terms: vec![term(0), term(1)] },
+            DeepMatrix { matrix, terms: vec![term(1)] },
+        ],
         alpha_powers: (&alpha_powers).into(),
-        terms: &[term(0), term(1)],
         output: (&mut quotient).into(),
     };
     device.fri_step(stream, FriStep::DeepQuotient(step))?;
@@ -102,13 +105,25 @@ fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::B
 
     let mut folded_columns = stream.zeros(E::DEGREE * ROWS)?;
     let operands = AirOperands {
+        program: &fold_columns()?,
         cosets: Cosets { log_size: LOG_ROWS - 1, log_count: 1, order: Order::BitReversed },
-        sources: &[SourceMatrix { matrix, log_repeats: 0 }],
+        sources: vec![SourceMatrix::new(matrix)],
         uniforms: &[],
         alpha_powers: &random,
         output: (&mut folded_columns).into(),
     };
-    device.run_program(stream, &fold_columns()?, operands)?;
+    device.run_programs(stream, vec![operands])?;
+
+    let mut runs = stream.zeros(100 * 7)?;
+    let target = MatrixMut::row_major(&mut runs, 100, 7)?;
+    let starts = vec![ROWS - 33, 5, 6];
+    let copy = RowCopy { source: matrix, columns: 3..10, starts, rows: 33, target, first_row: 1 };
+    device.copy_rows(stream, vec![copy])?;
+
+    let (mut running, mut totals) = (stream.upload(&cells)?, stream.zeros(2)?);
+    let (short, long) = running.slice_mut(..)?.split_at(3)?;
+    let step = RunningSums { columns: vec![short, long], totals: (&mut totals).into() };
+    device.matrix_step(stream, MatrixStep::RunningSums(step))?;
 
     let download = |vector| stream.download(provium::Slice::from(vector).into_coefficients());
     Ok([
@@ -117,6 +132,9 @@ fn results<E: ExtensionField>(device: &Device, seed: u64) -> Result<Outputs<E::B
         ("the DEEP quotients", download(&quotient)?),
         ("the folded values", download(&folded)?),
         ("the program's sums", stream.download(&folded_columns)?),
+        ("the copied rows", stream.download(&runs)?),
+        ("the running sums", stream.download(&running)?),
+        ("the totals", stream.download(&totals)?),
     ])
 }
 
@@ -127,11 +145,8 @@ fn fold_columns() -> provium::Result<Program> {
     let cell = |column| Expression::Cell(Cell { source: 0, row: Row::Next, column });
     let outputs =
         (0..3 * columns.end).map(|i| (Node(i / 3), Sink::Fold(i % columns.end))).collect();
-    Program::compile(&Graph {
-        expressions: columns.map(cell).collect(),
-        outputs,
-        scale: Some(Node(0)),
-    })
+    let graph = Graph { expressions: columns.map(cell).collect(), outputs, scale: Some(Node(0)) };
+    Program::compile(&graph, 1)
 }
 
 /// The hidden steps are safe to call, so they check their operands.

@@ -21,6 +21,11 @@ pub fn trials() -> Vec<Trial> {
         }),
         trial("a-pool-of-its-own", Target::BACKENDS, own_pool),
         trial("pool-sizes", Target::DRIVERS, pool_sizes),
+        trial("reserving-the-default-pool", Target::BACKENDS, reserved_default),
+        #[cfg(feature = "cuda")]
+        trial("pinning-opens-no-gpu", &[Target::Emulated], opens_no_gpu),
+        #[cfg(feature = "cuda")]
+        trial("pinning-is-refused", &[Target::Emulated], refused),
         trial("staging-sizes", Target::DRIVERS, staging_sizes),
         #[cfg(feature = "cuda")]
         trial("copies-return-at-once", &[Target::Emulated], asynchronous),
@@ -129,4 +134,43 @@ fn dropped_source(rig: &Rig) -> Result<()> {
     drop(source);
     ensure!(rig.emulator().leaks().registrations == 0, "the slab is still registered");
     Ok(())
+}
+
+fn reserved_default(rig: &Rig) -> Result<()> {
+    let pool = PinnedAllocator::reserve_default(4 * MIB, 64 << 10)?;
+    ensure_error(PinnedAllocator::reserve_default(MIB, MIB), ErrorKind::InvalidInput, &["in use"])?;
+    let host = HostBuffer::<u8, _>::zeros_in(100_000, PinnedAllocator::default())?;
+    let stats = pool.stats();
+    ensure!((stats.reserved, stats.live) == (4 * MIB, 128 << 10), "{stats:?}");
+    let stream = rig.open(&private())?.stream();
+    ensure!(stream.download(&stream.upload(&host)?)? == [0; 100_000]);
+    Ok(())
+}
+
+#[cfg(feature = "cuda")]
+fn opens_no_gpu(rig: &Rig) -> Result<()> {
+    use provium_emulator::{Config, Gpu};
+    rig.emulator().reset(Config::default().gpus([Gpu::h100(), Gpu::h100()]));
+    let _host = HostBuffer::<u8, _>::zeros_in(MIB, PinnedAllocator::default())?;
+    ensure!(rig.emulator().leaks().is_empty(), "pinning called the driver");
+    let _device = rig.open(&private().device(1))?;
+    let held = rig.emulator().leaks();
+    ensure!(held.contexts == 1 && held.registrations > 0, "{held:?}");
+    Ok(())
+}
+
+/// For the staging area, and for a buffer of the user's.
+#[cfg(feature = "cuda")]
+fn refused(rig: &Rig) -> Result<()> {
+    let stream = rig.open(&private())?.stream();
+    let refuse =
+        || rig.emulator().inject(provium_emulator::Failure::of_next("cuMemHostRegister", 801));
+    let words = counting(300_000);
+    refuse();
+    ensure_same_words("the round trip", &stream.download(&stream.upload(&words)?)?, &words)?;
+    refuse();
+    let mut host = HostBuffer::<u32, _>::zeros_in(words.len(), PinnedAllocator::default())?;
+    ensure!(rig.emulator().failed_call().is_some(), "nothing was to be pinned");
+    stream.copy(&stream.upload(&words)?, &mut host)?;
+    ensure_same_words("the copy", &stream.download(&stream.upload(&host)?)?, &words)
 }

@@ -2,7 +2,11 @@
 
 use anyhow::{Result, ensure};
 use provium::prelude::*;
-use provium::{AllocatorKind, BabyBear, BackendChoice, Config, Device, ErrorKind, Matrix, Sharing};
+use provium::{
+    AllocatorKind, BabyBear, BackendChoice, Bls12_381G2, Config, Device, ErrorKind, Matrix,
+    MsmOptions, Sharing,
+};
+use provium_testkit::KnownBases;
 
 use super::{MIB, Sample, private};
 use crate::harness::{Rig, Target, Trial, ensure_error};
@@ -16,6 +20,8 @@ pub fn trials() -> Vec<Trial> {
         trial("minimum", Target::BACKENDS, minimum),
         trial("maximum", Target::BACKENDS, maximum),
         trial("all-free-memory", Target::DRIVERS, all_free_memory).alone(),
+        trial("all-free-memory-and-a-large-stack", &[Target::Cuda], large_stack).alone(),
+        trial("scattered-free-memory", Target::DRIVERS, scattered),
         trial("block-size", Target::BACKENDS, block_size),
         trial("alignment", Target::BACKENDS, alignment),
         trial("table-splits", Target::DRIVERS, table_splits),
@@ -87,6 +93,34 @@ fn all_free_memory(rig: &Rig) -> Result<()> {
     ensure!(device.stats().reserved == reserved, "the pool grew into the reserve");
     ensure_error(rig.open(&private().all_free_memory(total)), ErrorKind::OutOfMemory, &["reserve"])
         .map(drop)
+}
+
+/// Preparing these bases takes the largest stack of any kernel. The reserve is the manual's.
+fn large_stack(rig: &Rig) -> Result<()> {
+    let device = rig.open(&private().all_free_memory(256 * MIB))?;
+    let (bases, stream) = (KnownBases::<Bls12_381G2>::random(rig.seed(), 5000), device.stream());
+    let prepared =
+        device.upload_bases(&stream, &bases.points, &MsmOptions::new().precompute(MIB << 6))?;
+    let sum = device.msm(&stream, &prepared, &bases.logs)?;
+    let cpu = provium::Cpu::new()?;
+    ensure!(sum == cpu.msm(&cpu.stream(), &bases.points, &bases.logs)?, "the sum is wrong");
+    Ok(())
+}
+
+/// Every other buffer is freed, and one new buffer takes their pages.
+fn scattered(rig: &Rig) -> Result<()> {
+    for minimum in [0, 32 * MIB] {
+        let stream = rig.open(&private().min_memory(minimum).max_memory(32 * MIB))?.stream();
+        let fill = |value| stream.upload(&vec![value; MIB]);
+        let all = (0..8u32).map(fill).collect::<Result<Vec<_>, _>>()?;
+        let kept: Vec<_> = all.into_iter().step_by(2).collect();
+        let words = Vec::from_iter(0..4 * MIB as u32);
+        ensure!(stream.download(&stream.upload(&words)?)? == words, "the new buffer is wrong");
+        for (buffer, value) in kept.iter().zip([0, 2, 4, 6]) {
+            ensure!(stream.download(buffer)? == vec![value; MIB], "a kept buffer has changed");
+        }
+    }
+    Ok(())
 }
 
 fn block_size(rig: &Rig) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Groth16 proofs.
 
-mod circuit;
+pub mod circuit;
 mod files;
 mod memory;
 mod proofs;

@@ -1,15 +1,16 @@
 //! What only the emulator can show: a driver that fails, and the bytes that cross the bus.
 
-use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use p3_air::{Air, AirBuilder, BaseAir, WindowAccess};
+use p3_matrix::dense::RowMajorMatrix;
 use provium::ErrorKind;
 use provium_emulator::{Counters, Failure};
 use provium_plonky3::{BatchProver, Prover};
-use provium_stock::airs::{AnyAir, Member, Single, parts};
+use provium_stock::airs::{Member, Single, parts};
 use provium_stock::bytes;
 use provium_stock::configurations::Settings;
-use provium_stock::provers::Stock;
 use provium_stock::random::Plan;
 
 use super::ensure_error;
@@ -120,26 +121,34 @@ fn traffic(rig: &Rig) -> Result<()> {
     check(trace.values.len(), &|| bytes(&prover.prove(&[trace], &public_values)?))
 }
 
-/// A familiar trace goes up while its AIR is evaluated. If the AIR turns out to be another, the proof starts
-/// again, so the trace goes up twice.
+/// Even a first proof's trace goes up while its AIR is evaluated: this AIR waits for that.
 fn head_start(rig: &Rig) -> Result<()> {
-    let settings = Settings { queries: 2, ..Settings::PLAIN };
-    let plan = Plan { free: 60, preprocessed: 0, periodic: 0, ..Plan::small(8) };
-    let config = koalabear::config(&rig.device()?, settings)?;
-    let uploads = |claim: &Single<F>| {
-        let Single { air, trace, public_values, .. } = claim;
-        let before = rig.emulator().counters().bytes_to_device;
-        let proof = bytes(&provium_plonky3::prove(&config, air, trace, public_values)?)?;
-        ensure!(proof == F::prove_stock(settings, claim)?, "the proof is not Plonky3's");
-        let sent = rig.emulator().counters().bytes_to_device - before;
-        Ok(sent / size_of_val(&trace.values[..]) as u64)
-    };
-    let claim = Single::<F>::random(plan, rig.seed());
-    let mut other = claim.clone();
-    let AnyAir::Random(air) = &mut other.air else { unreachable!("it is a random one") };
-    Arc::make_mut(air).stated_degree = Some(5);
-    let counts =
-        [&claim, &claim, &claim, &other].map(uploads).into_iter().collect::<Result<Vec<_>>>()?;
-    ensure!(counts == [1, 1, 1, 2], "the traces went up {counts:?} times");
+    struct Waiting<'a>(&'a (dyn Fn() -> bool + Sync));
+
+    impl BaseAir<F> for Waiting<'_> {
+        fn width(&self) -> usize {
+            1 << 10
+        }
+    }
+
+    impl<AB: AirBuilder<F = F>> Air<AB> for Waiting<'_> {
+        fn eval(&self, builder: &mut AB) {
+            let deadline = Instant::now() + Duration::from_secs(120);
+            while !self.0() {
+                assert!(Instant::now() < deadline, "the upload waits for the AIR");
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            builder.assert_bool(builder.main().current_slice()[0]);
+        }
+    }
+
+    let config = koalabear::config(&rig.device()?, Settings { queries: 2, ..Settings::PLAIN })?;
+    let trace = RowMajorMatrix::new(vec![F::new(1); 1 << 18], 1 << 10);
+    let emulator = rig.emulator();
+    let uploads = || emulator.counters().bytes_to_device / size_of_val(&trace.values[..]) as u64;
+    let proof = provium_plonky3::prove(&config, &Waiting(&|| uploads() > 0), &trace, &[])?;
+    ensure!(uploads() == 1, "the trace went up {} times", uploads());
+    let later = Prover::new(&config, &Waiting(&|| true), 8, None)?.prove(&trace, &[])?;
+    ensure!(bytes(&proof)? == bytes(&later)?, "the head start changes the proof");
     Ok(())
 }

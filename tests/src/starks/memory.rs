@@ -103,7 +103,7 @@ fn low_caps(rig: &Rig) -> Result<()> {
     let mut outcomes = Vec::new();
     // The trace's LDE takes a little over 600 KiB, and the larger one for the quotient four
     // times as much.
-    for cap in [256 << 10, 1 << 20, 2 << 20, 3 << 20, 16 << 20] {
+    for cap in [64 << 10, 256 << 10, 1 << 20, 3 << 20, 16 << 20] {
         let device = rig.open(&fine().max_memory(cap))?;
         let config = koalabear::config(&device, settings)?;
         let before = device.stats();
@@ -117,7 +117,7 @@ fn low_caps(rig: &Rig) -> Result<()> {
             }
         }
     }
-    ensure!(!outcomes[2] && outcomes[4], "the caps miss the working set: {outcomes:?}");
+    ensure!(!outcomes[0] && outcomes[3], "the caps miss the working set: {outcomes:?}");
     Ok(())
 }
 

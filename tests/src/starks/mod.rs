@@ -4,9 +4,11 @@ mod bad_input;
 mod equality;
 #[cfg(feature = "cuda")]
 mod failures;
+mod history;
 mod memory;
+mod plans;
 mod programs;
-mod provers;
+pub mod provers;
 
 use anyhow::Result;
 use provium::ErrorKind;
@@ -24,6 +26,8 @@ pub fn trials() -> Vec<Trial> {
         equality::trials,
         bad_input::trials,
         memory::trials,
+        plans::trials,
+        history::trials,
         programs::trials,
         #[cfg(feature = "cuda")]
         failures::trials,

@@ -32,24 +32,24 @@ fn operands(rig: &Rig) -> Result<()> {
     let (mut cyclic, mut dangling) = (graph(), graph());
     (cyclic.expressions[3], dangling.scale) = (Expression::Inverse(Node(4)), Some(Node(5)));
     for graph in [cyclic, dangling] {
-        invalid(Program::compile(&graph).map(drop), "before it is defined")?;
+        invalid(Program::compile(&graph, 1).map(drop), "before it is defined")?;
     }
 
-    let (stream, program) = (rig.device()?.stream(), Program::compile(&graph())?);
+    let (stream, program) = (rig.device()?.stream(), Program::compile(&graph(), 1)?);
     let (cells, uniform) = (Data::Random(rig.seed()).elements(2 * ROWS + 1), [BabyBear::new(7)]);
     let (input, mut output) = (stream.upload(&cells)?, stream.zeros(ROWS + 1)?);
     let mut run = |matrix, log_size, uniforms, len| {
         let cosets = Cosets { log_size, log_count: 0, order: Order::Natural };
-        let (sources, output) =
-            (&[SourceMatrix { matrix, log_repeats: 0 }], output.slice_mut(1..=len)?);
+        let (sources, output) = (vec![SourceMatrix::new(matrix)], output.slice_mut(1..=len)?);
         let operands = AirOperands::<Extension<BabyBear, 4>> {
+            program: &program,
             cosets,
             sources,
             uniforms,
             alpha_powers: &[],
             output,
         };
-        stream.backend().run_program(&stream, &program, operands)
+        stream.backend().run_programs(&stream, vec![operands])
     };
     // Neither operand is aligned.
     let view = |rows, columns| Matrix::column_major(input.slice(1..)?, rows, columns);

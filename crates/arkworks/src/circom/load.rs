@@ -64,9 +64,18 @@ pub fn load<E: Curve>(
 /// Refuses a key that cannot fit, from its header alone.
 fn check_memory(key: &KeyFile, device: &Device) -> Result<()> {
     match reserve(key, device) {
-        Err(error) if error.bytes_free() > Some(key.header.too_little_memory()) => Ok(()),
+        Err(error)
+            if error.bytes_free() > Some(key.header.too_little_memory() - on_host(key, device)) =>
+        {
+            Ok(())
+        }
         outcome => outcome,
     }
+}
+
+/// The bytes of the key that can stay on the host.
+fn on_host(key: &KeyFile, device: &Device) -> usize {
+    if device.as_cpu().is_some() { 0 } else { key.header.base_bytes() }
 }
 
 /// Has the pool grow by one slab that is enough for the key and a proof.
@@ -77,7 +86,7 @@ fn reserve(key: &KeyFile, device: &Device) -> Result<()> {
     block.map(drop).map_err(|error| match error.bytes_free() {
         Some(free) => {
             let what = format!("loading {} and proving with it", key.file.name());
-            Error::out_of_memory(what, bytes, free)
+            Error::out_of_memory(what, bytes - on_host(key, device), free)
         }
         None => error,
     })

@@ -69,6 +69,12 @@ impl Caches {
         drop(old);
     }
 
+    /// Forgets the strategy of type `S` for `key`, so that it is chosen again.
+    pub fn reset_strategy<S: Clone + Send + Sync + 'static>(&self, key: u64) {
+        let old = self.strategies.lock().remove(&(TypeId::of::<S>(), key));
+        drop(old);
+    }
+
     /// Forgets every strategy.
     pub fn reset_strategies(&self) {
         let old = std::mem::take(&mut *self.strategies.lock());
@@ -124,6 +130,11 @@ mod tests {
         caches.set_strategy(7, "keep");
         assert_eq!(caches.strategy(7), Some("keep"));
         assert_eq!((caches.strategy::<&str>(8), caches.strategy::<u8>(7)), (None, None));
+        caches.set_strategy(8, "drop");
+        caches.set_strategy(8, 1u8);
+        caches.reset_strategy::<&str>(8);
+        assert_eq!((caches.strategy::<&str>(8), caches.strategy(8)), (None, Some(1u8)));
+        assert_eq!(caches.strategy(7), Some("keep"));
         caches.reset_strategies();
         assert_eq!(caches.strategy::<&str>(7), None);
     }

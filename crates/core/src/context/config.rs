@@ -1,7 +1,7 @@
 //! The settings as a caller chooses them.
 
 use super::info::DeviceInfo;
-use super::settings::{Minimum, Settings};
+use super::settings::Settings;
 use crate::Element;
 
 /// How an open relates to other opens of the same device in this process.
@@ -69,13 +69,14 @@ impl Config {
 
     /// Takes `bytes` as one piece when opening, and keeps them. Opening fails if it cannot.
     pub fn min_memory(mut self, bytes: usize) -> Self {
-        self.0.minimum = Minimum::Bytes(bytes);
+        self.0.minimum = bytes;
         self
     }
 
     /// Takes all free memory except `reserve` bytes when opening, up to the maximum, and never grows.
+    /// Opening fails if that is less than the [minimum](Self::min_memory).
     pub fn all_free_memory(mut self, reserve: usize) -> Self {
-        self.0.minimum = Minimum::AllFreeLess(reserve);
+        self.0.left_free = Some(reserve);
         self
     }
 

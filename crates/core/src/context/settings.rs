@@ -2,7 +2,7 @@
 
 use super::config::{AllocatorKind, Config, Peers, Sharing};
 use super::info::DeviceInfo;
-use super::size::parse_bytes;
+use super::size::{Cap, parse_cap};
 use crate::__private::Bytes;
 use crate::hal::PoolConfig;
 use crate::{Error, Result};
@@ -13,13 +13,6 @@ const MAX_MEMORY_VARIABLE: &str = "PROVIUM_MAX_MEMORY";
 /// The largest fine table of powers that can be asked for has 2^this entries.
 const MAX_FINE_BITS: u32 = 24;
 
-/// The memory that a backend takes when it is opened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Minimum {
-    Bytes(usize),
-    AllFreeLess(usize),
-}
-
 /// A checked [`Config`], as backends read it. Its builder methods say what the fields mean.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,7 +20,11 @@ pub(super) enum Minimum {
 pub struct Settings {
     pub device: usize,
     pub sharing: Sharing,
-    pub(super) minimum: Minimum,
+    pub(super) minimum: usize,
+    /// If all free memory is taken: what is left of it.
+    pub(super) left_free: Option<usize>,
+    /// A further cap, in millionths of the device's memory.
+    pub(super) share: Option<u32>,
     pub pool: PoolConfig,
     pub allocator: AllocatorKind,
     pub pinned_memory: usize,
@@ -47,7 +44,9 @@ impl Default for Settings {
         Self {
             device: 0,
             sharing: Sharing::Shared,
-            minimum: Minimum::Bytes(0),
+            minimum: 0,
+            left_free: None,
+            share: None,
             pool: PoolConfig::default(),
             allocator: AllocatorKind::Bitmap,
             pinned_memory: 0,
@@ -64,31 +63,71 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The settings for a device of `total` bytes, with a share of those as a cap in bytes.
+    ///
+    /// # Errors
+    ///
+    /// That cap is less than the minimum.
+    pub fn for_memory(&self, total: usize) -> Result<Self> {
+        let mut settings = self.clone();
+        if let Some(share) = settings.share.take() {
+            settings.lower_cap((total as u128 * u128::from(share) / 1_000_000) as usize)?;
+        }
+        Ok(settings)
+    }
+
+    /// Whether the backend takes all the memory that is free, but for a reserve.
+    pub fn takes_all_free(&self) -> bool {
+        self.left_free.is_some()
+    }
+
     /// The bytes to take at once from a device that has `free` bytes free.
     ///
     /// # Errors
     ///
-    /// All free memory was asked for, and the reserve leaves none.
+    /// All free memory was asked for, and the reserve leaves less than the minimum, or none.
     pub fn minimum(&self, free: usize) -> Result<usize> {
+        let Some(reserve) = self.left_free else { return Ok(self.minimum) };
         let block = self.pool.block_size;
-        match self.minimum {
-            Minimum::Bytes(bytes) => Ok(bytes),
-            Minimum::AllFreeLess(reserve) => match free.saturating_sub(reserve) / block * block {
-                0 => {
-                    let what = format!("leaving a reserve of {}", Bytes(reserve));
-                    Err(Error::out_of_memory(what, reserve.saturating_add(block), free))
-                }
-                bytes => Ok(bytes.min(self.pool.maximum / block * block)),
-            },
+        let bytes = free.saturating_sub(reserve).min(self.pool.maximum) / block * block;
+        let least = self.minimum.max(block);
+        if bytes >= least {
+            return Ok(bytes);
         }
+        let what =
+            format!("taking at least {} and leaving a reserve of {}", Bytes(least), Bytes(reserve));
+        Err(Error::out_of_memory(what, reserve.saturating_add(least), free))
     }
 
     /// The sizes of the pool that starts with `minimum` bytes.
     pub fn pool_with(&self, minimum: usize) -> PoolConfig {
-        match self.minimum {
-            Minimum::Bytes(_) => self.pool,
-            Minimum::AllFreeLess(_) => PoolConfig { maximum: minimum, ..self.pool },
+        match self.takes_all_free() {
+            true => PoolConfig { maximum: minimum, ..self.pool },
+            false => self.pool,
         }
+    }
+
+    /// Applies the environment's cap of `bytes`, if it is the smaller, and checks the one that counts.
+    fn lower_cap(&mut self, bytes: usize) -> Result<()> {
+        let mut cap_name = "the maximum memory";
+        if bytes < self.pool.maximum {
+            (self.pool.maximum, cap_name) = (bytes, MAX_MEMORY_VARIABLE);
+        }
+        let PoolConfig { maximum, block_size, .. } = self.pool;
+        let (floor, floor_name) = match self.minimum {
+            bytes if bytes > block_size => (bytes, "the minimum memory"),
+            _ => (block_size, "one block"),
+        };
+        if maximum < floor {
+            let maximum = Bytes(maximum);
+            let floor = Bytes(floor);
+            return Err(Error::invalid(format!(
+                "{cap_name} is {maximum}, which is less than {floor_name} of {floor}"
+            )));
+        }
+        // Rounding up to whole blocks must not take a minimum past an equal maximum.
+        self.minimum = (maximum / block_size * block_size).min(self.minimum);
+        Ok(())
     }
 
     /// Checks the settings and applies the environment's cap.
@@ -107,30 +146,15 @@ impl Config {
         let mut settings = self.0.clone();
         settings.is_plain = *self == Self::new().device(settings.device);
         settings.pool.check()?;
-        let mut cap_name = "the maximum memory";
-        if !cap.trim().is_empty() {
-            let bytes = parse_bytes(cap)
-                .map_err(|error| Error::invalid(format!("{MAX_MEMORY_VARIABLE}: {error}")))?;
-            if bytes < settings.pool.maximum {
-                (settings.pool.maximum, cap_name) = (bytes, MAX_MEMORY_VARIABLE);
-            }
+        let cap = parse_cap(cap)
+            .map_err(|error| Error::invalid(format!("{MAX_MEMORY_VARIABLE}: {error}")))?;
+        let mut bytes = usize::MAX;
+        match cap {
+            Some(Cap::Bytes(cap)) => bytes = cap,
+            Some(Cap::Millionths(share)) => settings.share = Some(share),
+            None => {}
         }
-        let PoolConfig { maximum, block_size, .. } = settings.pool;
-        let (floor, floor_name) = match settings.minimum {
-            Minimum::Bytes(bytes) if bytes > block_size => (bytes, "the minimum memory"),
-            _ => (block_size, "one block"),
-        };
-        if maximum < floor {
-            let maximum = Bytes(maximum);
-            let floor = Bytes(floor);
-            return Err(Error::invalid(format!(
-                "{cap_name} is {maximum}, which is less than {floor_name} of {floor}"
-            )));
-        }
-        if let Minimum::Bytes(bytes) = &mut settings.minimum {
-            // Rounding up to whole blocks must not take a minimum past an equal maximum.
-            *bytes = (maximum / block_size * block_size).min(*bytes);
-        }
+        settings.lower_cap(bytes)?;
         if settings.staging_memory < 4096 {
             let bytes = Bytes(settings.staging_memory);
             return Err(Error::invalid(format!("a staging area of {bytes} is less than 4 KiB")));
@@ -158,9 +182,37 @@ mod tests {
     }
 
     #[test]
+    fn a_cap_may_be_a_share_or_empty_quotes() {
+        let maximum = |cap| {
+            let settings = Config::new().max_memory(9 << 30).resolve_with(cap).unwrap();
+            settings.for_memory(10 << 30).unwrap().pool.maximum
+        };
+        assert_eq!(["80%", " '80 %' ", "80.0%"].map(maximum), [8 << 30; 3]);
+        assert_eq!(["100%", "\"\"", "''"].map(maximum), [9 << 30; 3]);
+        let settings = Config::new().min_memory(2 << 30).resolve_with("10%").unwrap();
+        let message = settings.for_memory(10 << 30).unwrap_err().to_string();
+        assert!(message.starts_with("PROVIUM_MAX_MEMORY is 1 GiB"), "{message}");
+    }
+
+    #[test]
+    fn a_minimum_and_all_free_memory_hold_together() {
+        let (config, gib) = (Config::new, 1 << 30);
+        for both in [
+            config().min_memory(2 * gib).all_free_memory(gib),
+            config().all_free_memory(gib).min_memory(2 * gib),
+        ] {
+            let settings = both.resolve_with("").unwrap();
+            assert_eq!(settings.minimum(5 * gib).unwrap(), 4 * gib);
+            assert_eq!(settings.minimum(2 * gib).unwrap_err().bytes_needed(), Some(3 * gib));
+        }
+    }
+
+    #[test]
     fn bad_settings_name_their_cause() {
         for (config, cap, cause) in [
             (Config::new(), "lots", "PROVIUM_MAX_MEMORY"),
+            (Config::new(), "0.8", "for a share of the memory, write 80%"),
+            (Config::new(), "120%", "from 0 to 100"),
             (Config::new(), "8", "PROVIUM_MAX_MEMORY is 8 bytes"),
             (Config::new().min_memory(2 << 30).max_memory(1 << 30), "", "minimum memory of 2 GiB"),
             (Config::new().block_size(1000), "", "block size 1000"),

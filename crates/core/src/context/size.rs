@@ -1,5 +1,36 @@
 use crate::{Error, Result};
 
+/// A cap on memory.
+pub(super) enum Cap {
+    Bytes(usize),
+    Millionths(u32),
+}
+
+/// Reads a size, a share such as `80%`, or nothing.
+///
+/// # Errors
+///
+/// The text is none of those.
+pub(super) fn parse_cap(text: &str) -> Result<Option<Cap>> {
+    let bare = text.trim().trim_matches(['"', '\'']).trim();
+    let number = |text: &str| text.trim().parse::<f64>().ok();
+    if let Some(percent) = bare.strip_suffix('%') {
+        return match number(percent) {
+            Some(percent @ 0.0..=100.0) => {
+                Ok(Some(Cap::Millionths((percent * 1e4).round() as u32)))
+            }
+            _ => Err(Error::invalid(format!("{text:?} is not a share from 0 to 100, like 80%"))),
+        };
+    }
+    if let Some(share) = number(bare).filter(|&share| share > 0.0 && share <= 1.0) {
+        let percent = (share * 1e6).round() / 1e4;
+        return Err(Error::invalid(format!(
+            "{text:?} has no unit; for a share of the memory, write {percent}%"
+        )));
+    }
+    (!bare.is_empty()).then(|| parse_bytes(text).map(Cap::Bytes)).transpose()
+}
+
 /// Reads a size as people type it: `8GiB`, `8 GB`, `8g`, `1.5G`, `512Mi` or `4096`.
 ///
 /// Letter case does not matter. `KB`, `MB`, `GB` and `TB` are powers of 1000. The forms with an `i`
@@ -8,7 +39,7 @@ use crate::{Error, Result};
 /// # Errors
 ///
 /// The text is not such a size, or the size overflows.
-pub(super) fn parse_bytes(text: &str) -> Result<usize> {
+fn parse_bytes(text: &str) -> Result<usize> {
     let invalid = |why: &str| {
         Error::invalid(format!("{text:?} is not a size: {why}; write it like 8GiB, 8 GB or 512m"))
     };

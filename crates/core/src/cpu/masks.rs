@@ -16,6 +16,7 @@ use crate::__private::masks::{
 };
 use crate::__private::{StarkField, cell_strides};
 use crate::stark::generator::Reader;
+use crate::threads::least_items;
 use crate::{Element, Goldilocks, MatrixLayout, Monty31, Result};
 
 /// The candidates that are counted together. A task makes half as many in vain, on average.
@@ -124,11 +125,13 @@ impl<'a> Index<'a> {
     fn new<F: Sampled>(window: &'a Window<'a>) -> Self {
         let chunks = window.candidates.div_ceil(CHUNK) as usize;
         let mut index = Self { window, kept: vec![0; chunks] };
-        index.kept.par_iter_mut().enumerate().with_min_len(16).for_each(|(chunk, kept)| {
-            let mut sampler = chunk_sampler::<F>(window, chunk);
-            let candidates = CHUNK.min(window.candidates - chunk as u64 * CHUNK);
-            *kept = (0..candidates).filter(|_| sampler.candidate().is_some()).count() as u64;
-        });
+        index.kept.par_iter_mut().enumerate().with_min_len(least_items(16)).for_each(
+            |(chunk, kept)| {
+                let mut sampler = chunk_sampler::<F>(window, chunk);
+                let candidates = CHUNK.min(window.candidates - chunk as u64 * CHUNK);
+                *kept = (0..candidates).filter(|_| sampler.candidate().is_some()).count() as u64;
+            },
+        );
         for chunk in 1..chunks {
             index.kept[chunk] += index.kept[chunk - 1];
         }
@@ -171,7 +174,7 @@ fn draw<F: Sampled>(Draw { source, targets }: Draw<'_, F>) -> Result<()> {
     source.lend::<F>(&mut |window| {
         let index = Index::new::<F>(window);
         let kept = index.total().min(wanted - window.drawn);
-        bands.par_iter_mut().for_each(|(draws, band)| {
+        bands.par_iter_mut().with_min_len(least_items(1)).for_each(|(draws, band)| {
             let first = draws.start.max(window.drawn);
             let end = draws.end.min(window.drawn + kept);
             if first < end {

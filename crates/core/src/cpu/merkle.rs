@@ -103,7 +103,7 @@ fn compress<H: MerkleHash>(hasher: &dyn Hasher<H::Field>, step: Compress<'_, H>)
             });
         }
     };
-    if leaves <= 2 * TASK_NODES {
+    if leaves <= 2 * TASK_NODES || crate::threads::is_alone() {
         make_levels();
     } else {
         // Entering the pool once spares the caller a sleep and a wake-up for each level.

@@ -8,6 +8,7 @@ mod global_trace;
 mod inversion;
 mod lanes;
 mod masks;
+mod matrices;
 mod merkle;
 mod msm;
 mod ntt;
@@ -51,7 +52,9 @@ impl State {
             Some(gpu) => Arc::new(DrySlabs::new(gpu.memory)),
             None => Arc::new(HostSlabs::for_backend()),
         };
-        let minimum = settings.minimum(source.available())?;
+        let available = source.available();
+        let settings = settings.for_memory(available)?;
+        let minimum = settings.minimum(available)?;
         let pool = Pool::new(source, settings.pool_with(minimum))?;
         pool.reserve(minimum, 0)?;
         let is_dry = settings.dry_run.is_some();
@@ -104,6 +107,13 @@ impl Cpu {
             None => REGISTRY.open("the CPU backend", &settings, || State::new(&settings))?,
         };
         Ok(Self::from_opened(opened, Simd::detect()))
+    }
+
+    /// A backend that no setting or claim concerns, for the small steps of a GPU's proof that the host takes.
+    #[doc(hidden)]
+    pub fn unlisted() -> Self {
+        let state = State::new(&Settings::default()).expect("the default pool starts empty");
+        Self::from_opened(Opened::unlisted(state, Caches::default()), Simd::detect())
     }
 
     fn from_opened(Opened { state, caches }: Opened<State>, simd: Simd) -> Self {

@@ -15,6 +15,9 @@ pub(super) fn for_each_chunk<T: Send>(
     if output.len() <= len {
         return task(0, output);
     }
+    if crate::threads::is_alone() {
+        return output.chunks_mut(len).enumerate().for_each(|(index, chunk)| task(index, chunk));
+    }
     // Short runs of chunks leave no thread with a long tail.
     let longest_run = output.len().div_ceil(len).div_ceil(64 * rayon::current_num_threads());
     let chunks = output.par_chunks_mut(len).with_max_len(longest_run);

@@ -70,6 +70,10 @@ impl Moments {
         }
     }
 
+    pub fn join(&mut self, other: &Self) {
+        other.0.iter().for_each(|moment| self.insert(moment));
+    }
+
     /// Waits for all of it, even after one device has failed.
     pub fn wait(&self) -> Result<()> {
         self.0.iter().map(Moment::wait).reduce(Result::and).unwrap_or(Ok(()))

@@ -69,7 +69,7 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
             stream.clear(&mut nodes)?;
         }
         let cap_height = cap_height.min(depth as usize) as u32;
-        let tree = MerkleTree { nodes, leaves, depth, cap_height };
+        let tree = MerkleTree { nodes, leaves, depth, cap_height, pruned: 0 };
         Ok(Self { backend, stream, hash, tree, sponges })
     }
 
@@ -82,46 +82,73 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     /// columns remain. After any other error, such as a lack of memory or a buffer of another backend,
     /// the tree cannot be finished.
     pub fn absorb(&mut self, matrix: Matrix<'_, H::Field>) -> Result<()> {
-        let level = level_of(self.tree.leaves, matrix.rows())?;
-        if matrix.columns() == 0 { Ok(()) } else { self.hash_rows(level, matrix) }
+        self.absorb_each(&[matrix])
     }
 
-    fn hash_rows(&mut self, level: u32, matrix: Matrix<'_, H::Field>) -> Result<()> {
-        let rows = matrix.rows();
-        let columns = matrix.columns();
-        let _span = tracing::debug_span!("hash_rows", rows, columns).entered();
-        let has_room = |all: &&mut Sponges<H>| columns <= all.columns - all.absorbed;
-        let sponges = self.sponges[level as usize].as_mut().filter(has_room).ok_or_else(|| {
-            Error::invalid(format!(
-                "merkle tree: more columns of {rows} rows came than were announced"
-            ))
-        })?;
-        if std::mem::replace(&mut sponges.has_failed, true) {
-            return Err(unfinished());
+    /// The same for matrices of different heights, which a GPU hashes at once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`absorb`](Self::absorb).
+    #[doc(hidden)]
+    pub fn absorb_each(&mut self, matrices: &[Matrix<'_, H::Field>]) -> Result<()> {
+        let mut by_level = vec![None; self.sponges.len()];
+        for &matrix in matrices {
+            let level = level_of(self.tree.leaves, matrix.rows())? as usize;
+            if matrix.columns() > 0 && by_level[level].replace(matrix).is_some() {
+                return Err(Error::invalid("merkle tree: two matrices of one height came at once"));
+            }
         }
-        let is_last = sponges.absorbed + columns == sponges.columns;
-        let row_len = match self.hash.stack_len(sponges.columns) {
-            0 if is_last => 0,
-            stack_len => self.hash.state_len() + stack_len,
-        };
-        let len = rows.saturating_mul(row_len);
-        let mut states = match sponges.states.take() {
-            Some(states) => states,
-            // SAFETY: the first step writes the states, and reads none.
-            None => unsafe { Buffer::uninit(self.backend.allocator(), len, "row hashes") }?,
-        };
-        let start = H::DIGEST_LEN << (self.tree.depth - level);
-        let digests = self.tree.nodes.slice_mut(start..start + rows * H::DIGEST_LEN)?;
-        let step = Absorb {
-            hash: self.hash,
-            input: matrix,
-            absorbed: sponges.absorbed,
-            states: (&mut states).into(),
-            digests: is_last.then_some(digests),
-        };
-        self.backend.run_merkle(self.stream, MerkleJob(MerkleStep::Absorb(step)))?;
-        sponges.absorbed += columns;
-        (sponges.has_failed, sponges.states) = (false, (!is_last).then_some(states));
+        self.hash_rows(&by_level)
+    }
+
+    /// Takes at most one matrix for each level.
+    fn hash_rows(&mut self, by_level: &[Option<Matrix<'_, H::Field>>]) -> Result<()> {
+        let cells: usize = by_level.iter().flatten().map(|it| it.into_slice().len()).sum();
+        let _span = tracing::debug_span!("hash_rows", cells).entered();
+        let Self { backend, stream, hash, tree, sponges } = self;
+        let mut jobs = Vec::new();
+        let mut upper = tree.nodes.slice_mut(..)?;
+        for (all, matrix) in sponges.iter_mut().zip(by_level) {
+            let half = upper.len() / 2;
+            let level;
+            (upper, level) = upper.split_at(half)?;
+            let Some(input) = *matrix else { continue };
+            let (rows, columns) = (input.rows(), input.columns());
+            let has_room = |all: &&mut Sponges<H>| columns <= all.columns - all.absorbed;
+            let all = all.as_mut().filter(has_room).ok_or_else(|| {
+                Error::invalid(format!(
+                    "merkle tree: more columns of {rows} rows came than were announced"
+                ))
+            })?;
+            if std::mem::replace(&mut all.has_failed, true) {
+                return Err(unfinished());
+            }
+            let is_last = all.absorbed + columns == all.columns;
+            let row_len = match hash.stack_len(all.columns) {
+                0 if is_last => 0,
+                stack_len => hash.state_len() + stack_len,
+            };
+            let len = rows.saturating_mul(row_len);
+            let states = match &mut all.states {
+                Some(states) => states,
+                none => {
+                    // SAFETY: the first step writes the states, and reads none.
+                    none.insert(unsafe { Buffer::uninit(backend.allocator(), len, "row hashes") }?)
+                }
+            };
+            let digests = is_last.then(|| level.slice(..rows * H::DIGEST_LEN)).transpose()?;
+            let (absorbed, states) = (all.absorbed, states.into());
+            let step = Absorb { hash: *hash, input, absorbed, states, digests };
+            jobs.push(MerkleJob(MerkleStep::Absorb(step)));
+        }
+        backend.run_merkle_jobs(stream, jobs)?;
+        for (all, matrix) in sponges.iter_mut().zip(by_level) {
+            let Some((all, matrix)) = all.as_mut().zip(*matrix) else { continue };
+            all.absorbed += matrix.columns();
+            all.has_failed = false;
+            all.states.take_if(|_| all.absorbed == all.columns);
+        }
         Ok(())
     }
 
@@ -132,12 +159,13 @@ impl<'a, B: MerkleBackend<H>, H: MerkleHash> MerkleBuilder<'a, B, H> {
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if announced columns are missing, or the device
     /// failed.
     pub fn finish(mut self) -> Result<MerkleTree<H>> {
-        for level in 0..=self.tree.depth {
-            let is_empty = self.sponges[level as usize].as_ref().is_some_and(|at| at.columns == 0);
-            if is_empty && self.hash.hashes_empty_rows() {
+        if self.hash.hashes_empty_rows() {
+            let empty = |(level, all): (usize, &Option<Sponges<H>>)| {
                 let rows = self.tree.leaves.div_ceil(1 << level);
-                self.hash_rows(level, Matrix::row_major(&[][..], rows, 0)?)?;
-            }
+                all.as_ref().filter(|all| all.columns == 0)?;
+                Matrix::row_major(&[][..], rows, 0).ok()
+            };
+            self.hash_rows(&Vec::from_iter(self.sponges.iter().enumerate().map(empty)))?;
         }
         let Self { backend, stream, hash, mut tree, sponges } = self;
         let MerkleTree { leaves, depth, cap_height, .. } = tree;

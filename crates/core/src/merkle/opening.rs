@@ -27,7 +27,7 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
 
     /// Adds the runs of the rows, then those of the siblings. Returns the number of siblings.
     fn plan(&self, sources: &mut Vec<Slice<'a, H::Field>>, runs: &mut Vec<Run>) -> Result<usize> {
-        let &MerkleTree { ref nodes, leaves, depth, cap_height } = self.tree;
+        let &MerkleTree { ref nodes, leaves, depth, cap_height, pruned } = self.tree;
         if let Some(index) = self.indices.iter().find(|&&index| index >= leaves) {
             return Err(Error::invalid(format!(
                 "merkle tree: {leaves} leaves have no index {index}"
@@ -47,9 +47,10 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
 
         let (source, len, before) = (sources.len(), H::DIGEST_LEN, runs.len());
         sources.push(nodes.into());
-        let mut known: Vec<_> = self.indices.iter().map(|index| (1 << depth) + index).collect();
+        let mut known: Vec<_> =
+            self.indices.iter().map(|index| ((1 << depth) + index) >> pruned).collect();
         known.sort_unstable();
-        for _ in cap_height..depth {
+        for _ in cap_height..depth - pruned {
             known.dedup();
             for family in known.chunk_by(|left, right| left / 2 == right / 2) {
                 if let [only] = family {

@@ -4,7 +4,7 @@ use super::job::MerkleJob;
 use super::opening::open;
 use crate::{
     Backend, Buffer, Error, Matrix, MerkleBuilder, MerkleHash, MerkleOpening, MerkleQuery, Result,
-    Slice,
+    Slice, Stream,
 };
 
 /// A backend that makes binary Merkle trees with the hash `H`, as Plonky3's `MerkleTreeMmcs` does.
@@ -45,6 +45,12 @@ use crate::{
 pub trait MerkleBackend<H: MerkleHash>: Backend {
     /// Queues a checked job. This is what a backend implements; call the other methods instead.
     fn run_merkle(&self, stream: &Self::Stream, job: MerkleJob<'_, H>) -> Result<()>;
+
+    /// Queues jobs of one hash that do not depend on each other, which a backend may run at once.
+    #[doc(hidden)]
+    fn run_merkle_jobs(&self, stream: &Self::Stream, jobs: Vec<MerkleJob<'_, H>>) -> Result<()> {
+        jobs.into_iter().try_for_each(|job| self.run_merkle(stream, job))
+    }
 
     /// The tree of `matrices`, up to the level that is `cap_height` below the root, or the leaves if
     /// the tree is not so deep. As in Plonky3, the cap does not bind a matrix that enters above it.
@@ -90,6 +96,8 @@ pub struct MerkleTree<H: MerkleHash> {
     pub(super) leaves: usize,
     pub(super) depth: u32,
     pub(super) cap_height: u32,
+    /// So many of the lowest levels are not among the nodes.
+    pub(super) pruned: u32,
 }
 
 impl<H: MerkleHash> MerkleTree<H> {
@@ -102,6 +110,25 @@ impl<H: MerkleHash> MerkleTree<H> {
     pub fn cap(&self) -> Slice<'_, H::Field> {
         let len = H::DIGEST_LEN << self.cap_height;
         self.nodes.slice(len..2 * len).expect("the cap is no higher than the tree is deep")
+    }
+
+    /// Frees up to `levels` of the lowest levels below the cap, and gives their number. Openings then lack
+    /// the siblings on those.
+    ///
+    /// # Errors
+    ///
+    /// Memory ran out, or the device failed.
+    #[doc(hidden)]
+    pub fn prune(&mut self, stream: &impl Stream, levels: u32) -> Result<u32> {
+        let levels = levels.min(self.depth - self.cap_height - self.pruned);
+        let cap = H::DIGEST_LEN << self.cap_height;
+        let len = self.nodes.len() >> levels;
+        // SAFETY: nothing above the cap is read, and the copy writes the rest.
+        let mut kept = unsafe { Buffer::uninit(stream.backend().allocator(), len, "merkle tree") }?;
+        stream.copy(self.nodes.slice(cap..len)?, kept.slice_mut(cap..)?)?;
+        self.nodes = kept;
+        self.pruned += levels;
+        Ok(levels)
     }
 }
 

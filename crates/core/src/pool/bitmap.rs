@@ -62,7 +62,23 @@ impl Bitmap {
         found
     }
 
-    /// Frees units that `take` gave.
+    /// Allocates the first free runs of whole pages of `page` units, up to `most` pages in all.
+    pub fn take_pages(&mut self, page: usize, mut most: usize) -> Vec<Range<usize>> {
+        let whole_pages = |run: Range<usize>| {
+            let first = run.start.div_ceil(page);
+            let count = (run.end / page).saturating_sub(first).min(most);
+            most -= count;
+            (count > 0).then(|| first * page..(first + count) * page)
+        };
+        let runs: Vec<_> = self.free_runs(0).filter_map(whole_pages).collect();
+        for run in &runs {
+            self.flip(run.clone());
+            self.used += run.len();
+        }
+        runs
+    }
+
+    /// Frees units that were taken.
     pub fn give(&mut self, units: Range<usize>) {
         self.flip(units.clone());
         self.used -= units.len();

@@ -40,12 +40,24 @@ impl HostPool {
     ///
     /// As for [`new`](Self::new).
     pub fn shared(source: impl FnOnce() -> Arc<dyn SlabSource>) -> Result<Self> {
+        Self::shared_with(source, PoolConfig::default())
+    }
+
+    /// The same, and a new pool gets `config`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new), or `config` is not allowed.
+    pub fn shared_with(
+        source: impl FnOnce() -> Arc<dyn SlabSource>,
+        config: PoolConfig,
+    ) -> Result<Self> {
         static DEFAULT: Mutex<Weak<Shared>> = Mutex::new(Weak::new());
         let mut default = DEFAULT.lock();
         if let Some(shared) = default.upgrade() {
             return Ok(Self(shared));
         }
-        let pool = Self::new(Pool::new(source(), PoolConfig::default())?)?;
+        let pool = Self::new(Pool::new(source(), config)?)?;
         *default = Arc::downgrade(&pool.0);
         Ok(pool)
     }

@@ -4,8 +4,12 @@
 //! each. Requests smaller than a block go to a second tier, which cuts single blocks into units of
 //! 256 bytes. Placement is first fit, and depends only on the order of the calls, never on timing or
 //! on the slabs' addresses. That is what makes a dry run exact.
+//!
+//! If the source has pages, a request that fits no slab and no room to grow gets free pages from
+//! wherever they lie, at new addresses. So what was allocated and freed before does not matter.
 
 mod bitmap;
+mod growth;
 mod host;
 mod pending;
 mod placement;
@@ -19,8 +23,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use growth::Growth;
 pub use host::HostPool;
-use placement::Placement;
+pub(crate) use pending::Pending;
+use placement::{Placement, Request};
 pub use source::{DrySlabs, HostSlabs, SLAB_ALIGN, SlabSource};
 pub use stats::{LiveBlock, MemoryStats};
 
@@ -67,7 +73,10 @@ pub struct Pool(Arc<Shared>);
 struct Shared {
     source: Arc<dyn SlabSource>,
     config: PoolConfig,
+    /// Nothing waits while it holds this lock.
     placement: Mutex<Placement>,
+    /// Held by the one thread that changes the slabs, and taken before `placement`.
+    growing: Mutex<()>,
 }
 
 impl Pool {
@@ -78,8 +87,11 @@ impl Pool {
     /// The block size is not allowed.
     pub fn new(source: Arc<dyn SlabSource>, config: PoolConfig) -> Result<Self> {
         config.check()?;
-        let placement = Mutex::new(Placement::new(source.clone(), config));
-        Ok(Self(Arc::new(Shared { source, config, placement })))
+        Ok(Self::with_placement(source, config, Placement::new(config.block_size)))
+    }
+
+    fn with_placement(source: Arc<dyn SlabSource>, config: PoolConfig, from: Placement) -> Self {
+        Self(Arc::new(Shared { source, config, placement: from.into(), growing: Mutex::default() }))
     }
 
     /// Makes the pool hold at least `bytes` for good, `small_bytes` of them for small blocks.
@@ -88,7 +100,7 @@ impl Pool {
     ///
     /// That is more than the maximum or than the source has.
     pub fn reserve(&self, bytes: usize, small_bytes: usize) -> Result<()> {
-        self.0.placement.lock().reserve(bytes, small_bytes)
+        Growth::new(&self.0).reserve(bytes, small_bytes)
     }
 
     /// The bytes that one bit of the main tier stands for.
@@ -110,18 +122,32 @@ impl Pool {
         self.0.source.space()
     }
 
+    /// The bytes that are not live, of those that the pool has or could still get.
+    #[doc(hidden)]
+    pub fn free_bytes(&self) -> usize {
+        let available = self.0.source.available();
+        let placement = self.0.placement.lock();
+        placement.reserved().saturating_add(available).min(self.0.config.maximum) - placement.live()
+    }
+
+    /// Where the slabs come from.
+    #[doc(hidden)]
+    pub fn source(&self) -> &Arc<dyn SlabSource> {
+        &self.0.source
+    }
+
     /// A pool without memory whose bitmaps start as this one's are now, and that can grow by as much
     /// as this one could. Each of `blocks`, which must be this pool's, gets a stand-in that can be
     /// freed there. Everything else that is allocated now stays allocated there.
     #[doc(hidden)]
     pub fn dry_run(&self, blocks: &[&Block]) -> (Self, Vec<Block>) {
+        let source = &self.0.source;
+        let _alone = self.0.growing.lock();
+        let source = Arc::new(DrySlabs::new(source.available()).with_pages(source.page_size()));
         let placement = self.0.placement.lock();
-        let capacity = placement.reserved().saturating_add(self.0.source.available());
-        let source = Arc::new(DrySlabs::in_use(capacity, placement.reserved()));
         let tokens: Vec<_> =
             blocks.iter().map(|block| placement.token_at(block.address())).collect();
-        let placement = Mutex::new(placement.dry_run(source.clone()));
-        let pool = Self(Arc::new(Shared { source, config: self.0.config, placement }));
+        let pool = Self::with_placement(source, self.0.config, placement.dry_run());
         let mut seen = std::collections::HashSet::new();
         let stand_ins = blocks.iter().zip(tokens).map(|(block, token)| {
             let token = token.filter(|&token| seen.insert(token));
@@ -142,7 +168,12 @@ impl Allocator for Pool {
             // SAFETY: no memory is claimed.
             return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
         }
-        let (address, token, inherited) = self.0.placement.lock().allocate(layout, label)?;
+        let request = Request { layout, label };
+        let placed = self.0.placement.lock().place(request);
+        let (address, token, inherited) = match placed {
+            Some(placed) => placed,
+            None => Growth::new(&self.0).allocate(request)?,
+        };
         // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
         let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
         block.wipe = self.0.config.wipe;
@@ -157,7 +188,7 @@ impl Allocator for Pool {
     }
 
     fn trim(&self) -> Result<()> {
-        self.0.placement.lock().trim()
+        Growth::new(&self.0).trim(false)
     }
 }
 
@@ -171,6 +202,13 @@ impl Release for Shared {
         self.source.freed(block);
         let pending = block.pending();
         self.placement.lock().free(token, pending);
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // A failed wait has poisoned its backend, which reports it.
+        let _ = Growth::new(self).trim(true);
     }
 }
 

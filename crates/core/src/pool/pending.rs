@@ -5,7 +5,7 @@ use crate::memory::Moments;
 
 /// The queued work that still uses freed memory, as disjoint address ranges keyed by their end.
 #[derive(Debug, Default)]
-pub(super) struct Pending(BTreeMap<u64, (u64, Moments)>);
+pub(crate) struct Pending(BTreeMap<u64, (u64, Moments)>);
 
 impl Pending {
     /// Notes work on `range`, which was allocated until now and so overlaps no other.
@@ -21,7 +21,7 @@ impl Pending {
         while let Some((&end, (start, moments))) = self.0.range_mut(range.start + 1..).next()
             && *start < range.end
         {
-            moments.0.iter().for_each(|moment| taken.insert(moment));
+            taken.join(moments);
             let before = (*start < range.start).then(|| (*start, moments.clone()));
             if end > range.end {
                 *start = range.end;

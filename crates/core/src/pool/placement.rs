@@ -1,65 +1,113 @@
-//! Which tier, slab and bits a request gets, and when a pool grows and shrinks.
+//! Which tier, slab and bits a request gets. Nothing here waits or calls the source.
 
 use std::alloc::Layout;
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::PoolConfig;
 use super::pending::Pending;
-use super::source::{SLAB_ALIGN, SlabSource};
+use super::source::SLAB_ALIGN;
 use super::stats::{LiveBlock, MemoryStats};
-use super::tier::{Slab, Span, Tier};
+use super::tier::{Span, Tier};
 use crate::memory::Moments;
-use crate::{Error, Result};
+
+/// The aliases that are kept for the next block of the same pages.
+const MAX_IDLE_ALIASES: usize = 16;
+
+/// What a block is asked for with.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub layout: Layout,
+    pub label: &'static str,
+}
+
+impl Request {
+    /// Padding for alignment, instead of a search for it, keeps placement free of addresses.
+    pub fn padded(self) -> usize {
+        self.layout.size() + self.layout.align().saturating_sub(SLAB_ALIGN)
+    }
+}
+
+/// A block's address, its token, and the work that the memory's earlier owners left behind.
+pub(super) type Placed = (u64, usize, Moments);
+
+/// Consecutive addresses for pages that lie apart.
+#[derive(Clone, Debug)]
+pub(super) struct Alias {
+    pub address: u64,
+    pub runs: Vec<Range<u64>>,
+}
+
+impl Alias {
+    pub fn bytes(&self) -> usize {
+        self.runs.iter().map(|run| (run.end - run.start) as usize).sum()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Home {
+    Large(Span),
+    Small(Span),
+    Stitched(Box<(Vec<Span>, Alias)>),
+}
 
 #[derive(Clone, Debug)]
 struct Entry {
-    small: bool,
-    span: Span,
+    home: Home,
     address: u64,
     block: LiveBlock,
 }
 
+/// What has left the pool, and goes back to the source once the work on it has finished.
+#[derive(Default)]
+pub(super) struct Retired {
+    pub aliases: Vec<Alias>,
+    pub slabs: Vec<Range<u64>>,
+    pub pending: Moments,
+}
+
 /// The state of a pool. A token is an index into `entries`.
 pub(super) struct Placement {
-    source: Arc<dyn SlabSource>,
-    config: PoolConfig,
-    large: Tier,
-    small: Tier,
+    pub large: Tier,
+    pub small: Tier,
     entries: Vec<Option<Entry>>,
     spare_tokens: Vec<usize>,
     pending: Pending,
+    /// The latest first, each with the work that went through it.
+    idle_aliases: VecDeque<(Alias, Moments)>,
     /// The counters. The other fields are filled in on request.
     stats: MemoryStats,
 }
 
 impl Placement {
-    pub fn new(source: Arc<dyn SlabSource>, config: PoolConfig) -> Self {
+    pub fn new(block_size: usize) -> Self {
         Self {
-            source,
-            config,
-            large: Tier::new(config.block_size),
+            large: Tier::new(block_size),
             small: Tier::new(SLAB_ALIGN),
             entries: Vec::new(),
             spare_tokens: Vec::new(),
             pending: Pending::default(),
+            idle_aliases: VecDeque::new(),
             stats: MemoryStats::default(),
         }
     }
 
-    /// The same placement over another source, with the peaks starting again from here.
-    pub fn dry_run(&self, source: Arc<dyn SlabSource>) -> Self {
+    /// The same placement, with the peaks starting again from here.
+    pub fn dry_run(&self) -> Self {
         let MemoryStats { live, reserved, .. } = self.stats;
         Self {
-            source,
-            config: self.config,
             large: self.large.clone(),
             small: self.small.clone(),
             entries: self.entries.clone(),
             spare_tokens: self.spare_tokens.clone(),
             pending: Pending::default(),
+            idle_aliases: VecDeque::new(),
             stats: MemoryStats { peak: live, peak_reserved: reserved, ..self.stats.clone() },
         }
+    }
+
+    pub fn live(&self) -> usize {
+        self.stats.live
     }
 
     pub fn reserved(&self) -> usize {
@@ -70,58 +118,65 @@ impl Placement {
         self.entries.iter().position(|entry| entry.as_ref().is_some_and(|e| e.address == address))
     }
 
-    pub fn reserve(&mut self, bytes: usize, small_bytes: usize) -> Result<()> {
-        let missing = bytes.max(small_bytes).saturating_sub(self.large.permanent_bytes());
-        if missing > 0 && !self.grow(missing, 0, true)? {
-            return Err(self.exhausted("the pool's minimum", missing));
-        }
-        while self.small.permanent_bytes() < small_bytes {
-            if !self.grow_small(true)? {
-                return Err(self.exhausted("the pool's minimum for small blocks", small_bytes));
-            }
-        }
-        Ok(())
+    /// The first fit in the slabs that there are.
+    #[inline]
+    pub fn place(&mut self, request: Request) -> Option<Placed> {
+        let padded = request.padded();
+        let (range, home) = if padded < self.large.unit {
+            let span = self.take_small(padded.div_ceil(SLAB_ALIGN))?;
+            (self.small.addresses(&span), Home::Small(span))
+        } else {
+            let span = self.large.take(padded.div_ceil(self.large.unit))?;
+            (self.large.addresses(&span), Home::Large(span))
+        };
+        let (address, token) = self.enter(request, range.clone(), home);
+        Some((address, token, self.pending.take(range)))
     }
 
-    /// The address, the token, and the work that the memory's earlier owners left behind.
-    pub fn allocate(
-        &mut self,
-        layout: Layout,
-        label: &'static str,
-    ) -> Result<(u64, usize, Moments)> {
-        // Padding for alignment, instead of a search for it, keeps placement free of addresses.
-        let padded = layout.size() + layout.align().saturating_sub(SLAB_ALIGN);
-        let small = padded < self.large.unit;
-        let span = if small { self.take_small(padded)? } else { self.take_large(padded)? };
-        let span = span.ok_or_else(|| self.exhausted(label, layout.size()))?;
+    /// Makes a block of `spans` of the large tier, which `alias` shows one after another.
+    pub fn place_stitched(&mut self, request: Request, spans: Vec<Span>, alias: Alias) -> Placed {
+        let mut inherited = Moments::default();
+        alias.runs.iter().for_each(|run| inherited.join(&self.pending.take(run.clone())));
+        let range = alias.address..alias.address + alias.bytes() as u64;
+        let (address, token) = self.enter(request, range, Home::Stitched(Box::new((spans, alias))));
+        (address, token, inherited)
+    }
 
-        let range = if small { &self.small } else { &self.large }.addresses(&span);
-        let address = range.start.next_multiple_of(layout.align() as u64);
+    #[inline]
+    fn enter(&mut self, request: Request, range: Range<u64>, home: Home) -> (u64, usize) {
+        let address = range.start.next_multiple_of(request.layout.align() as u64);
         self.stats.live += (range.end - range.start) as usize;
         self.stats.peak = self.stats.peak.max(self.stats.live);
         let token = self.spare_tokens.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.entries.len() - 1
         });
-        let block = LiveBlock::new(label, layout.size());
-        self.entries[token] = Some(Entry { small, span, address, block });
-        Ok((address, token, self.pending.take(range)))
+        let block = LiveBlock::new(request.label, request.layout.size());
+        self.entries[token] = Some(Entry { home, address, block });
+        (address, token)
     }
 
     pub fn free(&mut self, token: usize, pending: Moments) {
-        let Some(Entry { small, span, .. }) = self.entries[token].take() else { return };
+        let Some(Entry { home, .. }) = self.entries[token].take() else { return };
         self.spare_tokens.push(token);
-        let tier = if small { &mut self.small } else { &mut self.large };
+        match home {
+            Home::Large(span) => self.give(false, span, pending),
+            Home::Small(span) => self.give(true, span, pending),
+            Home::Stitched(stitched) => {
+                let (spans, alias) = *stitched;
+                spans.into_iter().for_each(|span| self.give(false, span, pending.clone()));
+                self.idle_aliases.push_front((alias, pending));
+            }
+        }
+    }
+
+    #[inline]
+    fn give(&mut self, is_small: bool, span: Span, pending: Moments) {
+        let tier = if is_small { &mut self.small } else { &mut self.large };
         let range = tier.addresses(&span);
         tier.give(span);
         self.stats.live -= (range.end - range.start) as usize;
         self.pending.insert(range, pending);
-    }
-
-    pub fn trim(&mut self) -> Result<()> {
-        self.return_small_slabs();
-        let slabs = self.large.remove_unused();
-        self.release(slabs)
     }
 
     pub fn stats(&self) -> MemoryStats {
@@ -131,106 +186,55 @@ impl Placement {
         MemoryStats { largest_free_run, blocks, ..self.stats }
     }
 
-    fn take_small(&mut self, bytes: usize) -> Result<Option<Span>> {
-        let count = bytes.div_ceil(SLAB_ALIGN);
-        if let Some(span) = self.small.take(count) {
-            return Ok(Some(span));
-        }
-        self.grow_small(false)?;
-        Ok(self.small.take(count))
+    fn take_small(&mut self, count: usize) -> Option<Span> {
+        self.small.take(count).or_else(|| self.grow_small(false).then(|| self.small.take(count))?)
     }
 
-    fn grow_small(&mut self, permanent: bool) -> Result<bool> {
-        let Some(span) = self.take_large(self.large.unit)? else { return Ok(false) };
+    /// Gives the small tier a block of the large one, if there is one.
+    pub fn grow_small(&mut self, permanent: bool) -> bool {
+        let Some(span) = self.large.take(1) else { return false };
         self.small.add(self.large.addresses(&span).start, self.large.unit, permanent, Some(span));
-        Ok(true)
+        true
     }
 
-    fn take_large(&mut self, bytes: usize) -> Result<Option<Span>> {
-        let count = bytes.div_ceil(self.large.unit);
-        if let Some(span) = self.large.take(count) {
-            return Ok(Some(span));
-        }
-        self.return_small_slabs();
-        if let Some(span) = self.large.take(count) {
-            return Ok(Some(span));
-        }
-        // Unused slabs are too small for this request. Releasing them first keeps a pool that sees
-        // ever larger requests from holding all of their sizes, and makes growth the same under any
-        // cap that is not reached.
-        self.trim()?;
-        self.grow(bytes, self.config.growth, false)?;
-        Ok(self.large.take(count))
-    }
-
-    /// Adds a slab of at least `needed` bytes, and of `preferred` if there is room.
-    fn grow(&mut self, needed: usize, preferred: usize, permanent: bool) -> Result<bool> {
-        let unit = self.large.unit;
-        let room = (self.config.maximum - self.stats.reserved) / unit * unit;
-        let Some(needed) = needed.checked_next_multiple_of(unit).filter(|&bytes| bytes <= room)
-        else {
-            return Ok(false);
-        };
-        let mut bytes = (preferred / unit * unit).clamp(needed, room);
-        let mut address = self.source.acquire(bytes)?;
-        if address.is_none() && bytes > needed {
-            bytes = needed;
-            address = self.source.acquire(bytes)?;
-        }
-        let Some(address) = address else { return Ok(false) };
-        self.large.add(address, bytes, permanent, None);
-        self.stats.reserved += bytes;
-        self.stats.peak_reserved = self.stats.peak_reserved.max(self.stats.reserved);
-        Ok(true)
-    }
-
-    fn return_small_slabs(&mut self) {
+    pub fn return_small_slabs(&mut self) {
         for span in self.small.remove_unused().into_iter().filter_map(|slab| slab.parent) {
             self.large.give(span);
         }
     }
 
-    fn release(&mut self, slabs: Vec<Slab>) -> Result<()> {
-        let mut outcome = Ok(());
-        for Slab { address, bitmap, .. } in slabs {
-            let bytes = bitmap.len() * self.large.unit;
-            outcome = outcome.and(self.pending.take(address..address + bytes as u64).wait());
-            // SAFETY: the slab came from this source, none of its blocks is live, and the work on
-            // them has finished, or has died with the device.
-            unsafe { self.source.release(address, bytes) };
+    pub fn add_slab(&mut self, address: u64, bytes: usize, permanent: bool) {
+        self.large.add(address, bytes, permanent, None);
+        self.stats.reserved += bytes;
+        self.stats.peak_reserved = self.stats.peak_reserved.max(self.stats.reserved);
+    }
+
+    /// An idle alias of just these runs.
+    pub fn reuse_alias(&mut self, runs: &[Range<u64>]) -> Option<Alias> {
+        let index = self.idle_aliases.iter().position(|(alias, _)| alias.runs == runs)?;
+        self.idle_aliases.remove(index).map(|(alias, _)| alias)
+    }
+
+    /// Takes out the unused slabs, or every one, with their aliases and those that are too many.
+    pub fn retire(&mut self, everything: bool) -> Retired {
+        self.return_small_slabs();
+        let mut retired = Retired::default();
+        for slab in if everything { self.large.remove_all() } else { self.large.remove_unused() } {
+            let bytes = slab.bitmap.len() * self.large.unit;
+            let range = slab.address..slab.address + bytes as u64;
+            retired.pending.join(&self.pending.take(range.clone()));
+            retired.slabs.push(range);
             self.stats.reserved -= bytes;
         }
-        outcome
-    }
-
-    fn exhausted(&self, what: &str, needed: usize) -> Error {
-        let MemoryStats { live, reserved, largest_free_run, blocks, .. } = self.stats();
-        let room = self.config.maximum - reserved;
-        let available = self.source.available();
-        let free = (reserved - live).saturating_add(room.min(available));
-        let bytes = crate::__private::Bytes;
-        let mut what = format!("allocating {what:?}");
-        if room <= available {
-            what += &format!(" under a cap of {}", bytes(self.config.maximum));
+        for (alias, pending) in std::mem::take(&mut self.idle_aliases) {
+            let is_gone = |run: &Range<u64>| retired.slabs.iter().any(|it| it.contains(&run.start));
+            if self.idle_aliases.len() < MAX_IDLE_ALIASES && !alias.runs.iter().any(is_gone) {
+                self.idle_aliases.push_back((alias, pending));
+            } else {
+                retired.pending.join(&pending);
+                retired.aliases.push(alias);
+            }
         }
-        if let Some(LiveBlock { label, bytes: size }) = blocks.first() {
-            let count = blocks.len();
-            let run = bytes(largest_free_run);
-            let live = bytes(live);
-            let size = bytes(*size);
-            what += &format!(
-                " ({count} blocks hold {live}, the largest being {label:?} with {size}; the largest \
-                 free run is {run})"
-            );
-        }
-        Error::out_of_memory(what, needed, free)
-    }
-}
-
-impl Drop for Placement {
-    fn drop(&mut self) {
-        let slabs = self.large.remove_all();
-        // A failed wait has poisoned its backend, which reports it.
-        let _ = self.release(slabs);
+        retired
     }
 }

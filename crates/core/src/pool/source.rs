@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
@@ -58,6 +59,35 @@ pub unsafe trait SlabSource: Send + Sync {
     fn freed(&self, block: &Block) {
         let _ = block;
     }
+
+    /// If parts of slabs can appear at further addresses: the power of two, counted from a slab's start,
+    /// that such a part is a multiple of.
+    #[doc(hidden)]
+    fn page_size(&self) -> Option<usize> {
+        None
+    }
+
+    /// A new address at which `runs` appear one after another, or `None` if there is no room for it. It
+    /// has all the properties of a slab.
+    ///
+    /// # Safety
+    ///
+    /// The runs must be whole pages of this source's slabs, which must outlive the alias.
+    #[doc(hidden)]
+    unsafe fn alias(&self, runs: &[Range<u64>]) -> Result<Option<u64>> {
+        let _ = runs;
+        Ok(None)
+    }
+
+    /// Ends an alias.
+    ///
+    /// # Safety
+    ///
+    /// It must have come from `alias` with this size, and nothing may use it any more.
+    #[doc(hidden)]
+    unsafe fn release_alias(&self, address: u64, bytes: usize) {
+        let _ = (address, bytes);
+    }
 }
 
 /// Slabs of ordinary memory, in huge pages where the system offers them.
@@ -106,12 +136,13 @@ unsafe impl SlabSource for HostSlabs {
     }
 
     fn available(&self) -> usize {
-        let linux = || {
-            let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-            let line = text.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-            line.split_whitespace().next()?.parse::<usize>().ok()?.checked_mul(1024)
-        };
-        linux().unwrap_or(usize::MAX)
+        let Ok(mut system) = sysinfo::System::new() else { return usize::MAX };
+        system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+        // A container's page cache gives way, so only its anonymous memory counts as taken.
+        let in_container =
+            system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+        let bytes = system.available_memory().min(in_container.unwrap_or(u64::MAX));
+        bytes.try_into().unwrap_or(usize::MAX)
     }
 
     unsafe fn wipe(&self, block: &mut Block) -> Result<()> {
@@ -131,7 +162,7 @@ unsafe impl SlabSource for HostSlabs {
 pub struct DrySlabs {
     backend: BackendId,
     available: AtomicUsize,
-    next: AtomicU64,
+    page_size: Option<usize>,
 }
 
 impl DrySlabs {
@@ -140,13 +171,22 @@ impl DrySlabs {
 
     /// A device with `capacity` bytes. It has a new id, so no real backend accepts its blocks.
     pub fn new(capacity: usize) -> Self {
-        Self::in_use(capacity, 0)
+        let available = AtomicUsize::new(capacity.min(Self::MAX_CAPACITY));
+        Self { backend: BackendId::unique(), available, page_size: None }
     }
 
-    pub(super) fn in_use(capacity: usize, used: usize) -> Self {
-        let available = AtomicUsize::new(capacity.min(Self::MAX_CAPACITY).saturating_sub(used));
-        // Far above any real address, since a dry pool keeps the addresses of real slabs.
-        Self { backend: BackendId::unique(), available, next: AtomicU64::new(1 << 60) }
+    /// The same, with the pages of the source that it stands for.
+    #[must_use]
+    pub fn with_pages(self, page_size: Option<usize>) -> Self {
+        Self { page_size, ..self }
+    }
+
+    /// Far above any real address and apart from other dry runs', since a dry pool keeps the addresses
+    /// of the pool that it copies. They come round only after 2^62 bytes.
+    pub(crate) fn addresses(bytes: usize) -> u64 {
+        static ISSUED: AtomicU64 = AtomicU64::new(0);
+        let span = bytes.next_multiple_of(SLAB_ALIGN) as u64;
+        (1 << 62) + ISSUED.fetch_add(span, Ordering::Relaxed) % (1 << 62)
     }
 }
 
@@ -159,8 +199,7 @@ unsafe impl SlabSource for DrySlabs {
     fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
         let left = |available: usize| available.checked_sub(bytes);
         let taken = self.available.fetch_update(Ordering::Relaxed, Ordering::Relaxed, left);
-        let span = || bytes.next_multiple_of(SLAB_ALIGN) as u64;
-        Ok(taken.is_ok().then(|| self.next.fetch_add(span(), Ordering::Relaxed)))
+        Ok(taken.is_ok().then(|| Self::addresses(bytes)))
     }
 
     unsafe fn release(&self, _address: u64, bytes: usize) {
@@ -173,5 +212,13 @@ unsafe impl SlabSource for DrySlabs {
 
     unsafe fn wipe(&self, _block: &mut Block) -> Result<()> {
         Ok(())
+    }
+
+    fn page_size(&self) -> Option<usize> {
+        self.page_size
+    }
+
+    unsafe fn alias(&self, runs: &[Range<u64>]) -> Result<Option<u64>> {
+        Ok(Some(Self::addresses(runs.iter().map(|run| (run.end - run.start) as usize).sum())))
     }
 }

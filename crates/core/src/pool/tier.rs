@@ -40,6 +40,19 @@ impl Tier {
         })
     }
 
+    /// Adds up to `count` free pages of `page` bytes to `spans`. Gives the number that is missing.
+    pub fn take_pages(&mut self, page: usize, mut count: usize, spans: &mut Vec<Span>) -> usize {
+        let page = page / self.unit;
+        for (slab, entry) in self.slabs.iter_mut().enumerate() {
+            let Some(entry) = entry else { continue };
+            for units in entry.bitmap.take_pages(page, count) {
+                count -= units.len() / page;
+                spans.push(Span { slab, units });
+            }
+        }
+        count
+    }
+
     pub fn give(&mut self, span: Span) {
         self.slabs[span.slab].as_mut().expect("a span's slab is kept").bitmap.give(span.units);
     }

@@ -55,16 +55,23 @@ pub struct DeepTerm<'a, E: ExtensionField> {
     pub value: E,
 }
 
-/// Adds one matrix's terms to a DEEP quotient.
+/// One matrix's part of a DEEP quotient.
+#[derive(Debug)]
+pub struct DeepMatrix<'a, E: ExtensionField> {
+    /// At least one column, and at least the quotient's rows.
+    pub matrix: Matrix<'a, E::Base>,
+    /// One or two.
+    pub terms: Vec<DeepTerm<'a, E>>,
+}
+
+/// Adds some matrices' terms to a DEEP quotient.
 #[derive(Debug)]
 pub struct DeepQuotient<'a, E: ExtensionField> {
-    /// At least one row and column, and at most 2^32 rows.
-    pub matrix: Matrix<'a, E::Base>,
-    /// At least one for each column.
+    /// Only their first rows are read.
+    pub matrices: Vec<DeepMatrix<'a, E>>,
+    /// At least one for each column of the widest.
     pub alpha_powers: Slice<'a, E>,
-    /// One or two.
-    pub terms: &'a [DeepTerm<'a, E>],
-    /// An element for each row.
+    /// An element for each of from 1 to 2^32 rows.
     pub output: SliceMut<'a, E>,
 }
 
@@ -101,9 +108,13 @@ impl<'a, E: ExtensionField> FriStep<'a, E> {
                 let inverses = weights.iter().map(|point| point.inverses.region());
                 inverses.chain([matrix.into_slice().region(), output.region()]).collect()
             }
-            Self::DeepQuotient(DeepQuotient { matrix, alpha_powers, terms, output }) => {
-                let others = [matrix.into_slice().region(), alpha_powers.region(), output.region()];
-                terms.iter().map(|term| term.inverses.region()).chain(others).collect()
+            Self::DeepQuotient(DeepQuotient { matrices, alpha_powers, output }) => {
+                let mut regions = vec![alpha_powers.region(), output.region()];
+                for DeepMatrix { matrix, terms } in matrices {
+                    regions.push(matrix.into_slice().region());
+                    regions.extend(terms.iter().map(|term| term.inverses.region()));
+                }
+                regions
             }
             Self::Fold(Fold { input, addend, output, .. }) => {
                 let addend = addend.iter().map(|(codeword, _)| codeword.region());
@@ -124,12 +135,14 @@ impl<'a, E: ExtensionField> FriStep<'a, E> {
                     && weights.iter().all(|point| point.inverses.len() >= *rows)
                     && output.len() == 2 * matrix.columns()
             }
-            Self::DeepQuotient(DeepQuotient { matrix, alpha_powers, terms, output }) => {
-                (1..=1 << 32).contains(&(matrix.rows() as u64))
-                    && (1..=alpha_powers.len()).contains(&matrix.columns())
-                    && matches!(terms.len(), 1 | 2)
-                    && terms.iter().all(|term| term.inverses.len() >= matrix.rows())
-                    && output.len() == matrix.rows()
+            Self::DeepQuotient(DeepQuotient { matrices, alpha_powers, output }) => {
+                let fits = |DeepMatrix { matrix, terms }: &DeepMatrix<'_, E>| {
+                    matrix.rows() >= output.len()
+                        && (1..=alpha_powers.len()).contains(&matrix.columns())
+                        && matches!(terms.len(), 1 | 2)
+                        && terms.iter().all(|term| term.inverses.len() >= output.len())
+                };
+                (1..=1 << 32).contains(&(output.len() as u64)) && matrices.iter().all(fits)
             }
             Self::Fold(Fold { input, addend, output, .. }) => {
                 is_subgroup(input.len())
@@ -146,36 +159,46 @@ pub trait FriBackend<E: ExtensionField>: Backend {
     ///
     /// # Errors
     ///
-    /// As for [`fri_step`](Self::fri_step).
+    /// As for [`fri_steps`](Self::fri_steps).
     fn run_fri(&self, stream: &Self::Stream, job: FriJob<'_, E>) -> Result<()>;
 
-    /// Queues one step.
+    /// Queues some steps. A GPU takes all of a kind in one launch.
     ///
     /// # Errors
     ///
     /// An operand does not fit the step, or is not as the backend needs it; an operand or the stream
     /// belongs to another backend; memory ran out; or the device failed.
-    fn fri_step(&self, stream: &Self::Stream, step: FriStep<'_, E>) -> Result<()> {
+    fn fri_steps(&self, stream: &Self::Stream, steps: Vec<FriStep<'_, E>>) -> Result<()> {
         check_stream(NAME, self, stream)?;
-        if !step.fits() {
+        if !steps.iter().all(FriStep::fits) {
             return Err(Error::invalid(format!("{NAME}: an operand does not fit its step")));
         }
-        self.run_fri(stream, FriJob(step))
+        self.run_fri(stream, FriJob(steps))
+    }
+
+    /// Queues one step.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fri_steps`](Self::fri_steps).
+    fn fri_step(&self, stream: &Self::Stream, step: FriStep<'_, E>) -> Result<()> {
+        self.fri_steps(stream, vec![step])
     }
 }
 
-/// A step whose operands are as their documentation says.
+/// Steps whose operands are as their documentation says.
 #[derive(Debug)]
-pub struct FriJob<'a, E: ExtensionField>(FriStep<'a, E>);
+pub struct FriJob<'a, E: ExtensionField>(Vec<FriStep<'a, E>>);
 
 impl<'a, E: ExtensionField> FriJob<'a, E> {
-    /// The step.
+    /// The steps.
     ///
     /// # Errors
     ///
     /// An operand is neither the host's nor one of `backends`'.
-    pub fn into_parts(self, backends: &[BackendId]) -> Result<FriStep<'a, E>> {
-        self.0.regions().iter().try_for_each(|region| region.check_owner(NAME, backends))?;
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<Vec<FriStep<'a, E>>> {
+        let mut regions = self.0.iter().flat_map(FriStep::regions);
+        regions.try_for_each(|region| region.check_owner(NAME, backends))?;
         Ok(self.0)
     }
 }

@@ -9,4 +9,5 @@ pub mod fri;
 pub mod generator;
 pub mod grind;
 pub mod masks;
+pub mod matrices;
 pub mod strips;

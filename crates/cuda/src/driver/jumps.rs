@@ -120,6 +120,7 @@ jumps! {
         cuDeviceGetCount cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxReset_v2 cuDriverGetVersion
         cuEventDestroy_v2 cuEventQuery cuEventSynchronize cuGraphDestroy cuInit cuLinkDestroy
         cuMemFreeHost cuMemFree_v2 cuMemHostUnregister cuMemPoolDestroy cuMemcpy2D_v2 cuModuleUnload
+        cuMemRelease
         cuStreamDestroy_v2 cuStreamSynchronize cuSurfObjectDestroy cuTexObjectDestroy;
     (a b): cuArray3DCreate_v2 cuArray3DGetDescriptor_v2 cuCtxEnablePeerAccess cuCtxGetApiVersion
         cuCtxGetLimit cuCtxGetStreamPriorityRange cuCtxSetLimit cuDeviceGet cuDevicePrimaryCtxRetain
@@ -128,20 +129,21 @@ jumps! {
         cuGraphKernelNodeGetParams cuGraphNodeGetType cuImportExternalMemory cuMemAllocHost_v2
         cuMemAlloc_v2 cuMemFreeAsync cuMemGetInfo_v2 cuMemPoolCreate cuMemPoolTrimTo cuModuleLoad
         cuModuleLoadData cuStreamCreate cuStreamGetFlags cuStreamGetPriority cuSurfObjectCreate
-        cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc cuTexObjectGetResourceViewDesc;
+        cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc cuTexObjectGetResourceViewDesc
+        cuMemAddressFree cuMemUnmap cuMemcpy2DAsync_v2;
     (a b c): cuCtxCreate_v2 cuDeviceCanAccessPeer cuDeviceGetAttribute cuDeviceGetName
         cuEventElapsedTime cuExternalMemoryGetMappedBuffer cuFuncGetAttribute cuFuncSetAttribute
         cuGraphDebugDotPrint cuGraphGetNodes cuLaunchHostFunc cuLinkComplete cuMemAllocAsync
         cuMemAllocManaged cuMemHostRegister_v2 cuMemPoolGetAttribute cuMemPoolSetAccess
         cuMemPoolSetAttribute cuMemcpyDtoD_v2 cuMemcpyDtoH_v2 cuMemcpyHtoD_v2 cuMemsetD16_v2
         cuMemsetD32_v2 cuMemsetD8_v2 cuModuleGetFunction cuStreamCreateWithPriority
-        cuStreamGetAttribute cuStreamSetAttribute cuStreamWaitEvent;
+        cuStreamGetAttribute cuStreamSetAttribute cuStreamWaitEvent cuMemGetAllocationGranularity;
     (a b c d): cuLaunchKernelEx cuGraphGetEdges cuLinkCreate_v2 cuMemAdvise cuMemAllocFromPoolAsync cuMemPrefetchAsync
         cuMemcpyAtoH_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyHtoA_v2
         cuMemcpyHtoDAsync_v2 cuMemsetD16Async cuMemsetD32Async cuMemsetD8Async cuModuleGetGlobal_v2
         cuOccupancyAvailableDynamicSMemPerBlock cuOccupancyMaxActiveBlocksPerMultiprocessor
-        cuTexObjectCreate;
-    (a b c d e): cuGraphAddKernelNode cuModuleLoadDataEx;
+        cuTexObjectCreate cuMemCreate cuMemSetAccess;
+    (a b c d e): cuGraphAddKernelNode cuModuleLoadDataEx cuMemAddressReserve cuMemMap;
     (a b c d e f): cuMemcpyPeerAsync cuOccupancyMaxPotentialBlockSize;
     (a b c d e f g h): cuLinkAddData_v2;
     (a b c d e f g h i j k): cuLaunchKernel;

@@ -152,6 +152,17 @@ impl Bound<'_> {
         }
     }
 
+    /// Has the driver set aside a stack of `bytes` for every thread that the GPU can hold. It would
+    /// otherwise look for that memory at the first launch of a kernel that needs it.
+    pub fn raise_stack(&self, bytes: usize) -> Result<()> {
+        let limit = cust::sys::CUlimit::CU_LIMIT_STACK_SIZE;
+        let mut now = 0;
+        // SAFETY: the pointer is to a local integer.
+        self.check(unsafe { call!(cuCtxGetLimit(&raw mut now, limit)) })?;
+        // SAFETY: the call takes plain numbers.
+        self.check(unsafe { call!(cuCtxSetLimit(limit, bytes.max(now))) })
+    }
+
     /// The bytes that the device has free.
     pub fn free_memory(&self) -> Result<usize> {
         Ok(self.check(guarded(cust::memory::mem_get_info))?.0)

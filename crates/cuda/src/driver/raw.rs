@@ -24,12 +24,16 @@ unsafe impl Send for RawStream {}
 unsafe impl Sync for RawStream {}
 
 impl RawStream {
-    pub fn new(link: &Arc<Link>) -> Result<Self> {
+    /// Blocks of a stream with a lower `priority` number go first. The usual one is 0, and the driver takes
+    /// the nearest that it has.
+    pub fn new(link: &Arc<Link>, priority: i32) -> Result<Self> {
         let bound = link.bind("creating a stream")?;
         let mut handle = std::ptr::null_mut();
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the pointer is to a local handle.
-        bound.check(unsafe { call!(cuStreamCreate(&raw mut handle, flags)) })?;
+        bound.check(unsafe {
+            call!(cuStreamCreateWithPriority(&raw mut handle, flags, priority))
+        })?;
         Ok(Self { handle, window_bytes: AtomicUsize::new(0), link: link.clone() })
     }
 

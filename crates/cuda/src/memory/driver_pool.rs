@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use provium_core::hal::{Access, BackendId, Block, PoolConfig, Release, SLAB_ALIGN, Space};
 use provium_core::{Error, LiveBlock, MemoryStats, Result};
 
+use super::{access_from, location};
 use crate::driver::{Link, call};
 use crate::gpu::Gpu;
 use crate::queues::{self, Lease, Queue};
@@ -40,11 +41,6 @@ unsafe impl Send for DriverPool {}
 // SAFETY: as above.
 unsafe impl Sync for DriverPool {}
 
-fn location(link: &Link) -> sys::CUmemLocation {
-    let type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
-    sys::CUmemLocation { type_, id: link.device.as_raw() }
-}
-
 impl DriverPool {
     pub fn new(id: BackendId, gpu: &Gpu, minimum: usize, config: PoolConfig) -> Result<Arc<Self>> {
         let link = gpu.link.clone();
@@ -73,8 +69,7 @@ impl DriverPool {
             call!(cuMemPoolSetAttribute(handle, threshold, (&raw mut keep).cast()))
         })?;
         for peer in &gpu.peers {
-            let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-            let access = sys::CUmemAccessDesc { location: location(peer), flags };
+            let access = access_from(peer);
             // SAFETY: the pool is alive, and the pointer is to one description.
             bound.check(unsafe { call!(cuMemPoolSetAccess(handle, &raw const access, 1)) })?;
         }
@@ -142,6 +137,12 @@ impl DriverPool {
         stats.blocks = ledger.blocks.values().map(|(block, _)| *block).collect();
         stats.blocks.sort_by_key(|block| (Reverse(block.bytes), block.label));
         stats
+    }
+
+    pub fn free_bytes(&self) -> usize {
+        let free = self.link.bind("asking for free memory").and_then(|bound| bound.free_memory());
+        let held = self.attribute(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
+        (held + free.unwrap_or(0)).min(self.config.maximum).saturating_sub(self.ledger.lock().live)
     }
 
     pub fn trim(&self) -> Result<()> {

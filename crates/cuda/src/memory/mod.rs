@@ -1,19 +1,26 @@
 //! Device memory.
 
 mod driver_pool;
+mod pages;
 mod slabs;
 
 use std::alloc::Layout;
 use std::sync::Arc;
 
+use cust::sys;
 use provium_core::__private::Settings;
-use provium_core::hal::{BackendId, Block, Pool};
+use provium_core::hal::{BackendId, Block, Pool, SlabSource};
 use provium_core::{Allocator, AllocatorKind, MemoryStats, Result};
 
 use driver_pool::DriverPool;
+pub(crate) use pages::page_size;
 use slabs::DeviceSlabs;
 
+use crate::driver::Link;
 use crate::gpu::Gpu;
+
+/// No kernel has a larger stack frame.
+const STACK_BYTES: usize = 2048;
 
 /// Where a context's blocks come from.
 #[derive(Debug)]
@@ -23,13 +30,17 @@ pub(crate) enum Memory {
 }
 
 impl Memory {
-    pub fn open(id: BackendId, gpu: &Gpu, settings: &Settings) -> Result<Self> {
-        let minimum = settings.minimum(gpu.link.bind("opening the device")?.free_memory()?)?;
+    pub fn open(id: BackendId, gpu: &Gpu, settings: &Settings, page_size: usize) -> Result<Self> {
+        let bound = gpu.link.bind("opening the device")?;
+        if settings.takes_all_free() {
+            bound.raise_stack(STACK_BYTES)?;
+        }
+        let minimum = settings.minimum(bound.free_memory()?)?;
         let config = settings.pool_with(minimum);
         if settings.allocator == AllocatorKind::Driver {
             return DriverPool::new(id, gpu, minimum, config).map(Self::Driver);
         }
-        let pool = Pool::new(Arc::new(DeviceSlabs::new(id, gpu)), config)?;
+        let pool = Pool::new(Arc::new(DeviceSlabs::new(id, gpu, page_size)?), config)?;
         pool.reserve(minimum, 0)?;
         Ok(Self::Bitmap(pool))
     }
@@ -55,10 +66,37 @@ impl Memory {
         }
     }
 
+    /// The bytes that are not live, of those that it has or could still get.
+    pub fn free_bytes(&self) -> usize {
+        match self {
+            Self::Bitmap(pool) => pool.free_bytes(),
+            Self::Driver(pool) => pool.free_bytes(),
+        }
+    }
+
+    /// What is told of the blocks within a slab.
+    pub fn checker(&self) -> Option<Arc<dyn SlabSource>> {
+        match self {
+            Self::Bitmap(pool) => Some(pool.source().clone()),
+            Self::Driver(_) => None,
+        }
+    }
+
     pub fn trim(&self) -> Result<()> {
         match self {
             Self::Bitmap(pool) => pool.trim(),
             Self::Driver(pool) => pool.trim(),
         }
     }
+}
+
+fn location(link: &Link) -> sys::CUmemLocation {
+    let type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+    sys::CUmemLocation { type_, id: link.device.as_raw() }
+}
+
+/// Lets the device of `link` read and write.
+fn access_from(link: &Link) -> sys::CUmemAccessDesc {
+    let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    sys::CUmemAccessDesc { location: location(link), flags }
 }

@@ -1,16 +1,19 @@
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use cust::memory::{DevicePointer, cuda_free, cuda_malloc};
 use provium_core::Result;
 use provium_core::hal::{Access, BackendId, Block, SlabSource, Space};
 
+use super::pages::Pages;
 use crate::driver::{Link, annotate, guarded};
 use crate::gpu::Gpu;
 use crate::queues::{self, Lease, Queue, Queues};
 
-/// Slabs from `cuMemAlloc`. Peers that have access to the context can address them too.
+/// Slabs of pages or, on a GPU that has none, from `cuMemAlloc`. The context's peers can address them too.
 pub(super) struct DeviceSlabs {
     id: BackendId,
+    pages: Option<Pages>,
     link: Arc<Link>,
     queues: Arc<Queues>,
     /// Wipes have a queue of their own, where they wait for their blocks and hold nothing else up.
@@ -18,8 +21,9 @@ pub(super) struct DeviceSlabs {
 }
 
 impl DeviceSlabs {
-    pub fn new(id: BackendId, gpu: &Gpu) -> Self {
-        Self { id, link: gpu.link.clone(), queues: gpu.queues.clone(), wiper: OnceLock::new() }
+    pub fn new(id: BackendId, gpu: &Gpu, page_size: usize) -> Result<Self> {
+        let (link, queues) = (gpu.link.clone(), gpu.queues.clone());
+        Ok(Self { id, pages: Pages::new(gpu, page_size)?, link, queues, wiper: OnceLock::new() })
     }
 }
 
@@ -32,12 +36,18 @@ unsafe impl SlabSource for DeviceSlabs {
 
     fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
         let bound = self.link.bind("allocating device memory")?;
+        if let Some(pages) = &self.pages {
+            return pages.acquire(&bound, bytes);
+        }
         // SAFETY: the memory is only ever used through its address, on the device.
         let slab = bound.unless_full(guarded(|| unsafe { cuda_malloc::<u8>(bytes) }))?;
         Ok(slab.map(|pointer| pointer.as_raw()))
     }
 
     unsafe fn release(&self, address: u64, _bytes: usize) {
+        if let Some(pages) = &self.pages {
+            return pages.release(address);
+        }
         // SAFETY: the caller's promise.
         self.link
             .clean_up(|| guarded(|| unsafe { cuda_free(DevicePointer::<u8>::from_raw(address)) }));
@@ -65,5 +75,19 @@ unsafe impl SlabSource for DeviceSlabs {
 
     fn freed(&self, block: &Block) {
         annotate(block, false);
+    }
+
+    fn page_size(&self) -> Option<usize> {
+        self.pages.as_ref().map(|pages| pages.size)
+    }
+
+    unsafe fn alias(&self, runs: &[Range<u64>]) -> Result<Option<u64>> {
+        let _span = tracing::debug_span!("map_pages", runs = runs.len()).entered();
+        let bound = self.link.bind("mapping device memory")?;
+        self.pages.as_ref().map_or(Ok(None), |pages| pages.alias(&bound, runs))
+    }
+
+    unsafe fn release_alias(&self, address: u64, _bytes: usize) {
+        self.pages.iter().for_each(|pages| pages.release(address));
     }
 }

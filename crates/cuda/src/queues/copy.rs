@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use cust::sys;
 use provium_core::__private::ReadPiece;
 use provium_core::hal::{Region, Space, Timeline};
 use provium_core::{Result, Slice, SliceMut};
 
+use super::mailbox::Mailbox;
 use super::queue::Queue;
 use super::staging::Staging;
 use crate::driver::call;
@@ -60,6 +62,10 @@ pub(crate) fn copy(
         }
         (true, false) => {
             let target = target.into_host()?;
+            if let Some(mailbox) = Mailbox::of(queue, bytes) {
+                // SAFETY: see above.
+                return unsafe { mailbox.download(queue, from, target) };
+            }
             // Waiting first leaves the staging area to other threads while the kernels run.
             from.wait()?;
             // SAFETY: see above.
@@ -90,11 +96,68 @@ pub(crate) fn copy_pieces(
     if !is_on_device(to) {
         return read(0, target.into_host()?);
     }
+    if let Some(mailbox) = Mailbox::of(queue, to.bytes()) {
+        // SAFETY: the slice's borrow gives the right to its bytes.
+        return unsafe { mailbox.upload(queue, read, to) };
+    }
     // SAFETY: the slice's borrow gives the right to its bytes, and `submit` orders the copy after
     // other work on them.
     let tick =
         queue.submit("upload", &[to], |_| unsafe { staging.upload(&queue.stream, read, to) })?;
     queue.mark(tick)
+}
+
+/// Evenly spaced lines of bytes in a region.
+#[derive(Clone, Copy)]
+pub(crate) struct Lines<'a> {
+    pub region: Region<'a>,
+    /// The offset of the first.
+    pub start: usize,
+    /// From one to the next. The driver takes less than 2 GiB.
+    pub pitch: usize,
+}
+
+/// Has the GPU copy `count` lines of `width` bytes between the host and the queue's device.
+///
+/// # Safety
+///
+/// The lines must lie within their regions, of which the caller may read the one and write the other.
+pub(crate) unsafe fn copy_lines(
+    queue: &Arc<Queue>,
+    [source, target]: [Lines<'_>; 2],
+    width: usize,
+    count: usize,
+) -> Result<()> {
+    let kind = |lines: Lines<'_>| match is_on_device(lines.region) {
+        true => sys::CUmemorytype::CU_MEMORYTYPE_DEVICE,
+        false => sys::CUmemorytype::CU_MEMORYTYPE_HOST,
+    };
+    let [from, to] = [source, target].map(|lines| lines.region.address() + lines.start as u64);
+    // Of each end's two addresses the driver reads the one of its kind.
+    let description = sys::CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: kind(source),
+        srcHost: std::ptr::with_exposed_provenance(from as usize),
+        srcDevice: from,
+        srcArray: std::ptr::null_mut(),
+        srcPitch: source.pitch,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: kind(target),
+        dstHost: std::ptr::with_exposed_provenance_mut(to as usize),
+        dstDevice: to,
+        dstArray: std::ptr::null_mut(),
+        dstPitch: target.pitch,
+        WidthInBytes: width,
+        Height: count,
+    };
+    let (host, device) =
+        if is_on_device(source.region) { (target, source) } else { (source, target) };
+    // SAFETY: the caller's promise, and `direct` sees to it that borrowed memory is not used afterwards.
+    let start =
+        || unsafe { call!(cuMemcpy2DAsync_v2(&raw const description, queue.stream.handle)) };
+    queue.mark(direct(queue, host.region, device.region, start)?)
 }
 
 /// A copy that the GPU makes straight from or to pinned memory.

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use provium_core::Result;
 use provium_core::hal::{Moment, Region, Timeline};
 
+use super::mailbox::Mailbox;
 use crate::driver::{Bound, Link, RawEvent, RawStream};
 
 /// The events that a queue keeps. Waiting for an older tick takes the oldest of them, which is later
@@ -26,7 +27,8 @@ struct Mark {
 ///
 /// While a context uses one queue, a kernel costs a counter and no event: an event is recorded only
 /// when somebody waits. Once it uses several, and for every copy, an event follows each operation,
-/// so that waiting for it does not also wait for what was queued behind it.
+/// so that waiting for it does not also wait for what was queued behind it. A job's own
+/// queues do not count, and record such events only if the job asks for that.
 #[derive(Debug)]
 pub(crate) struct Queue {
     pub stream: RawStream,
@@ -35,17 +37,39 @@ pub(crate) struct Queue {
     marks: Mutex<VecDeque<Mark>>,
     /// The number of this context's queues that have been given work.
     busy_queues: Arc<AtomicUsize>,
+    pub(super) is_pipelined: AtomicBool,
+    /// That of a job's first queue. It is dropped after the stream has been waited for.
+    pub(super) mailbox: Option<Mailbox>,
 }
 
 impl Queue {
     pub fn new(link: &Arc<Link>, busy_queues: &Arc<AtomicUsize>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            stream: RawStream::new(link)?,
+        Ok(Arc::new(Self::with_stream(RawStream::new(link, 0)?, busy_queues.clone(), None)))
+    }
+
+    /// One that a single job uses at a time.
+    pub(super) fn for_jobs(
+        link: &Arc<Link>,
+        priority: i32,
+        mailbox: Option<Mailbox>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self::with_stream(RawStream::new(link, priority)?, Arc::default(), mailbox)))
+    }
+
+    fn with_stream(
+        stream: RawStream,
+        busy_queues: Arc<AtomicUsize>,
+        mailbox: Option<Mailbox>,
+    ) -> Self {
+        Self {
+            stream,
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             marks: Mutex::default(),
-            busy_queues: busy_queues.clone(),
-        }))
+            busy_queues,
+            is_pipelined: AtomicBool::new(false),
+            mailbox,
+        }
     }
 
     pub fn link(&self) -> &Arc<Link> {
@@ -68,7 +92,8 @@ impl Queue {
         let outcome = launch(&bound);
         let tick = self.finish(operands);
         outcome?;
-        if self.busy_queues.load(Ordering::Relaxed) > 1 {
+        if self.busy_queues.load(Ordering::Relaxed) > 1 || self.is_pipelined.load(Ordering::Relaxed)
+        {
             self.mark_for(tick)?;
         }
         Ok(tick)

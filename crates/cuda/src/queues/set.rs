@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
+use provium_core::__private::reservation::Blueprint;
 use provium_core::{Result, StreamRole};
 
+use super::crew::{Class, Crew};
 use super::queue::Queue;
 use crate::driver::Link;
 
@@ -20,6 +22,7 @@ pub(crate) struct Queues {
     busy: Arc<AtomicUsize>,
     standing: Vec<Arc<Queue>>,
     further: Mutex<Vec<(Arc<Queue>, Lease)>>,
+    crews: Mutex<Vec<Arc<Crew>>>,
 }
 
 impl Queues {
@@ -27,7 +30,13 @@ impl Queues {
         let busy = Arc::default();
         let standing =
             StreamRole::ALL.iter().map(|_| Queue::new(link, &busy)).collect::<Result<_>>()?;
-        Ok(Arc::new(Self { link: link.clone(), busy, standing, further: Mutex::default() }))
+        Ok(Arc::new(Self {
+            link: link.clone(),
+            busy,
+            standing,
+            further: Mutex::default(),
+            crews: Mutex::default(),
+        }))
     }
 
     pub fn standing(&self, role: StreamRole) -> &Arc<Queue> {
@@ -46,8 +55,28 @@ impl Queues {
         Ok(new)
     }
 
+    /// Queues that no other job has until the result is dropped.
+    pub fn crew(&self, blueprint: &Blueprint) -> Result<Arc<Crew>> {
+        let is_pipelined = blueprint.options.is_pipelined;
+        let class = Class::of(blueprint.arena_bytes(), is_pipelined);
+        let is_free = |crew: &&Arc<Crew>| crew.class == class && Arc::strong_count(crew) == 1;
+        let free = self.crews.lock().iter().find(is_free).cloned();
+        let crew = match free {
+            Some(crew) => crew,
+            None => {
+                let crew = Arc::new(Crew::new(&self.link, class)?);
+                self.crews.lock().push(crew.clone());
+                crew
+            }
+        };
+        crew.set_pipelined(is_pipelined);
+        Ok(crew)
+    }
+
     pub fn all(&self) -> Vec<Arc<Queue>> {
-        let further = self.further.lock();
-        self.standing.iter().chain(further.iter().map(|(queue, _)| queue)).cloned().collect()
+        let mut all = self.standing.clone();
+        all.extend(self.further.lock().iter().map(|(queue, _)| queue.clone()));
+        all.extend(self.crews.lock().iter().flat_map(|crew| crew.queues.clone()));
+        all
     }
 }

@@ -18,9 +18,20 @@ pub(super) struct Allocation {
     pub device: usize,
     pub pool: Option<Handle>,
     annotated: bool,
+    /// Whether its memory is that of mapped pages.
+    is_mapped: bool,
 }
 
 impl Allocation {
+    pub fn mapped(bytes: u64, device: usize) -> Self {
+        Self { bytes, device, pool: None, annotated: false, is_mapped: true }
+    }
+
+    /// Whether it is from `cuMemAlloc` on `device`, and so belongs to the context.
+    fn is_plain(&self, device: usize) -> bool {
+        self.device == device && self.pool.is_none() && !self.is_mapped
+    }
+
     /// Small allocations share a page.
     pub fn footprint(bytes: u64) -> u64 {
         let unit = if bytes <= GRANULE / 2 { 512 } else { GRANULE };
@@ -38,10 +49,12 @@ impl Driver {
     }
 
     pub(super) fn free_bytes(&self, device: usize) -> u64 {
-        let plain = self.allocations.values().filter(|a| a.device == device && a.pool.is_none());
+        let plain = self.allocations.values().filter(|a| a.is_plain(device));
+        let pages = self.mappings.pages.values().filter(|page| page.device == device);
         let pools = self.pools.values().filter(|pool| pool.device == device);
         self.config.gpus[device].memory_bytes
             - plain.map(|allocation| Allocation::footprint(allocation.bytes)).sum::<u64>()
+            - pages.map(|page| page.bytes).sum::<u64>()
             - pools.map(|pool| pool.reserved).sum::<u64>()
     }
 
@@ -59,7 +72,8 @@ impl Driver {
         pool: Option<Handle>,
     ) -> Region {
         let start = self.map_addresses(bytes);
-        self.allocations.insert(start, Allocation { bytes, device, pool, annotated: false });
+        self.allocations
+            .insert(start, Allocation { bytes, device, pool, annotated: false, is_mapped: false });
         Region { start, end: start + bytes, allocation: start, device, pool, ..Region::default() }
     }
 
@@ -92,7 +106,8 @@ impl Driver {
     }
 
     pub(super) fn free(&mut self, address: u64) -> Status {
-        let &Allocation { device, pool, .. } = self.allocation(address)?;
+        let &Allocation { device, pool, is_mapped, .. } = self.allocation(address)?;
+        require(!is_mapped, "the memory is mapped, not allocated")?;
         self.check_owner(device, "allocation")?;
         if pool.is_none() {
             self.finish_after_failure(device);
@@ -104,7 +119,7 @@ impl Driver {
 
     /// Memory from a pool belongs to the device and outlives its context.
     pub(super) fn drop_allocations(&mut self, device: usize) {
-        let owned = self.allocations.iter().filter(|(_, a)| a.device == device && a.pool.is_none());
+        let owned = self.allocations.iter().filter(|(_, a)| a.is_plain(device));
         for address in owned.map(|(&address, _)| address).collect::<Vec<_>>() {
             let range = self.retire(address);
             self.memory.unmap(range);

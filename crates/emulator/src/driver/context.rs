@@ -7,6 +7,7 @@ use super::arguments::Out;
 use super::status::{self, INVALID_CONTEXT, Status, misuse, require};
 use super::{Driver, Handle};
 
+const LIMIT_STACK_SIZE: u32 = 0;
 const LIMIT_PERSISTING_L2_CACHE_SIZE: u32 = 6;
 
 /// The persisting part of L2 grows by this fraction of the whole cache.
@@ -27,11 +28,12 @@ pub(super) struct Context {
     /// The devices whose memory this one's kernels may address.
     pub peers: BTreeSet<usize>,
     persisting_l2_bytes: u64,
+    stack_bytes: u64,
 }
 
 impl Context {
     pub fn new(handle: Handle) -> Self {
-        Self { handle, ..Self::default() }
+        Self { handle, stack_bytes: 1024, ..Self::default() }
     }
 }
 
@@ -143,7 +145,7 @@ impl Driver {
         self.wait(device, &self.schedule.all_work(device))
     }
 
-    /// The device whose persisting L2 is meant, which is the only limit there is.
+    /// The device whose persisting L2 is meant. Beside the stack, that is the only limit.
     fn limited_device(&self, limit: u32) -> Status<usize> {
         let device = self.current()?;
         if limit != LIMIT_PERSISTING_L2_CACHE_SIZE {
@@ -159,10 +161,16 @@ impl Driver {
     }
 
     pub(super) fn get_limit(&self, value: Out<u64>, limit: u32) -> Status {
+        if limit == LIMIT_STACK_SIZE {
+            return value.set(self.contexts[self.current()?].stack_bytes);
+        }
         value.set(self.contexts[self.limited_device(limit)?].persisting_l2_bytes)
     }
 
     pub(super) fn set_limit(&mut self, limit: u32, value: u64) -> Status {
+        if limit == LIMIT_STACK_SIZE {
+            return self.current().map(|device| self.contexts[device].stack_bytes = value);
+        }
         let device = self.limited_device(limit)?;
         let gpu = &self.config.gpus[device];
         require(value <= gpu.persisting_l2_bytes.into(), "more persisting L2 than the GPU allows")?;

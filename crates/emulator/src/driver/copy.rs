@@ -2,13 +2,38 @@
 
 use std::ops::Range;
 
-use super::arguments::HostPointer;
+use super::arguments::{HostPointer, In};
 use super::queue::Work;
 use super::status::{self, Error, INVALID_VALUE, Status, invalid, misuse, require};
 use super::{Driver, Handle};
 use crate::memory::Region;
 
 const REGISTER_PORTABLE: u32 = 1;
+
+const MEMORY_HOST: u32 = 1;
+const MEMORY_DEVICE: u32 = 2;
+
+/// One end of a `CUDA_MEMCPY2D`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct End {
+    corner: [usize; 2],
+    kind: u32,
+    host: *mut u8,
+    device: u64,
+    array: usize,
+    pitch: usize,
+}
+
+/// `CUDA_MEMCPY2D`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(super) struct Lines {
+    from: End,
+    to: End,
+    width: usize,
+    count: usize,
+}
 
 pub(super) struct Registration {
     end: usize,
@@ -150,6 +175,26 @@ impl Driver {
             self.enqueue(stream, Work::Copy { to, from, bytes });
         }
         Ok(())
+    }
+
+    pub(super) fn copy_lines(&mut self, lines: In<Lines>, stream: Handle) -> Status {
+        let Lines { from, to, width, count } = lines.get()?;
+        for end in [from, to] {
+            require((width..1 << 31).contains(&end.pitch), "the pitch is out of range")?;
+            require(end.corner == [0; 2], "offsets are not emulated")?;
+        }
+        let host =
+            |end: End, line: usize| HostPointer(end.host.wrapping_add(line * end.pitch).cast());
+        let device = |end: End, line: usize| end.device + (line * end.pitch) as u64;
+        (0..count).try_for_each(|i| match (from.kind, to.kind) {
+            (MEMORY_HOST, MEMORY_DEVICE) => {
+                self.upload(device(to, i), host(from, i), width, stream)
+            }
+            (MEMORY_DEVICE, MEMORY_HOST) => {
+                self.download(host(to, i), device(from, i), width, stream)
+            }
+            _ => Err(invalid("only copies between the host and a device are emulated")),
+        })
     }
 
     /// This needs no peer access: a real driver stages the copy through the host.

@@ -76,6 +76,7 @@ impl Driver {
             87 => gpu.fp32_per_fp64, // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
             97 => gpu.shared_bytes, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
             99 | 115 => 1,     // HOST_REGISTER_SUPPORTED, MEMORY_POOLS_SUPPORTED
+            102 => gpu.maps_pages.into(), // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
             108 => gpu.persisting_l2_bytes, // MAX_PERSISTING_L2_CACHE_SIZE
             109 => gpu.max_window_bytes(), // MAX_ACCESS_POLICY_WINDOW_SIZE
             111 => 1024,       // RESERVED_SHARED_MEMORY_PER_BLOCK

@@ -10,6 +10,7 @@ mod device;
 mod event;
 mod injection;
 mod launch;
+mod mapping;
 mod module;
 mod pool;
 mod queue;
@@ -77,6 +78,7 @@ pub(crate) struct Driver {
     memory: Memory,
     regions: Regions,
     allocations: BTreeMap<u64, allocation::Allocation>,
+    mappings: mapping::Mappings,
     registrations: BTreeMap<usize, copy::Registration>,
     pools: BTreeMap<Handle, pool::Pool>,
     streams: BTreeMap<Handle, stream::Stream>,
@@ -121,6 +123,7 @@ impl Driver {
             memory: Memory::new(),
             regions: Regions::default(),
             allocations: BTreeMap::new(),
+            mappings: mapping::Mappings::default(),
             registrations: BTreeMap::new(),
             pools: BTreeMap::new(),
             streams: BTreeMap::new(),
@@ -144,7 +147,10 @@ impl Driver {
         let created = self.streams.values().filter(|stream| !stream.is_default());
         Leaks {
             contexts: self.contexts.iter().map(|context| context.references).sum(),
-            allocations: self.abandoned.allocations + self.allocations.len(),
+            allocations: self.abandoned.allocations
+                + self.allocations.len()
+                + self.mappings.pages.len()
+                + self.mappings.reserved.len(),
             registrations: self.registrations.len(),
             streams: self.abandoned.streams + created.count(),
             events: self.abandoned.events + self.events.len(),

@@ -149,6 +149,13 @@ impl Driver {
         unsafe { out.cast() }.set(value)
     }
 
+    /// The device that may read and write.
+    pub(super) fn accessor(&self, descriptor: &AccessDescriptor) -> Status<usize> {
+        let kinds = (descriptor.location_type, descriptor.flags);
+        require(kinds == (LOCATION_DEVICE, ACCESS_READ_WRITE), "only full access of a device")?;
+        self.device(descriptor.device)
+    }
+
     pub(super) fn set_pool_access(
         &mut self,
         pool: Handle,

@@ -102,6 +102,16 @@ impl Driver {
         clock
     }
 
+    /// A priority promises no order, so it changes nothing here.
+    pub(super) fn create_stream_with_priority(
+        &mut self,
+        out: Out<Handle>,
+        flags: u32,
+        _: i32,
+    ) -> Status {
+        self.create_stream(out, flags)
+    }
+
     pub(super) fn create_stream(&mut self, out: Out<Handle>, flags: u32) -> Status {
         let device = self.current()?;
         out.check()?;

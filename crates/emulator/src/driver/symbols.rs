@@ -3,7 +3,9 @@
 use std::ffi::{CStr, c_void};
 
 use super::arguments::{HostPointer, In, Out, Text};
+use super::copy::Lines;
 use super::launch::LaunchConfig;
+use super::mapping::PageProperties;
 use super::pool::{AccessDescriptor, PoolProperties};
 use super::stream::AttributeValue;
 use super::{Class, Handle, call};
@@ -55,6 +57,19 @@ exports! {
     Teardown cuMemFree_v2(address: u64) => free;
     Extension proviumAnnotate(address: u64, bytes: usize, live: u32) => annotate;
 
+    Ordinary cuMemGetAllocationGranularity(bytes: Out<u64>, of: In<PageProperties>, kind: u32)
+        => granularity;
+    Ordinary cuMemCreate(page: Out<Handle>, bytes: u64, properties: In<PageProperties>, flags: u64)
+        => create_page;
+    Teardown cuMemRelease(page: Handle) => release_page;
+    Ordinary cuMemAddressReserve(start: Out<u64>, bytes: u64, alignment: u64, hint: u64, flags: u64)
+        => reserve_addresses;
+    Teardown cuMemAddressFree(start: u64, bytes: u64) => free_addresses;
+    Ordinary cuMemMap(address: u64, bytes: u64, offset: u64, page: Handle, flags: u64) => map_page;
+    Teardown cuMemUnmap(start: u64, bytes: u64) => unmap_pages;
+    Ordinary cuMemSetAccess(start: u64, bytes: u64, list: In<AccessDescriptor>, count: usize)
+        => set_access;
+
     Ordinary cuMemHostRegister_v2(start: HostPointer, bytes: usize, flags: u32) => register;
     Teardown cuMemHostUnregister(start: HostPointer) => unregister;
     Ordinary cuMemcpyHtoDAsync_v2(to: u64, from: HostPointer, bytes: usize, stream: Handle)
@@ -62,6 +77,7 @@ exports! {
     Ordinary cuMemcpyDtoHAsync_v2(to: HostPointer, from: u64, bytes: usize, stream: Handle)
         => download;
     Ordinary cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => copy;
+    Ordinary cuMemcpy2DAsync_v2(lines: In<Lines>, stream: Handle) => copy_lines;
     Ordinary cuMemcpyPeerAsync(
         to: u64, to_context: Handle, from: u64, from_context: Handle, bytes: usize, stream: Handle
     ) => copy_between_peers;
@@ -81,6 +97,8 @@ exports! {
     Teardown cuMemFreeAsync(address: u64, stream: Handle) => free_in_stream;
 
     Ordinary cuStreamCreate(stream: Out<Handle>, flags: u32) => create_stream;
+    Ordinary cuStreamCreateWithPriority(stream: Out<Handle>, flags: u32, priority: i32)
+        => create_stream_with_priority;
     Teardown cuStreamDestroy_v2(stream: Handle) => destroy_stream;
     Ordinary cuStreamSynchronize(stream: Handle) => synchronize_stream;
     Ordinary cuStreamQuery(stream: Handle) => query_stream;

@@ -50,6 +50,8 @@ impl Page {
 pub(crate) struct Memory {
     /// The base addresses of the allocations that exist now.
     allocations: BTreeSet<u64>,
+    /// By their starts, the ends of ranges that show other addresses, and the start of those.
+    redirects: BTreeMap<u64, (u64, u64)>,
     /// From page numbers to positions in `pages`.
     table: BTreeMap<u64, usize>,
     /// A direct-mapped cache of `table`.
@@ -62,6 +64,7 @@ impl Memory {
     pub fn new() -> Self {
         Self {
             allocations: BTreeSet::new(),
+            redirects: BTreeMap::new(),
             table: BTreeMap::new(),
             recent: Box::new([(u64::MAX, 0); RECENT_PAGES]),
             pages: Vec::new(),
@@ -81,6 +84,16 @@ impl Memory {
             self.pages[index] = Page::default();
             self.vacant.push(index);
         }
+    }
+
+    /// Has `range` show the memory from `backing` on.
+    pub fn redirect(&mut self, range: Range<u64>, backing: u64) {
+        self.redirects.insert(range.start, (range.end, backing));
+    }
+
+    pub fn end_redirect(&mut self, start: u64) {
+        self.redirects.remove(&start);
+        self.recent.fill((u64::MAX, 0));
     }
 
     pub(super) fn is_mapped(&self, base: u64) -> bool {
@@ -103,7 +116,12 @@ impl Memory {
 
     #[cold]
     fn find_page(&mut self, number: u64) -> usize {
-        let index = *self.table.entry(number).or_insert_with(|| {
+        let address = number * PAGE_BYTES as u64;
+        let backing = match self.redirects.range(..=address).next_back() {
+            Some((start, &(end, backing))) if address < end => backing + (address - start),
+            _ => address,
+        };
+        let index = *self.table.entry(backing / PAGE_BYTES as u64).or_insert_with(|| {
             let index = self.vacant.pop().unwrap_or_else(|| {
                 self.pages.push(Page::default());
                 self.pages.len() - 1

@@ -1,8 +1,9 @@
 //! What evaluating an AIR symbolically gives, as the engine takes it.
 
+use std::sync::Arc;
+
 use p3_air::symbolic::{
-    ConstraintLayout, SymLeaf, SymbolicExpr, SymbolicExpression, SymbolicExpressionExt,
-    constraint_degree_from_poly_degree,
+    ConstraintLayout, ExtLeaf, SymbolicExpr, SymbolicExpression, SymbolicExpressionExt,
 };
 use p3_lookup::Lookups;
 use provium_stark::air::{Constraints, GraphBuilder, LookupTuple, Selectors};
@@ -20,30 +21,35 @@ pub(crate) struct SymbolicConstraints<X: Fields> {
     pub lookups: Lookups<X::Val>,
 }
 
-impl<X: Fields> SymbolicConstraints<X> {
-    /// The highest degree, as Plonky3 counts it for `rows` rows and periodic columns of `periods`.
-    pub(super) fn degree(&self, rows: usize, periods: &[usize]) -> usize {
-        highest_degree(&self.base, rows, periods).max(highest_degree(
-            &self.extension,
-            rows,
-            periods,
-        ))
+/// Dropping an expression as it is would recurse as deep as its longest sum is long.
+impl<X: Fields> Drop for SymbolicConstraints<X> {
+    fn drop(&mut self) {
+        let base = &mut self.base;
+        dismantle(&mut self.extension, |leaf| {
+            if let ExtLeaf::Base(expression) = leaf {
+                base.push(expression);
+            }
+        });
+        dismantle(base, drop);
     }
 }
 
-fn highest_degree<L: SymLeaf>(all: &[SymbolicExpr<L>], rows: usize, periods: &[usize]) -> usize {
-    let of = |constraint: &SymbolicExpr<L>| match periods {
-        [] => constraint.degree_multiple(),
-        _ => constraint_degree_from_poly_degree(constraint.poly_degree(rows, periods), rows),
-    };
-    all.iter().map(of).max().unwrap_or(0)
+/// Empties `pending`, and gives `take` the leaves that nothing else holds.
+fn dismantle<L>(pending: &mut Vec<SymbolicExpr<L>>, mut take: impl FnMut(L)) {
+    while let Some(expression) = pending.pop() {
+        match expression {
+            SymbolicExpr::Leaf(leaf) => take(leaf),
+            SymbolicExpr::Neg { x, .. } => pending.extend(Arc::into_inner(x)),
+            SymbolicExpr::Add { x, y, .. }
+            | SymbolicExpr::Sub { x, y, .. }
+            | SymbolicExpr::Mul { x, y, .. } => {
+                pending.extend([x, y].into_iter().filter_map(Arc::into_inner));
+            }
+        }
+    }
 }
 
 impl<X: Fields> Constraints<X::Native> for SymbolicConstraints<X> {
-    fn count(&self) -> usize {
-        self.order.total_constraints()
-    }
-
     fn lookups(&self) -> usize {
         self.lookups.len()
     }
@@ -68,7 +74,7 @@ impl<X: Fields> Constraints<X::Native> for SymbolicConstraints<X> {
     /// Plonky3 gives the first constraint the highest power of alpha.
     fn lower_constraints(&self, builder: &mut GraphBuilder<X::Native>, selectors: Selectors) {
         let mut lowering = Lowering::<X>::new(builder, selectors);
-        let last = self.count().saturating_sub(1);
+        let last = self.order.total_constraints().saturating_sub(1);
         for (constraint, index) in self.base.iter().zip(&self.order.base_indices) {
             let value = lowering.lifted(constraint);
             lowering.builder.fold(&value, last - index);

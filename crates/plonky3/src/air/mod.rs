@@ -1,7 +1,8 @@
-//! Plonky3's AIRs as the engine's tables. Past this point nothing knows an AIR's type.
+//! Plonky3's AIRs as the engine takes them. Past this point nothing knows an AIR's type.
 
 mod cache_key;
 mod constraints;
+mod degrees;
 pub(crate) mod lookups;
 mod lowering;
 mod walk;
@@ -10,13 +11,12 @@ use p3_air::BaseAir;
 use p3_air::symbolic::AirLayout;
 use p3_commit::PeriodicColumns;
 use provium::{Error, Result};
-use provium_stark::air::{Air, Shape, Table};
+use provium_stark::air::{Air, Shape};
 
 pub(crate) use constraints::SymbolicConstraints;
 
 use crate::Plonky3Field;
 use crate::extension::Fields;
-use crate::pcs::Setup;
 
 /// What the prover data says of an AIR's preprocessed columns.
 #[derive(Clone, Copy)]
@@ -26,39 +26,43 @@ pub(crate) struct Preprocessed {
     pub degree_bits: usize,
 }
 
+impl Preprocessed {
+    /// Checks that they are those of a trace of 2^`log_rows` rows.
+    pub fn check_height(self, log_rows: usize, log_masking: usize) -> Result<()> {
+        if self.degree_bits == log_rows.saturating_add(log_masking) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "prove: the trace has 2^{log_rows} rows, and the preprocessed data has 2^{}",
+            self.degree_bits.saturating_sub(log_masking)
+        )))
+    }
+}
+
 /// What `air` says of itself, checked against its preprocessed data.
 pub(crate) fn shape<F: Plonky3Field>(
     air: &impl BaseAir<F>,
-    log_rows: usize,
-    log_masking: usize,
     preprocessed: Option<Preprocessed>,
 ) -> Result<Shape> {
-    let degree_bits = log_rows.saturating_add(log_masking);
-    let given = preprocessed.unwrap_or(Preprocessed { width: 0, degree_bits });
+    let given_width = preprocessed.map_or(0, |given| given.width);
     let stated_width = air.preprocessed_width();
     let mut shape = Shape {
-        log_rows,
         width: air.width(),
-        preprocessed_width: stated_width.max(given.width),
+        preprocessed_width: stated_width.max(given_width),
         public_values: air.num_public_values(),
         periodic_columns: air.num_periodic_columns(),
         opens_next: false,
         opens_preprocessed_next: false,
     };
     // The lists of columns below take memory for each.
-    shape.check_limits::<F::Native>()?;
+    shape.check_limits()?;
     let cause = if !air.public_boundary_io().is_empty() {
         "public values must be bound by constraints, not as boundary cells".into()
-    } else if stated_width != 0 && stated_width != given.width {
+    } else if stated_width != 0 && stated_width != given_width {
         format!(
             "the AIR has {stated_width} preprocessed columns, and the preprocessed data has {}; set \
              it up for this AIR",
-            given.width
-        )
-    } else if given.degree_bits != degree_bits {
-        format!(
-            "the trace has 2^{log_rows} rows, and the preprocessed data has 2^{}",
-            given.degree_bits.saturating_sub(log_masking)
+            given_width
         )
     } else {
         shape.opens_next = !air.main_next_row_columns().is_empty();
@@ -79,15 +83,16 @@ pub(crate) fn layout(shape: &Shape) -> AirLayout {
     }
 }
 
-/// `name` is that of the AIR's type.
-pub(crate) fn table<X: Fields>(
-    setup: &Setup<X::Val>,
+/// `name` is that of the AIR's type. Its periodic columns must suit a trace of 2^`log_rows` rows, if that is
+/// known.
+pub(crate) fn describe<X: Fields>(
     air: &impl BaseAir<X::Val>,
     name: &'static str,
     shape: Shape,
+    log_rows: Option<usize>,
     constraints: SymbolicConstraints<X>,
-) -> Result<Table<X::Native>> {
-    let rows = 1 << shape.log_rows;
+) -> Result<Air<X::Native>> {
+    let rows = 1 << log_rows.unwrap_or(usize::MAX).min(usize::BITS as usize - 1);
     let columns = air.periodic_columns();
     PeriodicColumns::new(&columns, rows)
         .map_err(|cause| Error::invalid(format!("prove: {cause}")))?;
@@ -99,12 +104,7 @@ pub(crate) fn table<X: Fields>(
         )));
     }
     let periods: Vec<_> = columns.iter().map(Vec::len).collect();
-    let degree = constraints.degree(rows, &periods).max(air.max_constraint_degree().unwrap_or(0));
-    let columns: Vec<_> = columns.iter().map(|one| X::Val::as_native(one).to_vec()).collect();
-    let constraints = Box::new(constraints);
-    Table::new(
-        &setup.device,
-        &setup.scheme,
-        Air { name, shape, degree, periodic_columns: &columns, constraints },
-    )
+    let degrees = constraints.degrees(&periods, air.max_constraint_degree().unwrap_or(0));
+    let periodic_columns = columns.iter().map(|one| X::Val::as_native(one).to_vec()).collect();
+    Ok(Air { name, shape, degrees, periodic_columns, constraints: Box::new(constraints) })
 }

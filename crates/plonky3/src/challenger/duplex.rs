@@ -108,7 +108,8 @@ where
         self.check_witness(bits, witness)
     }
 
-    fn search(&self, Work { bits, grinder, .. }: Work<'_, F>) -> Result<Option<F>> {
+    fn search(&self, work: Work<'_, F>) -> Result<Option<F>> {
+        let Work { bits, grinder, .. } = work;
         // The state that is permuted if one more element is observed, in `slot`, and a sample follows.
         let mut state = self.sponge_state;
         let slot = self.input_buffer.len();
@@ -131,9 +132,11 @@ where
             let passes = |x: &F| x.as_canonical_u64().trailing_zeros() >= bits;
             state[sample].as_slice().iter().position(passes).map(|lane| candidates.as_slice()[lane])
         };
-        Ok((0..F::ORDER_U64).step_by(WINDOW * lanes).find_map(|first| {
-            let window = (0..WINDOW).into_par_iter().with_min_len(TASK);
-            window.find_map_first(|index| try_lanes(first + (index * lanes) as u64))
-        }))
+        work.on_host(|| {
+            (0..F::ORDER_U64).step_by(WINDOW * lanes).find_map(|first| {
+                let window = (0..WINDOW).into_par_iter().with_min_len(TASK);
+                window.find_map_first(|index| try_lanes(first + (index * lanes) as u64))
+            })
+        })
     }
 }

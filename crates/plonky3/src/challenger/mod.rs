@@ -72,6 +72,14 @@ pub struct Work<'a, F: Plonky3Field> {
     follows_observation: bool,
     /// The stream that should search, and the challenger's hash.
     grinder: Option<&'a (DeviceStream, KnownHash<F>)>,
+    is_of_gpu: bool,
+}
+
+impl<F: Plonky3Field> Work<'_, F> {
+    /// Runs a search that uses rayon. That of a GPU's proof stays off the caller's pool.
+    fn on_host<T: Send>(&self, search: impl FnOnce() -> T + Send) -> Result<T> {
+        if self.is_of_gpu { provium::__private::isolated(search) } else { Ok(search()) }
+    }
 }
 
 /// A difficulty that an element of `F` can meet.
@@ -102,6 +110,7 @@ pub struct AnyChallenger<F: Plonky3Field> {
     pending: Vec<F>,
     /// The stream that grinds, and the challenger's hash.
     grinder: Option<(DeviceStream, KnownHash<F>)>,
+    is_of_gpu: bool,
     has_just_observed: bool,
     /// The first error of a search, since `grind` cannot return it.
     error: Option<Error>,
@@ -114,6 +123,7 @@ impl<F: Plonky3Field> AnyChallenger<F> {
             sponge: stock.boxed(),
             pending: Vec::new(),
             grinder: None,
+            is_of_gpu: false,
             has_just_observed: false,
             error: None,
         }
@@ -122,7 +132,7 @@ impl<F: Plonky3Field> AnyChallenger<F> {
     /// Grinds on `stream`, if the challenger has a standard hash of bytes or one of `permutations`.
     pub fn accelerated(self, stream: &DeviceStream, permutations: &[Poseidon2<F::Native>]) -> Self {
         let grinder = self.sponge.known_hash(permutations).map(|hash| (stream.clone(), hash));
-        Self { grinder, ..self }
+        Self { grinder, is_of_gpu: stream.backend().as_cpu().is_none(), ..self }
     }
 
     /// Fails if a search has, since the witness that it gave is then wrong.
@@ -152,6 +162,7 @@ impl<F: Plonky3Field> AnyChallenger<F> {
             bits: check_bits::<F>(bits)?,
             follows_observation: self.has_just_observed,
             grinder: self.grinder.as_ref(),
+            is_of_gpu: self.is_of_gpu,
         };
         let none = || Error::invalid(format!("grind: no element is a witness of {bits} bits"));
         self.sponge.search(work)?.ok_or_else(none)
@@ -164,6 +175,7 @@ impl<F: Plonky3Field> Clone for AnyChallenger<F> {
             sponge: self.sponge.boxed(),
             pending: self.pending.clone(),
             grinder: self.grinder.clone(),
+            is_of_gpu: self.is_of_gpu,
             has_just_observed: self.has_just_observed,
             error: self.error.clone(),
         }

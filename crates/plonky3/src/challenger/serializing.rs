@@ -55,10 +55,12 @@ where
         challenger.sample_bits(1);
     }
     let passes = |&witness: &F| challenger.clone().check_witness(work.bits as usize, witness);
-    Ok((0..F::ORDER_U64).step_by(WINDOW).find_map(|first| {
-        let end = F::ORDER_U64.min(first + WINDOW as u64);
-        (first..end).into_par_iter().map(F::from_u64).find_first(passes)
-    }))
+    work.on_host(|| {
+        (0..F::ORDER_U64).step_by(WINDOW).find_map(|first| {
+            let end = F::ORDER_U64.min(first + WINDOW as u64);
+            (first..end).into_par_iter().map(F::from_u64).find_first(passes)
+        })
+    })
 }
 
 macro_rules! serializing {

@@ -65,7 +65,7 @@ pub trait Committed<M: StockMmcs>: Sized {
     }
 
     fn describe(&self, name: &str, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let shapes: Vec<_> = self.get().ldes().map(|lde| (lde.rows(), lde.columns())).collect();
+        let shapes: Vec<_> = self.get().shapes().collect();
         f.debug_struct(name).field("shapes", &shapes).finish_non_exhaustive()
     }
 }

@@ -2,10 +2,10 @@
 
 use std::any::type_name;
 use std::fmt;
+use std::sync::Arc;
 
-use p3_air::Air;
 use p3_air::symbolic::{AirLayout, SymbolicExpressionExt};
-use p3_batch_stark::common::PreprocessedInstanceMeta;
+use p3_air::{Air, BaseAir};
 use p3_batch_stark::proof::OpenedValuesWithLookups;
 use p3_batch_stark::{
     BatchCommitments, BatchOpenedValues, BatchProof, CommonData, ProverData, StarkInstance,
@@ -16,16 +16,16 @@ use p3_lookup::{
     check_multiplicity_height_bound,
 };
 use provium::{Error, Matrix, MemoryStats, Result};
-use provium_stark::air::Table;
-use provium_stark::{Stages, Statement, TableValues, Witness};
+use provium_stark::air::{Chip, Shape, Table};
+use provium_stark::{HeadStart, MemoryPlan, Stages, Statement, TableValues, Witness};
 
 use super::config::{Elements, Native, ProverConfig, Val};
-use super::opened_values;
 use super::trace::Trace;
+use super::{LastPlan, opened_values, proof_span};
 use crate::air::{self, Preprocessed, SymbolicConstraints, lookups};
 use crate::challenger::check_bits;
 use crate::extension::Fields;
-use crate::pcs::Opened;
+use crate::pcs::{Opened, Setup};
 use crate::transcript::BatchTranscript;
 use crate::{Plonky3Field, dense};
 
@@ -51,36 +51,72 @@ where
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
-    let mut airs = Vec::new();
+    let _span = proof_span(instances.len());
+    let airs: Vec<_> = instances.iter().map(|instance| instance.air).collect();
+    let traces = instances.iter().map(|instance| dense::view::<Val<SC>, _>(instance.trace));
+    let traces = traces.collect::<Result<Vec<_>>>()?;
+    let log_rows = log_heights::<SC>(&traces)?;
+    let shapes = shapes(config, &airs, data)?;
     let mut witnesses = Vec::new();
-    for StarkInstance { air, trace, public_values } in instances {
-        let trace = dense::view::<Val<SC>, _>(*trace)?;
-        airs.push((*air, dense::log_lde_rows::<Val<SC>>(trace.rows(), 0)?));
-        witnesses.push(Witness { trace, public_values: Val::<SC>::as_native(public_values) });
+    for (index, (&trace, instance)) in traces.iter().zip(instances).enumerate() {
+        shapes[index].check_witness(log_rows[index], trace, instance.public_values.len())?;
+        witnesses
+            .push(Witness { trace, public_values: Val::<SC>::as_native(&instance.public_values) });
     }
-    Batch { config, tables: &tables(config, &airs, data)?, data }.prove(&witnesses)
+    check_heights(config, data, &log_rows)?;
+    let prepare =
+        || tables(config, &chips(config, &airs, shapes, Some(&log_rows), data)?, &log_rows, data);
+    let Setup { device, scheme, .. } = SC::setup_of(config);
+    let (tables, head_start) = scheme.with_head_start(device, &traces, prepare)?;
+    Ok(Batch { config, tables: &tables, data }.prove(&witnesses, head_start)?.0)
 }
 
-/// `airs` come with the logarithms of their heights.
-fn tables<SC, A>(
+/// The base-2 logarithm of each trace's rows.
+pub(super) fn log_heights<SC: ProverConfig>(
+    traces: &[Matrix<'_, Elements<SC>>],
+) -> Result<Vec<usize>> {
+    traces.iter().map(|trace| dense::log_lde_rows::<Val<SC>>(trace.rows(), 0)).collect()
+}
+
+/// All that can be checked without heights, and without evaluating the AIRs.
+pub(super) fn shapes<SC: ProverConfig>(
     config: &SC,
-    airs: &[(&A, usize)],
+    airs: &[&impl BaseAir<Val<SC>>],
     data: &ProverData<SC>,
-) -> Result<Vec<Table<Native<SC>>>>
+) -> Result<Vec<Shape>> {
+    let common = &data.common;
+    check_common(common, airs.len())?;
+    let mut shapes = Vec::new();
+    for (index, &air) in airs.iter().enumerate() {
+        let shape = air::shape(air, preprocessed(common, index))?;
+        lookups::check(&common.lookups[index], &air::layout(&shape))?;
+        shapes.push(shape);
+    }
+    // Without lookups, Plonky3 does not read their proof of work.
+    if common.lookups.iter().any(|lookups| !lookups.is_empty()) {
+        check_bits::<Val<SC>>(config.lookup_proof_of_work_bits())?;
+    }
+    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
+    Ok(shapes)
+}
+
+/// Evaluates and compiles `airs`, whose heights may be known.
+pub(super) fn chips<SC, A>(
+    config: &SC,
+    airs: &[&A],
+    shapes: Vec<Shape>,
+    log_rows: Option<&[usize]>,
+    data: &ProverData<SC>,
+) -> Result<Vec<Arc<Chip<Native<SC>>>>>
 where
     SC: ProverConfig,
     A: Air<InteractionSymbolicBuilder<Val<SC>, SC::Challenge>>,
     SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
 {
-    let _span = tracing::info_span!("evaluate_air").entered();
-    let setup = SC::setup_of(config);
-    let common = &data.common;
-    let preprocessed = check_common(common, airs.len())?;
-    let mut tables = Vec::new();
-    for (index, &(air, log_rows)) in airs.iter().enumerate() {
-        let shape = air::shape(air, log_rows, setup.scheme.log_masking(), preprocessed[index])?;
-        let lookups = &common.lookups[index];
-        lookups::check(lookups, &air::layout(&shape))?;
+    let span = tracing::info_span!("evaluate_air").entered();
+    let mut evaluated = Vec::new();
+    for (index, (&air, shape)) in airs.iter().zip(shapes).enumerate() {
+        let lookups = &data.common.lookups[index];
         let running_sums = usize::from(!lookups.is_empty());
         let mut builder = InteractionSymbolicBuilder::new(AirLayout {
             permutation_width: running_sums + lookups.len(),
@@ -95,25 +131,54 @@ where
             order: builder.constraint_layout(),
             lookups: lookups.clone(),
         };
-        tables.push(air::table(setup, air, type_name::<A>(), shape, constraints)?);
+        // It shares the expressions, and must not be the last to hold them.
+        drop(builder);
+        let log_rows = log_rows.map(|all| all[index]);
+        evaluated.push(air::describe(air, type_name::<A>(), shape, log_rows, constraints)?);
     }
-    let heights: Vec<_> = airs.iter().map(|&(_, log_rows)| 1 << log_rows).collect();
-    check_multiplicity_height_bound(&common.lookups, &heights)
+    drop(span);
+    Chip::compile_all(&SC::setup_of(config).device, evaluated)
+}
+
+/// Checks `log_rows`, of which there is one for each AIR, against the prover data.
+pub(super) fn check_heights<SC: ProverConfig>(
+    config: &SC,
+    data: &ProverData<SC>,
+    log_rows: &[usize],
+) -> Result<()> {
+    let log_masking = SC::setup_of(config).scheme.log_masking();
+    log_rows.iter().enumerate().try_for_each(|(index, &log_rows)| {
+        preprocessed(&data.common, index)
+            .map_or(Ok(()), |given| given.check_height(log_rows, log_masking))
+    })
+}
+
+/// Each of `chips` at its height.
+pub(super) fn tables<SC: ProverConfig>(
+    config: &SC,
+    chips: &[Arc<Chip<Native<SC>>>],
+    log_rows: &[usize],
+    data: &ProverData<SC>,
+) -> Result<Vec<Table<Native<SC>>>> {
+    let scheme = &SC::setup_of(config).scheme;
+    let tables =
+        chips.iter().zip(log_rows).map(|(chip, &log_rows)| Table::new(chip, scheme, log_rows));
+    let tables = tables.collect::<Result<Vec<_>>>()?;
+    let heights: Vec<_> = log_rows.iter().map(|log_rows| 1 << log_rows).collect();
+    check_multiplicity_height_bound(&data.common.lookups, &heights)
         .map_err(|cause| Error::invalid(format!("prove: {cause}")))?;
-    // Without lookups, Plonky3 does not read their proof of work.
-    if tables.iter().any(Table::has_lookups) {
-        check_bits::<Val<SC>>(config.lookup_proof_of_work_bits())?;
-    }
-    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
     Batch { config, tables: &tables, data }.statement().check()?;
     Ok(tables)
 }
 
-/// Checks that `common` describes `count` AIRs, and gives each one's preprocessed columns.
-fn check_common<SC: ProverConfig>(
-    common: &CommonData<SC>,
-    count: usize,
-) -> Result<Vec<Option<Preprocessed>>> {
+/// The preprocessed columns of AIR `index`.
+fn preprocessed<SC: ProverConfig>(common: &CommonData<SC>, index: usize) -> Option<Preprocessed> {
+    let meta = common.preprocessed.as_ref()?.instances[index].as_ref()?;
+    Some(Preprocessed { width: meta.width, degree_bits: meta.degree_bits })
+}
+
+/// Checks that `common` describes `count` AIRs.
+fn check_common<SC: ProverConfig>(common: &CommonData<SC>, count: usize) -> Result<()> {
     let none = vec![None; count];
     let (metas, owners) = match &common.preprocessed {
         Some(all) => (&all.instances, &all.matrix_to_instance[..]),
@@ -133,19 +198,16 @@ fn check_common<SC: ProverConfig>(
             "prove: the preprocessed matrices are not in their AIRs' order",
         ));
     }
-    lookups::check_widths(&common.lookups)?;
-    let columns = |meta: &Option<PreprocessedInstanceMeta>| {
-        meta.as_ref().map(|meta| Preprocessed { width: meta.width, degree_bits: meta.degree_bits })
-    };
-    Ok(metas.iter().map(columns).collect())
+    lookups::check_widths(&common.lookups)
 }
 
 /// Several AIRs, each compiled for one height, with their configuration and prover data. Any number
-/// of threads may prove with it.
+/// of threads may prove with it. A [`ShardProver`](crate::ShardProver) takes any heights.
 pub struct BatchProver<SC: ProverConfig> {
     config: SC,
     tables: Vec<Table<Native<SC>>>,
     data: ProverData<SC>,
+    last_plan: LastPlan,
 }
 
 impl<SC: ProverConfig> BatchProver<SC> {
@@ -161,10 +223,12 @@ impl<SC: ProverConfig> BatchProver<SC> {
         SymbolicExpressionExt<Val<SC>, SC::Challenge>: Algebra<SC::Challenge>,
     {
         check_count("heights", log_rows.len(), airs.len())?;
-        let airs: Vec<_> = airs.iter().zip(log_rows.iter().copied()).collect();
-        let tables = tables(config, &airs, &data)?;
-        tables.iter().try_for_each(Table::compile)?;
-        Ok(Self { config: config.clone(), tables, data })
+        let airs: Vec<_> = airs.iter().collect();
+        let shapes = shapes(config, &airs, &data)?;
+        check_heights(config, &data, log_rows)?;
+        let tables =
+            tables(config, &chips(config, &airs, shapes, Some(log_rows), &data)?, log_rows, &data)?;
+        Ok(Self { config: config.clone(), tables, data, last_plan: LastPlan::default() })
     }
 
     /// The part of the prover data that the verifier needs too.
@@ -182,14 +246,23 @@ impl<SC: ProverConfig> BatchProver<SC> {
         traces: &[impl Trace<Val<SC>>],
         public_values: &[Vec<Val<SC>>],
     ) -> Result<BatchProof<SC>> {
-        check_count("traces", traces.len(), self.tables.len())?;
-        check_count("lists of public values", public_values.len(), self.tables.len())?;
-        let mut witnesses = Vec::new();
-        for (trace, public_values) in traces.iter().zip(public_values) {
-            let public_values = Val::<SC>::as_native(public_values);
-            witnesses.push(Witness { trace: trace.cells()?, public_values });
-        }
-        self.borrow().prove(&witnesses)
+        let _span = proof_span(self.tables.len());
+        let witnesses = witnesses::<SC>(traces, public_values, self.tables.len())?;
+        self.borrow().prove(&witnesses, None).map(|all| self.last_plan.note(all))
+    }
+
+    /// As [`Prover::plans`](crate::Prover::plans).
+    ///
+    /// # Errors
+    ///
+    /// The device is the CPU, or has failed.
+    pub fn plans(&self) -> Result<Vec<MemoryPlan>> {
+        self.borrow().statement().plans(None)
+    }
+
+    /// The plan of the proof that ended last, if a GPU has made one.
+    pub fn last_plan(&self) -> Option<MemoryPlan> {
+        self.last_plan.get()
     }
 
     /// The device's statistics as they would be after a proof of row-major traces on the host, exact
@@ -199,7 +272,7 @@ impl<SC: ProverConfig> BatchProver<SC> {
     ///
     /// Those that the proof would give before any work, or the device has no dry run.
     pub fn dry_run(&self) -> Result<MemoryStats> {
-        self.borrow().dry_run(None)
+        self.borrow().statement().dry_run(None)
     }
 
     /// As [`dry_run`](Self::dry_run), for traces that lie as `traces` do. They are not read.
@@ -209,7 +282,7 @@ impl<SC: ProverConfig> BatchProver<SC> {
     /// As for [`dry_run`](Self::dry_run).
     pub fn dry_run_with(&self, traces: &[impl Trace<Val<SC>>]) -> Result<MemoryStats> {
         let traces = traces.iter().map(|trace| trace.cells()).collect::<Result<Vec<_>>>()?;
-        self.borrow().dry_run(Some(&traces))
+        self.borrow().statement().dry_run(Some(&traces))
     }
 
     fn borrow(&self) -> Batch<'_, SC> {
@@ -223,21 +296,37 @@ impl<SC: ProverConfig> fmt::Debug for BatchProver<SC> {
     }
 }
 
-fn check_count(what: &str, count: usize, airs: usize) -> Result<()> {
+/// A trace and public values for each of so many `airs`.
+pub(super) fn witnesses<'a, SC: ProverConfig>(
+    traces: &'a [impl Trace<Val<SC>>],
+    public_values: &'a [Vec<Val<SC>>],
+    airs: usize,
+) -> Result<Vec<Witness<'a, Elements<SC>>>> {
+    check_count("traces", traces.len(), airs)?;
+    check_count("lists of public values", public_values.len(), airs)?;
+    let mut witnesses = Vec::new();
+    for (trace, public_values) in traces.iter().zip(public_values) {
+        let public_values = Val::<SC>::as_native(public_values);
+        witnesses.push(Witness { trace: trace.cells()?, public_values });
+    }
+    Ok(witnesses)
+}
+
+pub(super) fn check_count(what: &str, count: usize, airs: usize) -> Result<()> {
     if count == airs {
         return Ok(());
     }
     Err(Error::invalid(format!("prove: there are {airs} AIRs and {count} {what}")))
 }
 
-struct Batch<'a, SC: ProverConfig> {
-    config: &'a SC,
-    tables: &'a [Table<Native<SC>>],
-    data: &'a ProverData<SC>,
+pub(super) struct Batch<'a, SC: ProverConfig> {
+    pub config: &'a SC,
+    pub tables: &'a [Table<Native<SC>>],
+    pub data: &'a ProverData<SC>,
 }
 
 impl<'a, SC: ProverConfig> Batch<'a, SC> {
-    fn statement(&self) -> Statement<'a, Native<SC>> {
+    pub fn statement(&self) -> Statement<'a, Native<SC>> {
         let setup = SC::setup_of(self.config);
         let preprocessed = self.data.prover_only.preprocessed_prover_data.as_ref();
         Statement {
@@ -248,12 +337,12 @@ impl<'a, SC: ProverConfig> Batch<'a, SC> {
         }
     }
 
-    fn prove(&self, witnesses: &[Witness<'_, Elements<SC>>]) -> Result<BatchProof<SC>> {
-        self.statement().prove(witnesses, None, &|stages| self.run(stages))
-    }
-
-    fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {
-        self.statement().dry_run(traces, &|stages| self.run(stages))
+    pub fn prove(
+        &self,
+        witnesses: &[Witness<'_, Elements<SC>>],
+        head_start: Option<HeadStart<Elements<SC>>>,
+    ) -> Result<(BatchProof<SC>, Option<MemoryPlan>)> {
+        self.statement().prove(witnesses, head_start, &|stages| self.run(stages))
     }
 
     fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<BatchProof<SC>> {

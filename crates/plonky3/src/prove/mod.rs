@@ -3,20 +3,45 @@
 
 mod batch;
 mod config;
+mod shard;
 mod stock;
 mod trace;
 mod uni;
 
+use std::sync::{Mutex, PoisonError};
+
 use p3_uni_stark::{OpenedValues, PreprocessedOpenedValues};
-use provium_stark::TableValues;
+use provium_stark::{MemoryPlan, TableValues};
+use tracing::span::EnteredSpan;
 
 pub use batch::{BatchProver, prove_batch};
 pub use config::{DeviceConfig, ProverConfig};
+pub use shard::ShardProver;
 pub use stock::IntoStock;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};
 
 use crate::extension::Fields;
+
+/// Enters the span that a proof's stages lie under.
+fn proof_span(tables: usize) -> EnteredSpan {
+    tracing::info_span!("prove", tables).entered()
+}
+
+/// The plan of a prover's latest proof.
+#[derive(Default)]
+struct LastPlan(Mutex<Option<MemoryPlan>>);
+
+impl LastPlan {
+    fn note<T>(&self, (proof, plan): (T, Option<MemoryPlan>)) -> T {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = plan;
+        proof
+    }
+
+    fn get(&self) -> Option<MemoryPlan> {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 /// A table's values, but for those of its lookups.
 fn opened_values<X: Fields>(table: &TableValues<X::Native>) -> OpenedValues<X::Challenge> {

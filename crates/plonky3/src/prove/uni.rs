@@ -4,17 +4,17 @@ use std::any::type_name_of_val;
 use std::fmt;
 use std::slice;
 
-use p3_air::Air;
 use p3_air::symbolic::SymbolicAirBuilder;
+use p3_air::{Air, BaseAir};
 use p3_lookup::Lookups;
 use p3_uni_stark::{Commitments, PreprocessedProverData, Proof};
 use provium::{Matrix, MemoryStats, Result};
-use provium_stark::air::Table;
-use provium_stark::{HeadStart, Stages, Statement, Witness};
+use provium_stark::air::{Chip, Shape, Table};
+use provium_stark::{HeadStart, MemoryPlan, Stages, Statement, Witness};
 
 use super::config::{Elements, Native, ProverConfig, Val};
-use super::opened_values;
 use super::trace::Trace;
+use super::{LastPlan, opened_values, proof_span};
 use crate::Plonky3Field;
 use crate::air::{self, Preprocessed, SymbolicConstraints};
 use crate::challenger::check_bits;
@@ -26,7 +26,10 @@ use crate::transcript::UniTranscript;
 ///
 /// The trace is uploaded once, and only what goes into the proof comes back. It is not checked: if it
 /// breaks a constraint, the verifier refuses the proof. Each call evaluates the AIR symbolically, and
-/// during the upload compiles it or finds its program again. A [`Prover`] does both once.
+/// compiles it or finds its program again, during the upload if the trace is wide. A [`Prover`] does both once.
+///
+/// On a GPU the proof takes the fastest [plan](MemoryPlan) that would fit if it ran alone, and waits its turn for
+/// that memory.
 ///
 /// # Errors
 ///
@@ -34,11 +37,11 @@ use crate::transcript::UniTranscript;
 ///   preprocessed columns are not as the AIR says; the height is no power of two or does not suit the
 ///   field, the FRI parameters or hiding; a proof of work is too large for the field; or the AIR has a degree
 ///   above 1025, or more than 2^22 public values or columns of one kind.
-/// - [`OutOfMemory`](provium::ErrorKind::OutOfMemory): the proof does not fit on the device.
+/// - [`OutOfMemory`](provium::ErrorKind::OutOfMemory): no plan fits the device or the host, or the device's
+///   [limit on waiting](provium::Device::with_wait_limit) has passed.
 /// - Any error of the device. Unless the device is lost, the next proof works.
 ///
-/// As a rule the first two are found before any work: see [`Prover::prove`]. Only if an AIR of this type
-/// has been proved with a trace of this size may the upload have begun.
+/// The first two are found before any work, but that the upload of a wide trace may have begun.
 ///
 /// # Panics
 ///
@@ -75,24 +78,38 @@ where
 {
     let trace = trace.cells()?;
     let log_rows = log_lde_rows::<Val<SC>>(trace.rows(), 0)?;
+    let _span = proof_span(1);
     let Setup { device, scheme, .. } = SC::setup_of(config);
-    let evaluate = || table(config, air, log_rows, preprocessed);
-    let (table, head_start) =
-        scheme.with_head_start(device, type_name_of_val(air), trace, &evaluate)?;
-    OneAir { config, table: &table, preprocessed }.prove(trace, head_start, public_values)
+    let shape = shape(config, air, log_rows, preprocessed)?;
+    shape.check_witness(log_rows, trace, public_values.len())?;
+    let prepare = || table(config, air, (shape, log_rows), preprocessed);
+    let (table, head_start) = scheme.with_head_start(device, &[trace], prepare)?;
+    Ok(OneAir { config, table: &table, preprocessed }.prove(trace, head_start, public_values)?.0)
+}
+
+/// All that can be checked without evaluating the AIR.
+fn shape<SC: ProverConfig>(
+    config: &SC,
+    air: &impl BaseAir<Val<SC>>,
+    log_rows: usize,
+    preprocessed: Option<&PreprocessedProverData<SC>>,
+) -> Result<Shape> {
+    let given =
+        preprocessed.map(|data| Preprocessed { width: data.width, degree_bits: data.degree_bits });
+    let shape = air::shape(air, given)?;
+    let log_masking = SC::setup_of(config).scheme.log_masking();
+    given.map_or(Ok(()), |given| given.check_height(log_rows, log_masking))?;
+    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
+    Ok(shape)
 }
 
 fn table<SC: ProverConfig>(
     config: &SC,
     air: &impl Air<SymbolicAirBuilder<Val<SC>, SC::Challenge>>,
-    log_rows: usize,
+    (shape, log_rows): (Shape, usize),
     preprocessed: Option<&PreprocessedProverData<SC>>,
 ) -> Result<Table<Native<SC>>> {
-    let _span = tracing::info_span!("evaluate_air").entered();
-    let setup = SC::setup_of(config);
-    let given =
-        preprocessed.map(|data| Preprocessed { width: data.width, degree_bits: data.degree_bits });
-    let shape = air::shape(air, log_rows, setup.scheme.log_masking(), given)?;
+    let span = tracing::info_span!("evaluate_air").entered();
     let mut builder = SymbolicAirBuilder::new(air::layout(&shape));
     air.eval(&mut builder);
     let constraints = SymbolicConstraints::<SC::Fields> {
@@ -101,8 +118,12 @@ fn table<SC: ProverConfig>(
         order: builder.constraint_layout(),
         lookups: Lookups::default(),
     };
-    let table = air::table(setup, air, type_name_of_val(air), shape, constraints)?;
-    check_bits::<Val<SC>>(config.ood_proof_of_work_bits())?;
+    // It shares the expressions, and must not be the last to hold them.
+    drop(builder);
+    let air = air::describe(air, type_name_of_val(air), shape, Some(log_rows), constraints)?;
+    drop(span);
+    let Setup { device, scheme, .. } = SC::setup_of(config);
+    let table = Table::new(&Chip::compile_all(device, vec![air])?[0], scheme, log_rows)?;
     OneAir { config, table: &table, preprocessed }.statement().check()?;
     Ok(table)
 }
@@ -129,6 +150,7 @@ pub struct Prover<SC: ProverConfig> {
     config: SC,
     table: Table<Native<SC>>,
     preprocessed: Option<PreprocessedProverData<SC>>,
+    last_plan: LastPlan,
 }
 
 impl<SC: ProverConfig> Prover<SC> {
@@ -143,16 +165,12 @@ impl<SC: ProverConfig> Prover<SC> {
         log_rows: usize,
         preprocessed: Option<PreprocessedProverData<SC>>,
     ) -> Result<Self> {
-        let table = table(config, air, log_rows, preprocessed.as_ref())?;
-        table.compile()?;
-        Ok(Self { config: config.clone(), table, preprocessed })
+        let shape = shape(config, air, log_rows, preprocessed.as_ref())?;
+        let table = table(config, air, (shape, log_rows), preprocessed.as_ref())?;
+        Ok(Self { config: config.clone(), table, preprocessed, last_plan: LastPlan::default() })
     }
 
-    /// As [`prove`].
-    ///
-    /// A [dry run](Self::dry_run) comes first, unless one has passed for this AIR and the same state of
-    /// the device's memory. [`prove`] does not wait for the AIR to be compiled, so it takes AIRs of
-    /// one type with the same shape, degree and numbers of constraints for the same.
+    /// As [`prove`]. Bad input and a lack of memory are found before any work.
     ///
     /// # Errors
     ///
@@ -162,7 +180,23 @@ impl<SC: ProverConfig> Prover<SC> {
         trace: impl Trace<Val<SC>>,
         public_values: &[Val<SC>],
     ) -> Result<Proof<SC>> {
-        self.borrow().prove(trace.cells()?, None, public_values)
+        let _span = proof_span(1);
+        self.borrow().prove(trace.cells()?, None, public_values).map(|all| self.last_plan.note(all))
+    }
+
+    /// The ways in which a GPU can prove a row-major trace on the host, the fastest first. The last has the
+    /// least need.
+    ///
+    /// # Errors
+    ///
+    /// The device is the CPU, or has failed.
+    pub fn plans(&self) -> Result<Vec<MemoryPlan>> {
+        self.borrow().statement().plans(None)
+    }
+
+    /// The plan of the proof that ended last, if a GPU has made one.
+    pub fn last_plan(&self) -> Option<MemoryPlan> {
+        self.last_plan.get()
     }
 
     /// The device's statistics as they would be after a proof of a row-major trace on the host, exact
@@ -172,7 +206,7 @@ impl<SC: ProverConfig> Prover<SC> {
     ///
     /// Those that the proof would give before any work, or the device has no dry run.
     pub fn dry_run(&self) -> Result<MemoryStats> {
-        self.borrow().dry_run(None)
+        self.borrow().statement().dry_run(None)
     }
 
     /// As [`dry_run`](Self::dry_run), for a trace that lies as `trace` does. It is not read.
@@ -181,7 +215,7 @@ impl<SC: ProverConfig> Prover<SC> {
     ///
     /// As for [`dry_run`](Self::dry_run).
     pub fn dry_run_with(&self, trace: impl Trace<Val<SC>>) -> Result<MemoryStats> {
-        self.borrow().dry_run(Some(&[trace.cells()?]))
+        self.borrow().statement().dry_run(Some(&[trace.cells()?]))
     }
 
     fn borrow(&self) -> OneAir<'_, SC> {
@@ -221,13 +255,9 @@ impl<'a, SC: ProverConfig> OneAir<'a, SC> {
         trace: Matrix<'_, Elements<SC>>,
         head_start: Option<HeadStart<Elements<SC>>>,
         public_values: &[Val<SC>],
-    ) -> Result<Proof<SC>> {
+    ) -> Result<(Proof<SC>, Option<MemoryPlan>)> {
         let witness = Witness { trace, public_values: Val::<SC>::as_native(public_values) };
         self.statement().prove(&[witness], head_start, &|stages| self.run(stages))
-    }
-
-    fn dry_run(&self, traces: Option<&[Matrix<'_, Elements<SC>>]>) -> Result<MemoryStats> {
-        self.statement().dry_run(traces, &|stages| self.run(stages))
     }
 
     fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<Proof<SC>> {

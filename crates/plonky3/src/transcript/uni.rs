@@ -33,7 +33,7 @@ impl<X: Fields> UniTranscript<'_, X> {
         let shape = table.shape();
         let shape = StarkShape {
             log_ext_degree: stages.degree_bits()[0],
-            log_degree: shape.log_rows,
+            log_degree: table.log_rows(),
             main_width: shape.width,
             preprocessed_width: shape.preprocessed_width,
             num_public_values: shape.public_values,

@@ -58,6 +58,7 @@ pub struct MmcsData<M: Poseidon2Mmcs, Leaves> {
     parameters: TreeParameters<Native<M>>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for a whole tree")]
 enum Kept<M: Poseidon2Mmcs, Leaves> {
     Stock(M::ProverData<Leaves>),
     Resident(Vec<Leaves>, Tree<Native<M>>),

@@ -35,4 +35,22 @@ impl<F: StarkField> MerkleBackend<AnyHash<F>> for Device {
             AnyHashJob::Bytes(job) => self.run_merkle(stream, job),
         }
     }
+
+    fn run_merkle_jobs(
+        &self,
+        stream: &DeviceStream,
+        jobs: Vec<MerkleJob<'_, AnyHash<F>>>,
+    ) -> Result<()> {
+        let (mut of_poseidon2, mut of_bytes) = (Vec::new(), Vec::new());
+        for job in jobs {
+            match job.into() {
+                AnyHashJob::Poseidon2(job) => of_poseidon2.push(job),
+                AnyHashJob::Bytes(job) => of_bytes.push(job),
+            }
+        }
+        forward!("merkle tree", self, stream, backend => {
+            backend.run_merkle_jobs(stream, of_poseidon2)?;
+            backend.run_merkle_jobs(stream, of_bytes)
+        })
+    }
 }

@@ -59,6 +59,7 @@ macro_rules! forward {
 mod global_trace;
 mod merkle;
 mod msm;
+mod reserve;
 mod sparse;
 mod stark;
 mod stream;

@@ -4,6 +4,7 @@ use super::{Device, DeviceStream};
 use crate::__private::air::{self, AirBackend, AirJob};
 use crate::__private::fri::{self, FriBackend, FriJob};
 use crate::__private::masks::{self, MaskBackend, MaskJob};
+use crate::__private::matrices::{self, MatrixBackend, MatrixJob};
 use crate::__private::strips::{self, StripBackend, StripJob};
 use crate::__private::{ByteGrindBackend, ByteGrindJob, ExtensionField, StarkField};
 use crate::{Element, Result};
@@ -39,5 +40,11 @@ impl<T: Element> StripBackend<T> for Device {
 impl<F: StarkField> MaskBackend<F> for Device {
     fn run_masks(&self, stream: &DeviceStream, job: MaskJob<'_, F>) -> Result<()> {
         forward!(masks::NAME, self, stream, backend => backend.run_masks(stream, job))
+    }
+}
+
+impl<F: StarkField> MatrixBackend<F> for Device {
+    fn run_matrices(&self, stream: &DeviceStream, job: MatrixJob<'_, F>) -> Result<()> {
+        forward!(matrices::NAME, self, stream, backend => backend.run_matrices(stream, job))
     }
 }

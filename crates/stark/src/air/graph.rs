@@ -2,13 +2,11 @@
 
 use hashbrown::HashMap;
 use provium::__private::air::{
-    AirBackend, AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink,
-    SourceMatrix,
+    AirOperands, Cell, Cosets, Expression, Graph, Node, Program, Row, Sink, SourceMatrix,
 };
-use provium::prelude::*;
-use provium::{Buffer, DeviceStream, Result};
+use provium::{Device, Result, SliceMut};
 
-use super::uniform::{self, Definition, Operation, ProofInputs, Uniform, Uniforms};
+use super::uniform::{self, Definition, Operation, Point, Points, ProofInputs, Uniform, Uniforms};
 use super::{Combination, source};
 use crate::ExtensionField;
 
@@ -172,10 +170,16 @@ impl<E: ExtensionField> GraphBuilder<E> {
         self.combine(Operation::Mul, a, b)
     }
 
-    /// `base` to the power of the row's index.
-    pub(super) fn powers(&mut self, base: E::Base) -> Node {
-        let base = self.constant(base);
-        self.node(Expression::Power(base))
+    pub(super) fn point(&mut self, point: Point) -> Node {
+        let uniform = self.uniforms.define(Definition::Point(point));
+        self.uniform_node(uniform)
+    }
+
+    /// The point of each row.
+    pub(super) fn row_point(&mut self) -> Node {
+        let [shift, generator] = [Point::Shift, Point::Generator].map(|point| self.point(point));
+        let power = self.node(Expression::Power(generator));
+        self.mul(power, shift)
     }
 
     /// Makes `value` the output's next column.
@@ -183,9 +187,9 @@ impl<E: ExtensionField> GraphBuilder<E> {
         self.graph.outputs.push((value, Sink::Column));
     }
 
-    pub(super) fn compile(self) -> Result<CompiledGraph<E>> {
+    pub(super) fn compile(self, most_parts: usize) -> Result<CompiledGraph<E>> {
         Ok(CompiledGraph {
-            program: Program::compile(&self.graph)?,
+            program: Program::compile(&self.graph, most_parts)?,
             uniforms: self.uniforms.definitions,
             alpha_powers: self.alpha_powers,
         })
@@ -201,36 +205,53 @@ pub(super) struct CompiledGraph<E> {
 }
 
 impl<E: ExtensionField> CompiledGraph<E> {
-    /// Queues the program. The result is a column-major matrix for each of `cosets`.
-    pub fn run(
+    /// The columns of its output.
+    pub fn columns(&self) -> usize {
+        self.program.columns::<E>()
+    }
+
+    /// The program with its uniform values for a run on `device`.
+    pub fn bind(
         &self,
-        stream: &DeviceStream,
-        cosets: Cosets,
-        sources: &[SourceMatrix<'_, E::Base>],
+        device: &Device,
         inputs: &ProofInputs<'_, E>,
-        label: &'static str,
-    ) -> Result<Buffer<E::Base>> {
-        let values = uniform::evaluate(&self.uniforms, inputs)?;
+        points: Points<E::Base>,
+    ) -> Result<BoundGraph<'_, E>> {
+        let is_dry = device.is_dry_gpu();
+        let values = uniform::evaluate(&self.uniforms, inputs, points, is_dry)?;
         // The program itself reads only those that lie in the base field.
         let uniforms: Vec<_> = values.iter().map(|value| value.coefficients()[0]).collect();
+        if is_dry {
+            let alpha_powers = vec![E::zero(); self.alpha_powers.len()];
+            return Ok(BoundGraph { program: &self.program, uniforms, alpha_powers });
+        }
         let count = self.alpha_powers.iter().map(|power| power.exponent + 1).max().unwrap_or(0);
         let powers: Vec<_> = inputs.alpha.powers().take(count).collect();
         let scaled = |&AlphaPower { factor, exponent }| match factor {
             Uniform::ONE => powers[exponent],
             _ => powers[exponent] * values[factor.0 as usize],
         };
-        let alpha_powers: Vec<_> = self.alpha_powers.iter().map(scaled).collect();
+        let alpha_powers = self.alpha_powers.iter().map(scaled).collect();
+        Ok(BoundGraph { program: &self.program, uniforms, alpha_powers })
+    }
+}
 
-        let len = self.program.columns::<E>() << cosets.log_rows();
-        let mut output = stream.zeros_with_label(len, label)?;
-        let operands = AirOperands {
-            cosets,
-            sources,
-            uniforms: &uniforms,
-            alpha_powers: &alpha_powers,
-            output: (&mut output).into(),
-        };
-        stream.backend().run_program(stream, &self.program, operands)?;
-        Ok(output)
+/// A program, and the values that one run gives it.
+pub(super) struct BoundGraph<'a, E: ExtensionField> {
+    program: &'a Program,
+    uniforms: Vec<E::Base>,
+    alpha_powers: Vec<E>,
+}
+
+impl<E: ExtensionField> BoundGraph<'_, E> {
+    /// The `output` is a column-major matrix for each of `cosets`. If there is a sum, it must be zero.
+    pub fn on<'a>(
+        &'a self,
+        cosets: Cosets,
+        sources: Vec<SourceMatrix<'a, E::Base>>,
+        output: SliceMut<'a, E::Base>,
+    ) -> AirOperands<'a, E> {
+        let Self { program, uniforms, alpha_powers } = self;
+        AirOperands { program, cosets, sources, uniforms, alpha_powers, output }
     }
 }

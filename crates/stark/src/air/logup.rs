@@ -1,19 +1,17 @@
-//! LogUp's permutation traces.
+//! The programs that make LogUp's permutation traces.
 //!
 //! The first column, over the extension field, is the running sum of all the fractions of earlier rows,
 //! and each lookup has a column of its own fractions. The main trace is not kept: the columns that the
 //! lookups read are recovered from their LDEs.
 
 use hashbrown::HashMap;
-use provium::__private::air::{Cell, Cosets, Expression, Node, Row, SourceMatrix};
-use provium::prelude::*;
-use provium::{
-    Buffer, DeviceStream, Matrix, MatrixMut, NttOptions, Order, Prefix, Result, SliceMut, Sum,
-};
+use provium::__private::air::{Cell, Expression, Node, Row};
+use provium::Result;
 
 use super::graph::{CompiledGraph, ONE};
-use super::{Combination, Constraints, GraphBuilder, ProofInputs, Selectors, TraceLdes};
-use crate::{ExtensionField, domain};
+use super::uniform::Point;
+use super::{Combination, Constraints, GraphBuilder, Selectors};
+use crate::ExtensionField;
 
 /// One tuple that a lookup sends or receives on each row.
 #[derive(Debug)]
@@ -71,11 +69,9 @@ impl<E: ExtensionField> GraphBuilder<E> {
     }
 
     /// The selectors on the trace's own rows, where they are 0 or 1.
-    fn indicators(&mut self, log_rows: usize) -> Selectors {
-        let root = domain::generator(log_rows);
-        let point = self.powers(root);
-        let [not_first, not_last] = [E::Base::one(), domain::inverse(root)].map(|excluded| {
-            let excluded = self.constant(excluded);
+    fn indicators(&mut self) -> Selectors {
+        let point = self.row_point();
+        let [not_first, not_last] = [ONE, self.point(Point::Last)].map(|excluded| {
             let distance = self.sub(point, excluded);
             let inverse = self.node(Expression::Inverse(distance));
             self.mul(distance, inverse)
@@ -88,28 +84,19 @@ impl<E: ExtensionField> GraphBuilder<E> {
     }
 }
 
-/// Room on the device for the two values of a permutation trace's last row that add up to its terminal.
-pub(crate) struct TerminalParts<'a, E: ExtensionField> {
-    /// One element: the fractions of all earlier rows.
-    pub running_sum: SliceMut<'a, E>,
-    /// One element: that row's own.
-    pub last_row: SliceMut<'a, E>,
-}
-
 /// The programs that make one AIR's permutation trace.
 #[derive(Debug)]
-pub(crate) struct LogUp<E> {
-    log_rows: u32,
+pub(super) struct LogUp<E> {
     /// Copies the columns that the lookups read to one matrix.
-    gather: CompiledGraph<E>,
+    pub gather: CompiledGraph<E>,
     /// From that matrix, each row's sum and its fractions.
-    fractions: CompiledGraph<E>,
+    pub fractions: CompiledGraph<E>,
 }
 
 impl<E: ExtensionField> LogUp<E> {
-    pub(super) fn compile(constraints: &dyn Constraints<E>, log_rows: usize) -> Result<Self> {
+    pub fn compile(constraints: &dyn Constraints<E>, most_parts: usize) -> Result<Self> {
         let mut fractions = GraphBuilder::new();
-        let selectors = fractions.indicators(log_rows);
+        let selectors = fractions.indicators();
         constraints.lower_lookups(&mut fractions, selectors);
         fractions.graph.scale = Some(ONE);
 
@@ -126,82 +113,6 @@ impl<E: ExtensionField> LogUp<E> {
             });
             *source = 0;
         }
-        Ok(Self {
-            log_rows: log_rows as u32,
-            gather: gather.compile()?,
-            fractions: fractions.compile()?,
-        })
-    }
-
-    /// Queues the trace, which is column-major and in natural order. The polynomials of `ldes` are
-    /// 2^`log_masking` times as long as the trace.
-    pub fn permutation_trace(
-        &self,
-        stream: &DeviceStream,
-        ldes: TraceLdes<'_, E::Base>,
-        log_masking: u32,
-        inputs: &ProofInputs<'_, E>,
-        terminal: TerminalParts<'_, E>,
-    ) -> Result<Buffer<E::Base>> {
-        // A masked trace's own rows are the even ones, which bit reversal puts first.
-        let order = if log_masking == 0 { Order::Natural } else { Order::BitReversed };
-        let log_recovered = self.log_rows + log_masking;
-        let columns = self.recover_columns(stream, ldes, log_recovered, order, inputs)?;
-        let matrix =
-            Matrix::column_major(&columns, 1 << log_recovered, columns.len() >> log_recovered)?;
-        let sources = [SourceMatrix { matrix, log_repeats: 0 }];
-        let subgroup = Cosets { log_size: self.log_rows, log_count: 0, order };
-        let mut trace =
-            self.fractions.run(stream, subgroup, &sources, inputs, "permutation trace")?;
-        let rows = 1 << self.log_rows;
-        if order == Order::BitReversed {
-            let width = trace.len() / rows;
-            stream
-                .backend()
-                .bit_reverse(stream, MatrixMut::column_major(&mut trace, rows, width)?)?;
-        }
-
-        // The first columns hold each row's own sum, and become the running sum.
-        let mut running_sum = terminal.running_sum.into_coefficients();
-        let mut last_row = terminal.last_row.into_coefficients();
-        for index in 0..E::DEGREE {
-            let mut sums = trace.slice_mut(index * rows..(index + 1) * rows)?;
-            let last = rows - 1..;
-            stream.copy(
-                sums.as_slice().slice(last.clone())?,
-                last_row.reborrow().slice(index..=index)?,
-            )?;
-            stream.backend().scan(stream, sums.reborrow(), Sum, Prefix::Exclusive)?;
-            stream
-                .copy(sums.as_slice().slice(last)?, running_sum.reborrow().slice(index..=index)?)?;
-        }
-        Ok(trace)
-    }
-
-    /// The columns that the lookups read, column-major, on the subgroup of 2^`log_rows` points.
-    fn recover_columns(
-        &self,
-        stream: &DeviceStream,
-        ldes: TraceLdes<'_, E::Base>,
-        log_rows: u32,
-        order: Order,
-        inputs: &ProofInputs<'_, E>,
-    ) -> Result<Buffer<E::Base>> {
-        const LABEL: &str = "columns of lookups";
-        let coset = Cosets { log_size: log_rows, log_count: 0, order: Order::BitReversed };
-        let on_coset = self.gather.run(stream, coset, &ldes.sources(), inputs, LABEL)?;
-        let rows = 1 << log_rows;
-        let width = on_coset.len() / rows;
-        let mut columns = stream.zeros_with_label(on_coset.len(), LABEL)?;
-        stream.backend().lde(
-            stream,
-            Matrix::column_major(&on_coset, rows, width)?,
-            MatrixMut::column_major(&mut columns, rows, width)?,
-            &NttOptions::new()
-                .input_order(Order::BitReversed)
-                .output_order(order)
-                .shift(domain::inverse(E::Base::COSET_SHIFT)),
-        )?;
-        Ok(columns)
+        Ok(Self { gather: gather.compile(most_parts)?, fractions: fractions.compile(most_parts)? })
     }
 }

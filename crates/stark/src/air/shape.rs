@@ -5,11 +5,9 @@ use provium::{Error, Matrix, NttField, Result};
 /// The most columns of one kind, and the most public values. Evaluating an AIR takes memory for each.
 const MAX_COUNT: usize = 1 << 22;
 
-/// What an AIR says of itself, at one height.
+/// What an AIR says of itself.
 #[derive(Clone, Debug, Hash)]
 pub struct Shape {
-    /// The base-2 logarithm of the trace's rows.
-    pub log_rows: usize,
     /// The columns of the main trace.
     pub width: usize,
     /// Those of the preprocessed trace.
@@ -25,12 +23,12 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Checks that an AIR of this shape can be evaluated over `F`.
+    /// Checks that an AIR of this shape can be evaluated.
     ///
     /// # Errors
     ///
-    /// It has no columns, more than 2^22 of one kind or as many public values, or too many rows.
-    pub fn check_limits<F: NttField>(&self) -> Result<()> {
+    /// It has no columns, or more than 2^22 of one kind or as many public values.
+    pub fn check_limits(&self) -> Result<()> {
         let counts = [
             (self.width, "columns"),
             (self.preprocessed_width, "preprocessed columns"),
@@ -42,21 +40,24 @@ impl Shape {
             format!("the AIR has {count} {what}, and the limit is {MAX_COUNT}")
         } else if self.width == 0 {
             "the AIR has no columns".into()
-        } else if self.log_rows > F::ADICITY as usize {
-            format!("2^{} rows are too many for {}", self.log_rows, F::NAME)
         } else {
             return Ok(());
         };
         Err(Error::invalid(format!("prove: {cause}")))
     }
 
-    /// Checks that a trace and its public values are this AIR's.
-    pub(crate) fn check_witness<F: NttField>(
+    /// Checks that a trace and its number of public values are this AIR's at 2^`log_rows` rows.
+    ///
+    /// # Errors
+    ///
+    /// They are not.
+    pub fn check_witness<F: NttField>(
         &self,
+        log_rows: usize,
         trace: Matrix<'_, F>,
         public_values: usize,
     ) -> Result<()> {
-        let Self { log_rows, width, public_values: wanted, .. } = *self;
+        let Self { width, public_values: wanted, .. } = *self;
         let (rows, columns) = (trace.rows(), trace.columns());
         if (rows, columns, public_values) == (1 << log_rows, width, wanted) {
             return Ok(());

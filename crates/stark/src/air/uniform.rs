@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use hashbrown::HashMap;
 use provium::{Error, Result};
 
-use crate::ExtensionField;
+use crate::{ExtensionField, StarkField, domain};
 
 /// The position of a uniform value's [`Definition`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,8 +44,35 @@ pub(super) enum Definition<E> {
     Public(usize),
     Challenge(usize),
     Terminal(usize),
+    Point(Point),
     Combine(Operation, Uniform, Uniform),
     Coefficient(Uniform, usize),
+}
+
+/// What a program needs to know of its rows, so that it serves every height.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Point {
+    /// The point of the first row.
+    Shift,
+    /// What takes it to the following ones, in natural order.
+    Generator,
+    /// The point of the trace's last row.
+    Last,
+}
+
+/// A value for each [`Point`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Points<F>(pub [F; 3]);
+
+impl<F: StarkField> Points<F> {
+    /// Those of a coset of 2^`log_rows` points, for a trace of 2^`log_trace_rows` rows.
+    pub fn new(shift: F, log_rows: usize, log_trace_rows: usize) -> Self {
+        Self([
+            shift,
+            domain::generator(log_rows),
+            domain::inverse(domain::generator(log_trace_rows)),
+        ])
+    }
 }
 
 /// What a proof gives one table's programs.
@@ -83,7 +110,7 @@ impl<E: ExtensionField> Uniforms<E> {
         *self.known.entry(definition).or_insert_with(|| {
             self.is_base.push(match definition {
                 Definition::Constant(value) => value.as_base().is_some(),
-                Definition::Public(_) | Definition::Coefficient(..) => true,
+                Definition::Public(_) | Definition::Point(_) | Definition::Coefficient(..) => true,
                 Definition::Challenge(_) | Definition::Terminal(_) => false,
                 Definition::Combine(_, a, b) => {
                     self.is_base[a.0 as usize] && self.is_base[b.0 as usize]
@@ -122,10 +149,12 @@ impl<E: ExtensionField> Uniforms<E> {
     }
 }
 
-/// The value of each definition.
+/// The value of each definition. For a dry run it only checks that the inputs are there.
 pub(super) fn evaluate<E: ExtensionField>(
     definitions: &[Definition<E>],
     inputs: &ProofInputs<'_, E>,
+    points: Points<E::Base>,
+    is_dry: bool,
 ) -> Result<Vec<E>> {
     let mut values: Vec<E> = Vec::with_capacity(definitions.len());
     for &definition in definitions {
@@ -135,6 +164,8 @@ pub(super) fn evaluate<E: ExtensionField>(
             Definition::Public(index) => inputs.public_values.get(index).map(|&value| value.into()),
             Definition::Challenge(index) => inputs.challenges.get(index).copied(),
             Definition::Terminal(index) => inputs.terminal.filter(|_| index == 0),
+            Definition::Point(point) => Some(points.0[point as usize].into()),
+            Definition::Combine(..) if is_dry => Some(E::zero()),
             Definition::Combine(operation, a, b) => Some(operation.apply(at(a), at(b))),
             Definition::Coefficient(of, index) => Some(at(of).coefficients()[index].into()),
         };

@@ -1,11 +1,13 @@
 //! A matrix that is to be committed to, and its LDE.
 
 use provium::__private::masks::MaskBackend;
+use provium::__private::matrices::{MatrixBackend, RowCopy};
 use provium::hal::Space;
 use provium::prelude::*;
 use provium::{DeviceStream, Error, Matrix, MatrixLayout, MatrixMut, NttOptions, Order, Result};
 
 use super::matrix::OwnedMatrix;
+use crate::keeping::HostCells;
 use crate::{StarkField, domain};
 
 /// The values of polynomials on a coset, one in each column.
@@ -15,7 +17,7 @@ pub struct Evaluations<'a, F: StarkField> {
     rows: usize,
     columns: usize,
     shift: F,
-    order: Order,
+    pub(super) order: Order,
 }
 
 impl<'a, F: StarkField> Evaluations<'a, F> {
@@ -31,7 +33,7 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
     }
 
     /// Values that lie as those of a committed LDE do.
-    pub(super) fn of_lde(values: Matrix<'a, F>) -> Self {
+    pub(crate) fn of_lde(values: Matrix<'a, F>) -> Self {
         Self::new(values).shift(F::COSET_SHIFT).order(Order::BitReversed)
     }
 
@@ -111,12 +113,40 @@ impl<'a, F: StarkField> Evaluations<'a, F> {
         NttOptions::new().shift(shift).input_order(self.order).output_order(Order::BitReversed)
     }
 
+    pub(super) fn layout(&self) -> MatrixLayout {
+        self.values.map_or(MatrixLayout::RowMajor, |values| values.layout())
+    }
+
+    pub(super) fn is_on_host(&self) -> bool {
+        self.values.is_none_or(|values| values.into_slice().region().space() == Space::Host)
+    }
+
     /// Whether this is a row-major matrix on the host, which a GPU takes by groups of columns.
     pub(super) fn is_host_rows(&self) -> bool {
-        self.values.is_none_or(|values| {
-            values.layout() == MatrixLayout::RowMajor
-                && values.into_slice().region().space() == Space::Host
-        })
+        self.layout() == MatrixLayout::RowMajor && self.is_on_host()
+    }
+
+    /// As [`copy_into`](Self::copy_into), for as many rows in natural order as `target` has, from `start` on.
+    pub(crate) fn copy_rows_into(
+        &self,
+        stream: &DeviceStream,
+        start: usize,
+        target: MatrixMut<'_, F>,
+    ) -> Result<()> {
+        let (rows, columns) = (target.rows(), self.columns);
+        let Some(values) = self.values else {
+            return Self::absent(rows, columns).copy_into(stream, target);
+        };
+        if values.layout() == MatrixLayout::RowMajor {
+            let part =
+                Matrix::row_major(values.into_slice().slice(start * columns..)?, rows, columns)?;
+            return Self::new(part).copy_into(stream, target);
+        }
+        // SAFETY: the copy writes every cell, or the matrix is dropped.
+        let mut part =
+            unsafe { OwnedMatrix::uninit(stream, rows, columns, values.layout(), "trace") }?;
+        stream.backend().copy_rows(stream, vec![RowCopy::new(values, start, part.view_mut())])?;
+        Evaluations::new(part.view()).copy_into(stream, target)
     }
 }
 
@@ -134,5 +164,29 @@ pub(crate) struct OwnedEvaluations<F: StarkField> {
 impl<F: StarkField> OwnedEvaluations<F> {
     pub fn view(&self) -> Evaluations<'_, F> {
         Evaluations::new(self.matrix.view()).shift(self.shift).order(self.order)
+    }
+}
+
+/// [`Evaluations`] in memory of their own, which may be the host's.
+pub(crate) enum KeptEvaluations<F: StarkField> {
+    OnDevice(OwnedEvaluations<F>),
+    /// Row-major, in natural order.
+    OnHost {
+        cells: HostCells<F>,
+        rows: usize,
+        columns: usize,
+        shift: F,
+    },
+}
+
+impl<F: StarkField> KeptEvaluations<F> {
+    pub fn view(&self) -> Evaluations<'_, F> {
+        match *self {
+            Self::OnDevice(ref owned) => owned.view(),
+            Self::OnHost { ref cells, rows, columns, shift } => {
+                let values = cells.all().and_then(|all| Matrix::row_major(all, rows, columns).ok());
+                Evaluations { values, ..Evaluations::absent(rows, columns).shift(shift) }
+            }
+        }
     }
 }

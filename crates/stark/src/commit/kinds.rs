@@ -2,8 +2,9 @@
 
 use provium::{DeviceStream, Error, Matrix, MatrixMut, Result};
 
-use super::{Commitment, Evaluations, OwnedEvaluations, Secrecy};
+use super::{Commitment, Evaluations, KeptEvaluations, OwnedEvaluations, Secrecy};
 use crate::hiding::Masker;
+use crate::keeping::Keeping;
 use crate::{Scheme, StarkField};
 
 impl<F: StarkField> Scheme<F> {
@@ -19,12 +20,21 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         traces: &[Evaluations<'_, F>],
     ) -> Result<Commitment<F>> {
-        match self.masker(stream, traces)? {
-            Some(masker) => {
-                self.commit_owned(stream, &masker.mask_traces(traces)?, Secrecy::Private)
-            }
-            None => Commitment::new(stream, self, traces, self.fri.log_blowup, Secrecy::Private),
-        }
+        self.commit_keeping(stream, traces, &Keeping::whole())
+    }
+
+    pub(crate) fn commit_keeping(
+        &self,
+        stream: &DeviceStream,
+        traces: &[Evaluations<'_, F>],
+        keeping: &Keeping<F>,
+    ) -> Result<Commitment<F>> {
+        let masked = self.masker(stream, traces)?.map(|masker| masker.mask_traces(traces, keeping));
+        let masked = masked.transpose()?;
+        let views =
+            masked.as_ref().map(|all| Vec::from_iter(all.iter().map(KeptEvaluations::view)));
+        let inputs = views.as_deref().unwrap_or(traces);
+        Commitment::new(stream, (self, keeping), inputs, self.fri.log_blowup, Secrecy::Private)
     }
 
     /// Commits to preprocessed traces, which are public, and may be opened any number of times.
@@ -37,9 +47,14 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         traces: &[Evaluations<'_, F>],
     ) -> Result<Commitment<F>> {
+        let whole = &Keeping::whole();
         match self.masker(stream, traces)? {
-            Some(masker) => self.commit_owned(stream, &masker.pad_traces(traces)?, Secrecy::Public),
-            None => Commitment::new(stream, self, traces, self.fri.log_blowup, Secrecy::Public),
+            Some(masker) => {
+                self.commit_owned(stream, &masker.pad_traces(traces)?, whole, Secrecy::Public)
+            }
+            None => {
+                Commitment::new(stream, (self, whole), traces, self.fri.log_blowup, Secrecy::Public)
+            }
         }
     }
 
@@ -53,14 +68,23 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         quotients: &[Vec<Evaluations<'_, F>>],
     ) -> Result<Commitment<F>> {
+        self.commit_quotients_keeping(stream, quotients, &Keeping::whole())
+    }
+
+    pub(crate) fn commit_quotients_keeping(
+        &self,
+        stream: &DeviceStream,
+        quotients: &[Vec<Evaluations<'_, F>>],
+        keeping: &Keeping<F>,
+    ) -> Result<Commitment<F>> {
         if self.masking.is_none() {
-            return self.commit(stream, &quotients.concat());
+            return self.commit_keeping(stream, &quotients.concat(), keeping);
         }
         let mut masked = Vec::new();
         for chunks in quotients {
             masked.extend(self.masked_chunks(stream, chunks)?.into_iter().flatten());
         }
-        self.commit_owned(stream, &masked, Secrecy::Private)
+        self.commit_owned(stream, &masked, keeping, Secrecy::Private)
     }
 
     /// The LDEs of one quotient's chunks, for [`commit_ldes`](Self::commit_ldes). Each is written to
@@ -111,7 +135,7 @@ impl<F: StarkField> Scheme<F> {
                 return Err(Error::invalid("commit: an LDE lacks the scheme's random columns"));
             }
         }
-        Commitment::new(stream, self, &inputs, 0, Secrecy::Private)
+        Commitment::new(stream, (self, &Keeping::whole()), &inputs, 0, Secrecy::Private)
     }
 
     /// Commits to a randomiser for each trace of 2 to the power of `log_rows` rows, if the scheme hides.
@@ -124,10 +148,20 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         log_rows: &[usize],
     ) -> Result<Option<Commitment<F>>> {
+        self.commit_randomizers_keeping(stream, log_rows, &Keeping::whole())
+    }
+
+    pub(crate) fn commit_randomizers_keeping(
+        &self,
+        stream: &DeviceStream,
+        log_rows: &[usize],
+        keeping: &Keeping<F>,
+    ) -> Result<Option<Commitment<F>>> {
         let Some(masker) = self.masker(stream, &[])? else { return Ok(None) };
         log_rows.iter().try_for_each(|&log_rows| self.check_trace_height(log_rows, 1))?;
         let heights: Vec<_> = log_rows.iter().map(|log_rows| 2 << log_rows).collect();
-        self.commit_owned(stream, &masker.randomizers(&heights)?, Secrecy::Private).map(Some)
+        self.commit_owned(stream, &masker.randomizers(&heights)?, keeping, Secrecy::Private)
+            .map(Some)
     }
 
     /// `None` unless the scheme hides. Then `inputs` are checked before anything is drawn for them.
@@ -169,9 +203,10 @@ impl<F: StarkField> Scheme<F> {
         &self,
         stream: &DeviceStream,
         matrices: &[OwnedEvaluations<F>],
+        keeping: &Keeping<F>,
         secrecy: Secrecy,
     ) -> Result<Commitment<F>> {
         let inputs: Vec<_> = matrices.iter().map(OwnedEvaluations::view).collect();
-        Commitment::new(stream, self, &inputs, self.fri.log_blowup, secrecy)
+        Commitment::new(stream, (self, keeping), &inputs, self.fri.log_blowup, secrecy)
     }
 }

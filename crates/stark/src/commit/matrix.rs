@@ -1,5 +1,7 @@
 //! Matrices in a backend's memory.
 
+use std::ops::Range;
+
 use provium::__private::masks::{DrawTarget, Generator, MaskBackend};
 use provium::prelude::*;
 use provium::{Buffer, DeviceStream, Matrix, MatrixLayout, MatrixMut, Result};
@@ -67,6 +69,19 @@ impl<F: StarkField> OwnedMatrix<F> {
 
     pub fn view(&self) -> Matrix<'_, F> {
         Matrix::new(&self.cells, self.rows, self.columns, self.layout).expect("the buffer fits")
+    }
+
+    /// All its columns, or some of a column-major matrix.
+    pub fn columns(&self, range: Range<usize>) -> Matrix<'_, F> {
+        let cells = self.cells.slice(range.start * self.rows..);
+        let view = cells.and_then(|cells| Matrix::new(cells, self.rows, range.len(), self.layout));
+        view.expect("the matrix has those columns")
+    }
+
+    /// As [`columns`](Self::columns).
+    pub fn columns_mut(&mut self, range: Range<usize>) -> Result<MatrixMut<'_, F>> {
+        let cells = self.cells.slice_mut(range.start * self.rows..)?;
+        MatrixMut::new(cells, self.rows, range.len(), self.layout)
     }
 
     pub fn view_mut(&mut self) -> MatrixMut<'_, F> {

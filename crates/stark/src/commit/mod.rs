@@ -1,8 +1,13 @@
 //! Commitments: the LDE of each matrix, and one Merkle tree over them all.
 
+mod in_place;
 mod input;
 mod kinds;
+mod lean;
 mod matrix;
+mod packs;
+mod queries;
+mod small;
 mod tree;
 mod upload;
 
@@ -14,11 +19,15 @@ use provium::{Device, DeviceStream, Error, Matrix, MatrixLayout, Result};
 pub use input::Evaluations;
 pub use tree::{Tree, TreeParameters};
 
-pub(crate) use input::OwnedEvaluations;
+pub(crate) use input::{KeptEvaluations, OwnedEvaluations};
+pub(crate) use lean::{Coset, LeanLde, Stored};
 pub(crate) use matrix::OwnedMatrix;
-pub(crate) use tree::{SaltedTree, TreeBuilder, open_trees};
+pub(crate) use queries::{TreeQuery, open_trees};
+pub(crate) use tree::{SaltedTree, TreeBuilder};
 
+use crate::keeping::Keeping;
 use crate::{Masking, Scheme, StarkField};
+use packs::Packs;
 
 /// Whether a hiding scheme must hide a commitment's matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,12 +41,14 @@ pub enum Secrecy {
 /// Some LDEs and their tree, in a device's memory.
 #[derive(Debug)]
 pub struct Commitment<F: StarkField> {
-    ldes: Vec<OwnedMatrix<F>>,
+    ldes: Packs<F>,
     pub(crate) tree: SaltedTree<F>,
     parameters: TreeParameters<F>,
     /// That of its scheme, with the blow-up that the masks were sized for.
     masking: Option<(Masking, usize)>,
     secrecy: Secrecy,
+    /// Whether the engine made the LDEs, so that their degree is known to be low.
+    pub(crate) is_extended: bool,
     was_opened: AtomicBool,
     /// The name of the backend that holds it.
     backend: &'static str,
@@ -54,49 +65,26 @@ pub(crate) fn lde_layout(device: &Device) -> MatrixLayout {
 impl<F: StarkField> Commitment<F> {
     fn new(
         stream: &DeviceStream,
-        scheme: &Scheme<F>,
+        (scheme, keeping): (&Scheme<F>, &Keeping<F>),
         inputs: &[Evaluations<'_, F>],
         log_blowup: usize,
         secrecy: Secrecy,
     ) -> Result<Self> {
-        let _span = tracing::debug_span!("commit", matrices = inputs.len()).entered();
+        let device = stream.backend();
+        let _span = crate::prove::unless_dry(device, || {
+            tracing::debug_span!("commit", matrices = inputs.len())
+        });
         if inputs.is_empty() {
             return Err(Error::invalid("commit: there is no matrix"));
         }
-        let device = stream.backend();
-        let mut shapes = Vec::new();
-        for input in inputs {
-            shapes.push((1 << input.log_lde_rows(log_blowup)?, input.columns()));
-        }
-        let mut ldes = Vec::new();
-        for &(rows, columns) in &shapes {
-            // SAFETY: each LDE is written below before it is read, or they are all dropped.
-            ldes.push(unsafe {
-                OwnedMatrix::uninit(stream, rows, columns, lde_layout(device), "LDE")
-            }?);
-        }
-
-        let parameters = &scheme.input_tree;
-        let mut builder =
-            TreeBuilder::new(stream, parameters, &scheme.generators.input_salts, &shapes)?;
-        // Neighbours on the host share one upload, so that the bus does not idle between them.
-        let mut uploads = Vec::new();
-        for (input, lde) in inputs.iter().zip(&mut ldes) {
-            if device.as_cpu().is_none() && input.is_host_rows() {
-                uploads.push((input, lde.view_mut()));
-                continue;
-            }
-            upload::extend_and_absorb(stream, &mut builder, std::mem::take(&mut uploads))?;
-            input.write_lde(stream, lde.view_mut())?;
-            builder.absorb(lde.view())?;
-        }
-        upload::extend_and_absorb(stream, &mut builder, uploads)?;
+        let (ldes, tree) = Packs::commit(stream, (scheme, keeping), inputs, log_blowup)?;
         Ok(Self {
             ldes,
-            tree: builder.finish()?,
-            parameters: parameters.clone(),
+            tree,
+            parameters: scheme.input_tree.clone(),
             masking: scheme.masking.map(|masking| (masking, scheme.fri.log_blowup)),
             secrecy,
+            is_extended: log_blowup > 0,
             was_opened: AtomicBool::new(false),
             backend: device.name(),
         })
@@ -141,19 +129,27 @@ impl<F: StarkField> Commitment<F> {
         &self.tree.cap
     }
 
-    /// The LDEs, in the order of the inputs: column-major on a GPU, and row-major on the CPU.
-    pub fn ldes(&self) -> impl ExactSizeIterator<Item = Matrix<'_, F>> {
-        self.ldes.iter().map(OwnedMatrix::view)
+    /// The rows and columns of the LDEs, in the order of the inputs.
+    pub fn shapes(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
+        self.all_stored().map(|lde| (lde.rows(), lde.columns()))
     }
 
-    /// One of the [`ldes`](Self::ldes).
+    pub(crate) fn all_stored(&self) -> impl ExactSizeIterator<Item = Stored<'_, F>> {
+        (0..self.ldes.len()).map(|index| self.stored(index))
+    }
+
+    pub(crate) fn stored(&self, index: usize) -> Stored<'_, F> {
+        self.ldes.get(index)
+    }
+
+    /// One of the LDEs: column-major on a GPU, and row-major on the CPU.
     ///
     /// # Errors
     ///
     /// There is none at `index`.
     pub fn lde(&self, index: usize) -> Result<Matrix<'_, F>> {
-        let missing = || Error::invalid(format!("the commitment has no matrix {index}"));
-        self.ldes.get(index).map(OwnedMatrix::view).ok_or_else(missing)
+        let whole = (index < self.ldes.len()).then(|| self.stored(index).whole()).flatten();
+        whole.ok_or_else(|| Error::invalid(format!("the commitment has no matrix {index}")))
     }
 
     /// The first `rows` rows of one LDE, row-major.
@@ -166,44 +162,5 @@ impl<F: StarkField> Commitment<F> {
         let transposed = OwnedMatrix::unless_in(MatrixLayout::RowMajor, stream, lde)?;
         let row_major = transposed.as_ref().map_or(lde, OwnedMatrix::view);
         stream.download(row_major.into_slice().slice(..rows.saturating_mul(lde.columns()))?)
-    }
-
-    /// One matrix on the generator's coset of 2^`log_rows` points. That is a prefix of its LDE, unless
-    /// the LDE is shorter and has to be extended again.
-    pub(crate) fn on_coset(
-        &self,
-        stream: &DeviceStream,
-        index: usize,
-        log_rows: usize,
-    ) -> Result<CosetValues<'_, F>> {
-        let lde = self.lde(index)?;
-        let log_blowup = log_rows.saturating_sub(lde.rows().ilog2() as usize);
-        if log_blowup == 0 {
-            return Ok(CosetValues::Committed(lde));
-        }
-        let input = Evaluations::of_lde(lde);
-        let rows = 1 << input.log_lde_rows(log_blowup)?;
-        // SAFETY: every cell is written below, or the matrix is dropped.
-        let mut larger = unsafe {
-            OwnedMatrix::uninit(stream, rows, lde.columns(), lde.layout(), "larger LDE")
-        }?;
-        input.write_lde(stream, larger.view_mut())?;
-        Ok(CosetValues::Extended(larger))
-    }
-}
-
-/// A committed matrix on a coset of the generator.
-pub(crate) enum CosetValues<'a, F: StarkField> {
-    Committed(Matrix<'a, F>),
-    Extended(OwnedMatrix<F>),
-}
-
-impl<F: StarkField> CosetValues<'_, F> {
-    /// At least the rows that were asked for. They are bit-reversed, so those come first.
-    pub fn matrix(&self) -> Matrix<'_, F> {
-        match self {
-            Self::Committed(lde) => *lde,
-            Self::Extended(lde) => lde.view(),
-        }
     }
 }

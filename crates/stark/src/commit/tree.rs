@@ -1,14 +1,19 @@
 //! Merkle trees whose leaves may be salted: each matrix's row is then followed by random elements.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use provium::__private::masks::Generator;
 use provium::prelude::*;
 use provium::{
-    Device, DeviceStream, Error, Matrix, MatrixLayout, MerkleBuilder, MerkleOpening, MerkleQuery,
-    MerkleTree, Result,
+    Device, DeviceStream, Error, Matrix, MatrixLayout, MerkleBuilder, MerkleTree, Result,
 };
 
 use super::OwnedMatrix;
-use crate::{AnyHash, StarkField, TreeOpening};
+use crate::keeping::Keeping;
+use crate::{AnyHash, StarkField};
+
+/// The levels that a pruned tree lacks, which leaves an eighth of its nodes.
+const PRUNED_LEVELS: u32 = 3;
 
 /// A Merkle tree in a device's memory.
 pub type Tree<F> = MerkleTree<AnyHash<F>>;
@@ -38,13 +43,16 @@ impl<F: StarkField> TreeParameters<F> {
     }
 }
 
-/// A tree whose matrices come in order, each in one piece or by groups of columns.
+/// A tree whose matrices are either offered whole, or absorbed in their order by groups of columns.
 pub(crate) struct TreeBuilder<'a, F: StarkField> {
     stream: &'a DeviceStream,
+    hash: &'a AnyHash<F>,
     hashes: MerkleBuilder<'a, Device, AnyHash<F>>,
     salts: Vec<OwnedMatrix<F>>,
-    /// The columns that each matrix still lacks, the last one's first.
+    /// The columns that each matrix still lacks.
     missing: Vec<usize>,
+    /// By height, what has been offered and not yet hashed, with the index of its first matrix.
+    offered: BTreeMap<usize, VecDeque<(usize, Matrix<'a, F>)>>,
 }
 
 impl<'a, F: StarkField> TreeBuilder<'a, F> {
@@ -66,46 +74,66 @@ impl<'a, F: StarkField> TreeBuilder<'a, F> {
         let salted: Vec<_> =
             shapes.iter().map(|&(rows, columns)| (rows, columns + width)).collect();
         let hashes = stream.backend().merkle_builder(stream, hash, &salted, *cap_height)?;
-        let missing = shapes.iter().rev().map(|&(_, columns)| columns).collect();
-        Ok(Self { stream, hashes, salts, missing })
+        let missing = shapes.iter().map(|&(_, columns)| columns).collect();
+        Ok(Self { stream, hash, hashes, salts, missing, offered: BTreeMap::new() })
     }
 
-    /// Hashes the next columns of the current matrix, and after its last ones its salts.
-    pub fn absorb(&mut self, columns: Matrix<'_, F>) -> Result<()> {
-        self.hashes.absorb(columns)?;
-        let missing = self.missing.last_mut().expect("the columns were announced");
-        *missing -= columns.columns();
-        if *missing > 0 {
-            return Ok(());
+    /// Takes matrix `index` and, if there are no salts, any that follow it at its height. They are hashed as late
+    /// as can be, together with other heights.
+    pub fn offer(&mut self, index: usize, matrices: Matrix<'a, F>) {
+        self.offered.entry(matrices.rows()).or_default().push_back((index, matrices));
+    }
+
+    /// Hashes the next columns of matrix `index`, and after its last ones its salts.
+    pub fn absorb(&mut self, index: usize, columns: Matrix<'_, F>) -> Result<()> {
+        let earlier = |(first, _): &mut (usize, _)| *first < index;
+        while let Some(offer) =
+            self.offered.get_mut(&columns.rows()).and_then(|all| all.pop_front_if(earlier))
+        {
+            self.hash_offers(&[offer])?;
         }
-        self.missing.pop();
-        let salts = self.salts.iter().nth_back(self.missing.len());
+        self.hashes.absorb(columns)?;
+        self.missing[index] -= columns.columns();
+        let salts = self.salts.get(index).filter(|_| self.missing[index] == 0);
         salts.map_or(Ok(()), |salts| self.hashes.absorb(salts.view()))
     }
 
-    /// Makes the nodes, and waits for the cap.
-    pub fn finish(self) -> Result<SaltedTree<F>> {
-        let tree = self.hashes.finish()?;
+    /// Takes at most one of each height.
+    fn hash_offers(&mut self, offers: &[(usize, Matrix<'a, F>)]) -> Result<()> {
+        self.hashes.absorb_each(&Vec::from_iter(offers.iter().map(|&(_, matrices)| matrices)))?;
+        let salts = offers.iter().filter_map(|&(index, _)| self.salts.get(index));
+        let salts: Vec<_> = salts.map(OwnedMatrix::view).collect();
+        if salts.is_empty() { Ok(()) } else { self.hashes.absorb_each(&salts) }
+    }
+
+    /// Hashes what is left, makes the nodes, and waits for the cap.
+    pub fn finish(mut self, keeping: &Keeping<F>) -> Result<SaltedTree<F>> {
+        loop {
+            let offers: Vec<_> =
+                self.offered.values_mut().filter_map(VecDeque::pop_front).collect();
+            if offers.is_empty() {
+                break;
+            }
+            self.hash_offers(&offers)?;
+        }
+        let mut tree = self.hashes.finish()?;
+        let is_pruned =
+            tree.leaves() >= keeping.min_pruned_leaves && self.stream.backend().as_cpu().is_none();
+        let pruned = if is_pruned { tree.prune(self.stream, PRUNED_LEVELS)? } else { 0 };
         let cap = self.stream.download(tree.cap())?;
-        Ok(SaltedTree { tree, salts: self.salts, cap })
+        let pruned = (pruned > 0).then(|| (pruned, self.hash.clone()));
+        Ok(SaltedTree { tree, salts: self.salts, pruned, cap })
     }
 }
 
 /// A tree, with the salts of each of its matrices if it has any.
 #[derive(Debug)]
 pub(crate) struct SaltedTree<F: StarkField> {
-    tree: Tree<F>,
-    salts: Vec<OwnedMatrix<F>>,
+    pub(super) tree: Tree<F>,
+    pub(super) salts: Vec<OwnedMatrix<F>>,
+    /// The number of its lowest levels that were freed, and the hash that makes them again.
+    pub(super) pruned: Option<(u32, AnyHash<F>)>,
     pub cap: Vec<F>,
-}
-
-/// Asks for some leaves of a [`SaltedTree`].
-pub(crate) struct TreeQuery<'a, F: StarkField> {
-    tree: &'a Tree<F>,
-    /// The matrices, and then their salts.
-    sources: Vec<Matrix<'a, F>>,
-    matrices: usize,
-    indices: Vec<usize>,
 }
 
 impl<F: StarkField> SaltedTree<F> {
@@ -113,31 +141,4 @@ impl<F: StarkField> SaltedTree<F> {
     pub fn leaves(&self) -> usize {
         self.tree.leaves()
     }
-
-    /// `matrices` are those that the tree was made of.
-    pub fn query<'a>(
-        &'a self,
-        mut matrices: Vec<Matrix<'a, F>>,
-        indices: Vec<usize>,
-    ) -> TreeQuery<'a, F> {
-        let count = matrices.len();
-        matrices.extend(self.salts.iter().map(OwnedMatrix::view));
-        TreeQuery { tree: &self.tree, sources: matrices, matrices: count, indices }
-    }
-}
-
-/// Waits for the answers to `queries`, which all come back in one copy.
-pub(crate) fn open_trees<F: StarkField>(
-    stream: &DeviceStream,
-    queries: &[TreeQuery<'_, F>],
-) -> Result<Vec<TreeOpening<F>>> {
-    let requests: Vec<_> =
-        queries.iter().map(|one| MerkleQuery::new(one.tree, &one.sources, &one.indices)).collect();
-    let answers = stream.backend().open_trees(stream, &requests)?;
-    let split = |(query, answer): (&TreeQuery<'_, F>, MerkleOpening<F>)| {
-        let mut rows = answer.rows;
-        let salts = rows.iter_mut().map(|of_index| of_index.split_off(query.matrices)).collect();
-        TreeOpening { rows, salts, siblings: answer.siblings }
-    };
-    Ok(queries.iter().zip(answers).map(split).collect())
 }

@@ -1,15 +1,16 @@
 //! Takes row-major matrices from the host to a GPU by groups of columns, and extends and hashes each
 //! group while the later ones travel. A group lands where its LDE will be, so the upload needs no memory.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use provium::__private::strips::{Strip, StripBackend};
 use provium::prelude::*;
-use provium::{DeviceStream, Matrix, MatrixMut, Result, SliceMut, StreamRole};
+use provium::{DeviceStream, MatrixMut, Result, SliceMut, StreamRole};
 
-use super::matrix::OwnedMatrix;
 use super::{Evaluations, TreeBuilder};
 use crate::StarkField;
+use crate::keeping::Keeping;
 
 /// The host gathers pieces of shorter rows than this too slowly for the bus.
 const MIN_SPLIT_BYTES: usize = 2048;
@@ -24,50 +25,42 @@ const MAX_GROUPS: usize = 4;
 const LINE_BYTES: usize = 64;
 
 /// Some columns of one input.
-struct Group<'a, F: StarkField> {
-    input: &'a Evaluations<'a, F>,
+#[derive(Clone, Copy)]
+struct Group {
+    input: usize,
     columns: usize,
     lde_rows: usize,
 }
 
-impl<F: StarkField> Group<'_, F> {
-    /// Replaces the columns, which have arrived row-major at the start of `cells`, by their LDE, and
-    /// hashes that.
-    fn extend_and_absorb(
-        &self,
-        stream: &DeviceStream,
-        builder: &mut TreeBuilder<'_, F>,
-        cells: SliceMut<'_, F>,
-    ) -> Result<()> {
-        let arrived = Matrix::row_major(cells.as_slice(), self.input.rows(), self.columns)?;
-        let values = OwnedMatrix::transposed(stream, arrived)?;
-        let mut lde = MatrixMut::column_major(cells, self.lde_rows, self.columns)?;
-        stream.backend().lde(stream, values.view(), lde.reborrow(), &self.input.lde_options())?;
-        builder.absorb(lde.as_matrix())
-    }
-}
-
-/// Fills each input's column-major LDE, and gives it to `builder`.
+/// Fills column-major `ldes`, which go by the indices of their inputs, and gives them to `builder`. They share
+/// one upload, so that the bus does not idle between them.
 pub(super) fn extend_and_absorb<F: StarkField>(
     stream: &DeviceStream,
     builder: &mut TreeBuilder<'_, F>,
-    uploads: Vec<(&Evaluations<'_, F>, MatrixMut<'_, F>)>,
+    inputs: &[Evaluations<'_, F>],
+    ldes: BTreeMap<usize, MatrixMut<'_, F>>,
+    keeping: &Keeping<F>,
 ) -> Result<()> {
+    let mut finish = |Group { input, columns, lde_rows }, cells: SliceMut<'_, F>| {
+        let mut lde = MatrixMut::column_major(cells, lde_rows, columns)?;
+        inputs[input].extend_arrived(stream, lde.reborrow(), keeping)?;
+        builder.absorb(input, lde.as_matrix())
+    };
     let mut strips = Vec::new();
     let mut groups = Vec::new();
-    for (input, lde) in uploads {
+    for (input, lde) in ldes {
         let lde_rows = lde.rows();
         let mut rest = lde.into_slice();
-        for columns in column_groups(input.columns(), size_of::<F>()) {
+        for columns in column_groups(inputs[input].columns(), size_of::<F>()) {
             let group = Group { input, columns: columns.len(), lde_rows };
             let target;
             (target, rest) = rest.split_at(lde_rows * columns.len())?;
-            match input.values {
+            match inputs[input].values {
                 Some(source) => {
                     strips.push(Strip { source, columns, target });
                     groups.push(group);
                 }
-                None => group.extend_and_absorb(stream, builder, target)?,
+                None => finish(group, target)?,
             }
         }
     }
@@ -75,9 +68,8 @@ pub(super) fn extend_and_absorb<F: StarkField>(
         return Ok(());
     }
     let device = stream.backend();
-    device.upload_strips(&device.stream_for(StreamRole::Upload), strips, &mut |index, cells| {
-        groups[index].extend_and_absorb(stream, builder, cells)
-    })
+    let arrived = &mut |index: usize, cells: SliceMut<'_, F>| finish(groups[index], cells);
+    device.upload_strips(&device.stream_for(StreamRole::Upload), strips, arrived)
 }
 
 /// Groups that shrink to half the size of the first, since the work on the last one is not hidden.

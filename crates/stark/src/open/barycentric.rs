@@ -4,62 +4,99 @@
 //! f(z) = z (z^n − g^n) / (n g^n) · Σ f(x) (1 / (z − x) − 1 / z).
 
 use provium::__private::fri::{BarycentricSums, BarycentricWeights, FriBackend, FriStep};
-use provium::Result;
 use provium::prelude::*;
+use provium::{Matrix, Result, SliceMut};
 
-use super::claims::{Claim, Claims};
-use super::uninit;
-use crate::{ExtensionField, domain};
+use super::claims::{Claim, Claims, Point};
+use crate::commit::Stored;
+use crate::prove::unless_dry;
+use crate::{ExtensionField, domain, uninit};
+
+/// Some columns of a claim at one or two of its points.
+struct Share {
+    claim: usize,
+    first_point: usize,
+    columns: usize,
+}
 
 /// The value of each claim, point and column.
-pub(super) fn evaluate<E: ExtensionField>(
-    claims: &Claims<'_, E>,
-    log_blowup: usize,
-) -> Result<Vec<Vec<Vec<E>>>> {
-    let _span = tracing::debug_span!("evaluate").entered();
-    let sums = weighted_sums(claims, log_blowup)?;
+pub(super) fn evaluate<E: ExtensionField>(claims: &Claims<'_, E>) -> Result<Vec<Vec<Vec<E>>>> {
+    let device = claims.stream.backend();
+    let _span = unless_dry(device, || tracing::debug_span!("evaluate"));
+    let (shares, sums) = weighted_sums(claims)?;
+    let mut values: Vec<_> =
+        claims.all.iter().map(|it| vec![Vec::new(); it.points.len()]).collect();
     let mut rest = &sums[..];
-    let mut values = Vec::new();
-    for claim in &claims.all {
+    for Share { claim, first_point, columns } in shares {
         let own;
-        (own, rest) = rest.split_at(sums_len(claim));
-        let rows = (claim.lde.rows() >> log_blowup) as u64;
+        (own, rest) = rest.split_at(2 * columns);
+        let of_points = values[claim][first_point..].iter_mut().zip(own.chunks(columns));
+        of_points.for_each(|(values, sums)| values.extend_from_slice(sums));
+    }
+    for (claim, values) in claims.all.iter().zip(&mut values).filter(|_| !device.is_dry_gpu()) {
+        let rows = (claim.lde.rows() >> claims.log_blowup) as u64;
         let shift_power = E::Base::COSET_SHIFT.power(rows);
         let divisor = domain::inverse(shift_power * E::Base::from(rows));
-        let at_point = |(&point, sums): (&E, &[E])| {
+        for (&point, sums) in claim.points.iter().zip(values) {
             let factor = (point * (point.power(rows) - shift_power.into())).scale(divisor);
-            sums.iter().map(|&sum| sum * factor).collect()
-        };
-        values
-            .push(claim.points.iter().zip(own.chunks(claim.lde.columns())).map(at_point).collect());
+            sums.iter_mut().for_each(|sum| *sum *= factor);
+        }
     }
     Ok(values)
 }
 
-/// A step takes two points, so an odd one goes twice.
-fn sums_len<E: ExtensionField>(claim: &Claim<'_, E>) -> usize {
-    claim.points.len().next_multiple_of(2) * claim.lde.columns()
-}
-
-/// Each column's sum under each of its points' barycentric weights, in one download.
-fn weighted_sums<E: ExtensionField>(claims: &Claims<'_, E>, log_blowup: usize) -> Result<Vec<E>> {
-    let stream = claims.stream;
-    let len = claims.all.iter().map(sums_len).sum();
+/// Each column's sum under each of its points' barycentric weights, share after share, in one download. A step
+/// takes two points, so an odd one goes twice.
+fn weighted_sums<E: ExtensionField>(claims: &Claims<'_, E>) -> Result<(Vec<Share>, Vec<E>)> {
+    let (stream, device) = (claims.stream, claims.stream.backend());
+    let len = |claim: &Claim<'_, E>| claim.points.len().next_multiple_of(2) * claim.lde.columns();
     // SAFETY: the steps' outputs cover it.
-    let mut sums = unsafe { uninit(stream, len, "opened values") }?;
-    let mut rest = sums.slice_mut(..)?;
-    for &Claim { lde, points } in &claims.all {
-        for pair in points.chunks(2) {
-            let weights = [pair[0], pair[pair.len() - 1]].map(|point| {
-                let point = claims.point(point);
-                BarycentricWeights { inverses: (&point.inverses).into(), offset: point.reciprocal }
-            });
-            let output;
-            (output, rest) = rest.split_at(2 * lde.columns())?;
-            let step =
-                BarycentricSums { matrix: lde, rows: lde.rows() >> log_blowup, weights, output };
-            stream.backend().fri_step(stream, FriStep::BarycentricSums(step))?;
+    let mut sums = unsafe { uninit(stream, claims.all.iter().map(len).sum(), "opened values") }?;
+    let mut dealer = Dealer { claims, shares: Vec::new(), rest: Some((&mut sums).into()) };
+    let mut steps = Vec::new();
+    for (index, claim) in claims.all.iter().enumerate() {
+        match claim.lde {
+            Stored::Whole(lde) => steps.extend(dealer.steps(index, lde)?),
+            Stored::Lean(lde) => lde.visit_first_coset(stream, &mut |_, columns| {
+                device.fri_steps(stream, dealer.steps(index, columns)?)
+            })?,
         }
     }
-    stream.download(&sums)
+    device.fri_steps(stream, steps)?;
+    let shares = dealer.shares;
+    Ok((shares, stream.download(&sums)?))
+}
+
+/// Gives each share the next part of the output.
+struct Dealer<'a, E: ExtensionField> {
+    claims: &'a Claims<'a, E>,
+    shares: Vec<Share>,
+    rest: Option<SliceMut<'a, E>>,
+}
+
+impl<'a, E: ExtensionField> Dealer<'a, E> {
+    /// The steps for the next columns of a claim.
+    fn steps<'m>(
+        &mut self,
+        claim: usize,
+        matrix: Matrix<'m, E::Base>,
+    ) -> Result<Vec<FriStep<'m, E>>>
+    where
+        'a: 'm,
+    {
+        let Claim { lde, points } = self.claims.all[claim];
+        let (rows, columns) = (lde.rows() >> self.claims.log_blowup, matrix.columns());
+        let mut steps = Vec::new();
+        for (first_point, pair) in (0..).step_by(2).zip(points.chunks(2)) {
+            let weights = [pair[0], pair[pair.len() - 1]].map(|point| {
+                let Point { reciprocal, inverses } = self.claims.point(point);
+                BarycentricWeights { inverses, offset: reciprocal }
+            });
+            let (output, rest) = self.rest.take().expect("it is put back").split_at(2 * columns)?;
+            self.rest = Some(rest);
+            self.shares.push(Share { claim, first_point, columns });
+            steps.push(FriStep::BarycentricSums(BarycentricSums { matrix, rows, weights, output }));
+        }
+        Ok(steps)
+    }
 }

@@ -2,22 +2,29 @@
 //! and their columns.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
-use provium::__private::fri::{DeepQuotient, DeepTerm, FriBackend, FriStep};
+use provium::__private::fri::{DeepMatrix, DeepQuotient, DeepTerm, FriBackend, FriStep};
 use provium::prelude::*;
-use provium::{Buffer, Result};
+use provium::{Buffer, Matrix, MatrixMut, Result, Slice, SliceMut};
 
 use super::OpenedValues;
 use super::claims::{Claim, Claims};
-use crate::ExtensionField;
+use crate::commit::{Evaluations, Stored};
+use crate::prove::unless_dry;
+use crate::{ExtensionField, pieces, uninit};
 
-/// Codewords, by the base-2 logarithm of their lengths.
-pub(super) type Codewords<E> = BTreeMap<usize, Buffer<E>>;
+/// Codewords of different lengths, one after another.
+pub(super) struct Codewords<E: ExtensionField> {
+    pub cells: Buffer<E>,
+    /// Descending.
+    pub lengths: Vec<usize>,
+}
 
 /// One height's quotient so far.
-struct Partial<E: ExtensionField> {
-    codeword: Buffer<E>,
+struct Partial<'a, E: ExtensionField> {
+    output: SliceMut<'a, E>,
+    /// The matrices that have not been added yet.
+    matrices: Vec<DeepMatrix<'a, E>>,
     /// The power of alpha of its next column.
     next_power: E,
 }
@@ -28,39 +35,92 @@ pub(super) fn quotients<E: ExtensionField>(
     alpha: E,
     values: &OpenedValues<E>,
 ) -> Result<Codewords<E>> {
-    let _span = tracing::debug_span!("deep_quotient").entered();
     let stream = claims.stream;
-    let widest = claims.all.iter().map(|claim| claim.lde.columns()).max().unwrap_or(0);
-    let alpha_powers: Vec<E> = alpha.powers().take(widest + 1).collect();
-    let resident_powers = stream.upload(&alpha_powers)?;
+    let _span = unless_dry(stream.backend(), || tracing::debug_span!("deep_quotient"));
+    let (lengths, computed): (Vec<usize>, Vec<usize>) = claims.deep_rows.iter().rev().unzip();
+    let mut sums = stream.zeros_with_label(computed.iter().sum(), "codewords")?;
+    add_terms(&claims, alpha, values, pieces(&mut sums, computed.iter().copied())?)?;
+    drop(claims);
+    if computed == lengths {
+        return Ok(Codewords { cells: sums, lengths });
+    }
 
-    let mut by_height = BTreeMap::new();
+    // A quotient's degree is below its polynomials', so one coset determines it.
+    // SAFETY: the transforms and the copy below cover it.
+    let mut cells = unsafe { uninit::<E>(stream, lengths.iter().sum(), "codewords") }?;
+    let (mut from, mut to) = (0, 0);
+    let pairs: Vec<_> = computed.into_iter().zip(lengths.iter().copied()).collect();
+    for run in pairs.chunk_by(|a, b| a.0 == a.1 && b.0 == b.1) {
+        let (rows, len) = run.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
+        let (source, target) = (sums.slice(from..from + rows)?, cells.slice_mut(to..to + len)?);
+        if rows == len {
+            stream.copy(source, target)?;
+        } else {
+            let values = Matrix::row_major(source.into_coefficients(), rows, E::DEGREE)?;
+            let lde = MatrixMut::row_major(target.into_coefficients(), len, E::DEGREE)?;
+            Evaluations::of_lde(values).write_lde(stream, lde)?;
+        }
+        from += rows;
+        to += len;
+    }
+    Ok(Codewords { cells, lengths })
+}
+
+/// Adds every claim to its height's among `outputs`, which descend.
+fn add_terms<E: ExtensionField>(
+    claims: &Claims<'_, E>,
+    alpha: E,
+    values: &OpenedValues<E>,
+    outputs: Vec<SliceMut<'_, E>>,
+) -> Result<()> {
+    let (stream, device) = (claims.stream, claims.stream.backend());
+    let widest = claims.all.iter().map(|claim| claim.lde.columns()).max().unwrap_or(0);
+    let powers: Vec<E> = alpha.powers().take(widest + 1).collect();
+    let resident_powers = stream.upload(&powers)?;
+    let alpha_powers = Slice::from(&resident_powers);
+
+    let new =
+        |(&rows, output)| (rows, Partial { output, matrices: Vec::new(), next_power: E::one() });
+    let mut by_height: BTreeMap<_, _> =
+        claims.deep_rows.keys().rev().zip(outputs).map(new).collect();
     for (&Claim { lde, points }, values) in claims.all.iter().zip(values.iter().flatten()) {
-        let partial = match by_height.entry(lde.rows().ilog2() as usize) {
-            Entry::Occupied(begun) => begun.into_mut(),
-            Entry::Vacant(new) => new.insert(Partial {
-                codeword: stream.zeros_with_label(lde.rows(), "codeword")?,
-                next_power: E::one(),
-            }),
-        };
+        let partial = by_height.get_mut(&lde.rows()).expect("each height has a quotient");
         let mut terms = Vec::new();
         for (&point, columns) in points.iter().zip(values) {
-            let products = columns.iter().zip(&alpha_powers).map(|(&value, &power)| value * power);
-            let combined = products.fold(E::zero(), |sum, product| sum + product);
-            let scale = partial.next_power;
-            let inverses = (&claims.point(point).inverses).into();
+            let products = columns.iter().zip(&powers).filter(|_| !device.is_dry_gpu());
+            let combined = products.fold(E::zero(), |sum, (&value, &power)| sum + value * power);
+            let (inverses, scale) = (claims.point(point).inverses, partial.next_power);
             terms.push(DeepTerm { inverses, scale, value: scale * combined });
-            partial.next_power *= alpha_powers[lde.columns()];
+            partial.next_power *= powers[lde.columns()];
         }
-        for terms in terms.chunks(2) {
-            let step = DeepQuotient {
-                matrix: lde,
-                alpha_powers: (&resident_powers).into(),
-                terms,
-                output: (&mut partial.codeword).into(),
-            };
-            stream.backend().fri_step(stream, FriStep::DeepQuotient(step))?;
+        match lde {
+            Stored::Whole(matrix) => partial.matrices.extend(in_pairs(matrix, &terms)),
+            Stored::Lean(lde) => lde.visit_first_coset(stream, &mut |first, matrix| {
+                // The values at the points count once, with the first columns.
+                let value =
+                    |term: &DeepTerm<'_, E>| if first == 0 { term.value } else { E::zero() };
+                let terms = terms.iter().map(|term| DeepTerm {
+                    scale: term.scale * powers[first],
+                    value: value(term),
+                    ..*term
+                });
+                let matrices = in_pairs(matrix, &Vec::from_iter(terms));
+                let step =
+                    DeepQuotient { matrices, alpha_powers, output: partial.output.reborrow() };
+                device.fri_step(stream, FriStep::DeepQuotient(step))
+            })?,
         }
     }
-    Ok(by_height.into_iter().map(|(log_rows, partial)| (log_rows, partial.codeword)).collect())
+    let step = |Partial { output, matrices, .. }| {
+        FriStep::DeepQuotient(DeepQuotient { matrices, alpha_powers, output })
+    };
+    device.fri_steps(stream, by_height.into_values().map(step).collect())
+}
+
+/// A step reads a matrix once for two points.
+fn in_pairs<'a, E: ExtensionField>(
+    matrix: Matrix<'a, E::Base>,
+    terms: &[DeepTerm<'a, E>],
+) -> Vec<DeepMatrix<'a, E>> {
+    terms.chunks(2).map(|pair| DeepMatrix { matrix, terms: pair.to_vec() }).collect()
 }

@@ -6,8 +6,10 @@ mod deep;
 mod fri;
 
 use provium::prelude::*;
-use provium::{Buffer, DeviceStream, Error, Result};
+use provium::{DeviceStream, Error, Result};
 
+use crate::keeping::Keeping;
+use crate::prove::unless_dry;
 use crate::transcript::{FriTranscript, OpeningTranscript};
 use crate::{Commitment, ExtensionField, OpeningProof, Scheme, StarkField};
 use claims::Claims;
@@ -38,7 +40,18 @@ impl<F: StarkField> Scheme<F> {
         requests: &[OpeningRequest<'_, E>],
         transcript: &mut dyn OpeningTranscript<E>,
     ) -> Result<(OpenedValues<E>, OpeningProof<E>)> {
-        let _span = tracing::debug_span!("open", commitments = requests.len()).entered();
+        self.open_keeping(stream, requests, transcript, &Keeping::whole())
+    }
+
+    pub(crate) fn open_keeping<E: ExtensionField<Base = F>>(
+        &self,
+        stream: &DeviceStream,
+        requests: &[OpeningRequest<'_, E>],
+        transcript: &mut dyn OpeningTranscript<E>,
+        keeping: &Keeping<F>,
+    ) -> Result<(OpenedValues<E>, OpeningProof<E>)> {
+        let span = || tracing::debug_span!("open", commitments = requests.len());
+        let _span = unless_dry(stream.backend(), span);
         if requests.is_empty() {
             return Err(Error::invalid("open: there is no commitment"));
         }
@@ -48,8 +61,8 @@ impl<F: StarkField> Scheme<F> {
         }
         requests.iter().try_for_each(|request| request.commitment.spend_masks())?;
 
-        let claims = Claims::new(stream, requests)?;
-        let mut by_matrix = barycentric::evaluate(&claims, self.fri.log_blowup)?.into_iter();
+        let claims = Claims::new(stream, requests, self.fri.log_blowup)?;
+        let mut by_matrix = barycentric::evaluate(&claims)?.into_iter();
         let mut values: OpenedValues<E> = requests
             .iter()
             .map(|request| by_matrix.by_ref().take(request.points.len()).collect())
@@ -58,7 +71,7 @@ impl<F: StarkField> Scheme<F> {
         let low_degree_test = |alpha, transcript: &mut dyn FriTranscript<E>| {
             let codewords = deep::quotients(claims, alpha, &values)?;
             let commitments: Vec<_> = requests.iter().map(|request| request.commitment).collect();
-            fri::prove(stream, self, codewords, &commitments, transcript)
+            fri::prove(stream, (self, keeping), &codewords, &commitments, transcript)
         };
         let mut proof = transcript.batch(&values, Box::new(low_degree_test))?;
 
@@ -76,12 +89,11 @@ impl<F: StarkField> Scheme<F> {
         OpeningRequest { commitment, points }: &OpeningRequest<'_, E>,
     ) -> Result<()> {
         let invalid = |cause: String| Err(Error::invalid(format!("open: {cause}")));
-        let matrices = commitment.ldes().len();
+        let matrices = commitment.shapes().len();
         if matrices != points.len() {
             return invalid(format!("{matrices} matrices have {} lists of points", points.len()));
         }
-        for (lde, points) in commitment.ldes().zip(points) {
-            let rows = lde.rows();
+        for ((rows, _), points) in commitment.shapes().zip(points) {
             let Some(log_degree) = (rows.ilog2() as usize).checked_sub(self.fri.log_blowup) else {
                 return invalid(format!("an LDE of {rows} rows is shorter than the blow-up"));
             };
@@ -94,19 +106,4 @@ impl<F: StarkField> Scheme<F> {
         }
         Ok(())
     }
-}
-
-/// Room for `len` elements of the extension field, each with its coefficients together. A leaf of FRI's
-/// trees is then a row of a row-major matrix, with no copy.
-///
-/// # Safety
-///
-/// No element may be read before it is written.
-unsafe fn uninit<E: ExtensionField>(
-    stream: &DeviceStream,
-    len: usize,
-    label: &'static str,
-) -> Result<Buffer<E>> {
-    // SAFETY: the caller's promise.
-    unsafe { Buffer::uninit(stream.backend(), len, label) }
 }

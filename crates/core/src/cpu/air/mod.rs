@@ -7,8 +7,8 @@ use super::concrete::with_concrete_field;
 use super::lanes::Vectorized;
 use super::{Cpu, CpuStream, Simd};
 use crate::__private::ExtensionField;
-use crate::__private::air::{AirBackend, AirJob, AirOperands, Cosets, Program, SourceMatrix};
-use crate::{NttField, Result, SliceMut};
+use crate::__private::air::{AirBackend, AirJob, AirOperands, Cosets, NAME, Program, SourceMatrix};
+use crate::{Error, ErrorKind, NttField, Result, SliceMut};
 use machine::{Band, Machine};
 use tile::ROWS;
 
@@ -17,8 +17,17 @@ const BAND_ROWS: usize = 4 * ROWS;
 
 impl<E: ExtensionField> AirBackend<E> for Cpu {
     fn run_air(&self, _stream: &CpuStream, job: AirJob<'_, E>) -> Result<()> {
-        let (program, operands) = job.into_parts(&self.state().lineage)?;
-        let AirOperands { cosets, sources, uniforms, alpha_powers, output } = operands;
+        job.into_parts(&self.state().lineage)?.into_iter().try_for_each(|run| self.interpret(run))
+    }
+}
+
+impl Cpu {
+    fn interpret<E: ExtensionField>(&self, operands: AirOperands<'_, E>) -> Result<()> {
+        let AirOperands { program, cosets, sources, uniforms, alpha_powers, output } = operands;
+        if sources.iter().any(|source| source.following.is_some()) {
+            let message = format!("{NAME}: the CPU takes only whole cosets");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         if self.state().is_dry || output.is_empty() {
             return Ok(());
         }
@@ -26,7 +35,7 @@ impl<E: ExtensionField> AirBackend<E> for Cpu {
             simd: self.simd,
             program,
             cosets,
-            sources,
+            sources: &sources,
             uniforms,
             alpha_powers: E::flatten(alpha_powers),
             degree: E::DEGREE,
@@ -83,15 +92,16 @@ mod tests {
     #[test]
     fn a_program_without_outputs_takes_no_memory_for_its_rows() {
         let cpu = Cpu::new().unwrap();
-        let program = Program::compile(&Graph::default()).unwrap();
+        let program = Program::compile(&Graph::default(), 1).unwrap();
         let operands = AirOperands::<Extension<BabyBear, 4>> {
             cosets: Cosets { log_size: 0, log_count: 31, order: Order::Natural },
-            sources: &[],
+            program: &program,
+            sources: Vec::new(),
             uniforms: &[],
             alpha_powers: &[],
             output: (&mut [] as &mut [BabyBear]).into(),
         };
-        cpu.run_program(&cpu.stream(), &program, operands).unwrap();
+        cpu.run_programs(&cpu.stream(), vec![operands]).unwrap();
     }
 
     #[test]
@@ -99,6 +109,6 @@ mod tests {
         let squares = (0..5000).map(|before| Expression::Mul(Node(before), Node(before)));
         let expressions = [Expression::Uniform(0)].into_iter().chain(squares).collect();
         let graph = Graph { expressions, outputs: Vec::new(), scale: Some(Node(5000)) };
-        assert_eq!(Program::compile(&graph).unwrap().parts().len(), 1);
+        assert_eq!(Program::compile(&graph, 4).unwrap().parts().len(), 1);
     }
 }

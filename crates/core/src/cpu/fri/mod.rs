@@ -34,8 +34,14 @@ const STEP: usize = 16;
 
 impl<E: ExtensionField> FriBackend<E> for Cpu {
     fn run_fri(&self, _stream: &CpuStream, job: FriJob<'_, E>) -> Result<()> {
-        match job.into_parts(&self.state().lineage)? {
-            _ if self.state().is_dry => Ok(()),
+        let steps = job.into_parts(&self.state().lineage)?;
+        steps.into_iter().filter(|_| !self.state().is_dry).try_for_each(|step| self.take_step(step))
+    }
+}
+
+impl Cpu {
+    fn take_step<E: ExtensionField>(&self, step: FriStep<'_, E>) -> Result<()> {
+        match step {
             FriStep::InvertDifferences(step) => {
                 self.run_in_base_field(BaseStep::Invert(Inversion::new(step.point)), step.output)
             }
@@ -51,17 +57,17 @@ impl<E: ExtensionField> FriBackend<E> for Cpu {
                 };
                 self.run_in_base_field(BaseStep::Evaluate(evaluation), step.output)
             }
-            FriStep::DeepQuotient(step) => {
-                let terms: SmallVec<[_; 2]> = step.terms.iter().map(term).collect::<Result<_>>()?;
+            FriStep::DeepQuotient(mut step) => step.matrices.iter().try_for_each(|part| {
+                let terms: SmallVec<[_; 2]> = part.terms.iter().map(term).collect::<Result<_>>()?;
                 let quotient = Quotient {
                     modulus: Modulus::of::<E>(),
-                    matrix: Strided::new(step.matrix)?,
-                    columns: step.matrix.columns(),
+                    matrix: Strided::new(part.matrix)?,
+                    columns: part.matrix.columns(),
                     alpha_powers: coefficients(step.alpha_powers)?,
                     terms: &terms,
                 };
-                self.run_in_base_field(BaseStep::Deep(quotient), step.output)
-            }
+                self.run_in_base_field(BaseStep::Deep(quotient), step.output.reborrow())
+            }),
             FriStep::Fold(step) => {
                 let addend = match &step.addend {
                     Some((codeword, by)) => Some([coefficients(*codeword)?, by.coefficients()]),

@@ -1,8 +1,8 @@
 //! Every step, extension field and level of lanes against the plain formulas.
 
 use crate::__private::fri::{
-    BarycentricSums, BarycentricWeights, DeepQuotient, DeepTerm, Fold, FriBackend, FriStep,
-    InvertDifferences,
+    BarycentricSums, BarycentricWeights, DeepMatrix, DeepQuotient, DeepTerm, Fold, FriBackend,
+    FriStep, InvertDifferences,
 };
 use crate::__private::{ExtensionField, cell_strides};
 use crate::seeded::{assert_canonical, cpus, elements, for_each_extension_field};
@@ -118,7 +118,11 @@ fn quotients<E: ExtensionField>() {
                 let terms = &terms[..=index];
                 step(
                     cpu,
-                    FriStep::DeepQuotient(DeepQuotient { matrix, alpha_powers, terms, output }),
+                    FriStep::DeepQuotient(DeepQuotient {
+                        matrices: vec![DeepMatrix { matrix, terms: terms.to_vec() }],
+                        alpha_powers,
+                        output,
+                    }),
                 );
             });
         }
@@ -166,6 +170,13 @@ fn unreduced_words_of_goldilocks_stand_for_their_residues() {
     check(&all, &(0..32).map(quotient).collect::<Vec<_>>(), |cpu, output| {
         let matrix = Matrix::row_major(&words, 32, 2).unwrap();
         let alpha_powers = (&all).into();
-        step(cpu, FriStep::DeepQuotient(DeepQuotient { matrix, alpha_powers, terms, output }));
+        step(
+            cpu,
+            FriStep::DeepQuotient(DeepQuotient {
+                matrices: vec![DeepMatrix { matrix, terms: terms.to_vec() }],
+                alpha_powers,
+                output,
+            }),
+        );
     });
 }

@@ -121,6 +121,7 @@ impl<F: Vectorized> Call<'_, F> {
         let count = match work / limits.grain {
             // Waking the first other worker costs more than the rest.
             ..4 => 1,
+            _ if crate::threads::is_alone() => 1,
             most => most.min(rayon::current_num_threads()),
         };
         if computes {

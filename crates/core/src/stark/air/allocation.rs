@@ -37,7 +37,7 @@ enum Stage {
 struct Allocator<'a> {
     graph: &'a Graph,
     program: &'a mut Program,
-    values: Vec<Value>,
+    values: &'a mut [Value],
     holders: [Option<Node>; MAX_SLOTS],
     /// When each slot's value is next read.
     due: [u32; MAX_SLOTS],
@@ -48,10 +48,15 @@ struct Allocator<'a> {
     stage: Stage,
 }
 
-/// Adds a part to `program`.
-pub(super) fn allocate(graph: &Graph, tasks: &[Task], program: &mut Program) {
-    let mut values =
-        vec![Value { next_read: NEVER, slot: None, spill: None }; graph.expressions.len()];
+/// Gives `program` its parts.
+pub(super) fn allocate(graph: &Graph, parts: &[Vec<Task>], program: &mut Program) {
+    // A part leaves each value as it found it.
+    let unread = Value { next_read: NEVER, slot: None, spill: None };
+    let mut values = vec![unread; graph.expressions.len()];
+    parts.iter().for_each(|tasks| allocate_part(graph, tasks, &mut values, program));
+}
+
+fn allocate_part(graph: &Graph, tasks: &[Task], values: &mut [Value], program: &mut Program) {
     let mut following = vec![[NEVER; 2]; tasks.len()];
     for (time, task) in tasks.iter().enumerate().rev() {
         let value = |node: Node| node.0 as usize;

@@ -34,40 +34,70 @@ pub struct SourceMatrix<'a, F: NttField> {
     pub matrix: Matrix<'a, F>,
     /// Each of its rows stands for 2 to the power of this many.
     pub log_repeats: u32,
+    /// Where the next rows lie, if that is in another matrix of this shape. Only a GPU takes one.
+    pub following: Option<Following<'a, F>>,
 }
 
-/// What a program runs on.
+/// The rows after those of a source that is only a part of a coset.
+#[derive(Clone, Copy, Debug)]
+pub struct Following<'a, F: NttField> {
+    /// Each row of the source is followed by the same row of this.
+    pub matrix: Matrix<'a, F>,
+    /// Or else by the next row of this, as at the end of a coset.
+    pub wraps: bool,
+}
+
+impl<'a, F: NttField> SourceMatrix<'a, F> {
+    /// One that has each row once, and its own next rows.
+    pub fn new(matrix: Matrix<'a, F>) -> Self {
+        Self { matrix, log_repeats: 0, following: None }
+    }
+
+    /// Its one or two matrices.
+    pub fn matrices(&self) -> impl Iterator<Item = Matrix<'a, F>> + use<'a, F> {
+        [self.matrix].into_iter().chain(self.following.map(|following| following.matrix))
+    }
+}
+
+/// A program, and what it runs on.
 #[derive(Debug)]
 pub struct AirOperands<'a, E: ExtensionField> {
+    /// The program.
+    pub program: &'a Program,
     /// The rows.
     pub cosets: Cosets,
     /// The sources, by position.
-    pub sources: &'a [SourceMatrix<'a, E::Base>],
+    pub sources: Vec<SourceMatrix<'a, E::Base>>,
     /// The uniform values, by position.
     pub uniforms: &'a [E::Base],
     /// The factors of the values that are summed, by position: each a multiple of a power of alpha.
     pub alpha_powers: &'a [E],
-    /// A column-major matrix for each coset, one after another. All of it is written.
+    /// A column-major matrix for each coset, one after another. All of it is written, but the
+    /// columns of a sum must be zero at first.
     pub output: SliceMut<'a, E::Base>,
 }
 
 impl<'a, E: ExtensionField> AirOperands<'a, E> {
     /// The memory of the sources and of the output.
     pub fn regions(&self) -> impl Iterator<Item = Region<'a>> {
-        let sources = self.sources.iter().map(|source| source.matrix.into_slice().region());
-        sources.chain([self.output.region()])
+        let sources = self.sources.iter().flat_map(SourceMatrix::matrices);
+        sources.map(|matrix| matrix.into_slice().region()).chain([self.output.region()])
     }
 
-    fn check(&self, program: &Program) -> Result<()> {
+    fn check(&self) -> Result<()> {
+        let program = self.program;
         let invalid = |cause: String| Err(Error::invalid(format!("{NAME}: {cause}")));
         let log_rows = self.cosets.log_rows();
         if log_rows > 31 {
             return invalid(format!("2^{log_rows} rows are more than 2^31"));
         }
         for (index, &width) in program.widths.iter().enumerate().filter(|&(_, &width)| width > 0) {
-            let fits = |SourceMatrix { matrix, log_repeats }: &SourceMatrix<'_, E::Base>| {
-                let log_needed = log_rows.checked_sub(*log_repeats);
-                matrix.columns() >= width && log_needed.is_some_and(|log| matrix.rows() >> log > 0)
+            let fits = |source: &SourceMatrix<'_, E::Base>| {
+                let log_needed = log_rows.checked_sub(source.log_repeats);
+                source.matrices().all(|matrix| {
+                    matrix.columns() >= width
+                        && log_needed.is_some_and(|log| matrix.rows() >> log > 0)
+                })
             };
             if !self.sources.get(index).is_some_and(fits) {
                 return invalid(format!(
@@ -98,42 +128,35 @@ pub trait AirBackend<E: ExtensionField>: Backend {
     ///
     /// # Errors
     ///
-    /// As for [`run_program`](Self::run_program).
+    /// As for [`run_programs`](Self::run_programs).
     fn run_air(&self, stream: &Self::Stream, job: AirJob<'_, E>) -> Result<()>;
 
-    /// Queues `program` on every row of the operands.
+    /// Queues each program on every row of its operands. A GPU takes them all in one launch.
     ///
     /// # Errors
     ///
     /// There are more than 2^31 rows; an operand is too small, or is not as the backend needs it; an
     /// operand or the stream belongs to another backend; memory ran out; or the device failed.
-    fn run_program(
-        &self,
-        stream: &Self::Stream,
-        program: &Program,
-        operands: AirOperands<'_, E>,
-    ) -> Result<()> {
+    fn run_programs(&self, stream: &Self::Stream, runs: Vec<AirOperands<'_, E>>) -> Result<()> {
         check_stream(NAME, self, stream)?;
-        operands.check(program)?;
-        self.run_air(stream, AirJob { program, operands })
+        runs.iter().try_for_each(AirOperands::check)?;
+        self.run_air(stream, AirJob(runs))
     }
 }
 
-/// A program, and operands that hold all that it reads and writes.
+/// Programs, each with operands that hold all that it reads and writes.
 #[derive(Debug)]
-pub struct AirJob<'a, E: ExtensionField> {
-    program: &'a Program,
-    operands: AirOperands<'a, E>,
-}
+pub struct AirJob<'a, E: ExtensionField>(Vec<AirOperands<'a, E>>);
 
 impl<'a, E: ExtensionField> AirJob<'a, E> {
-    /// The program and the operands.
+    /// The programs and their operands.
     ///
     /// # Errors
     ///
     /// An operand is neither the host's nor one of `backends`'.
-    pub fn into_parts(self, backends: &[BackendId]) -> Result<(&'a Program, AirOperands<'a, E>)> {
-        self.operands.regions().try_for_each(|region| region.check_owner(NAME, backends))?;
-        Ok((self.program, self.operands))
+    pub fn into_parts(self, backends: &[BackendId]) -> Result<Vec<AirOperands<'a, E>>> {
+        let check = |region: Region<'_>| region.check_owner(NAME, backends);
+        self.0.iter().flat_map(AirOperands::regions).try_for_each(check)?;
+        Ok(self.0)
     }
 }

@@ -8,6 +8,7 @@
 mod allocation;
 mod graph;
 mod job;
+mod parts;
 mod program;
 mod schedule;
 

@@ -2,7 +2,7 @@
 
 use super::allocation::allocate;
 use super::graph::{Cell, Expression, Graph, Sink};
-use super::schedule::Scheduler;
+use super::parts::split;
 use crate::__private::ExtensionField;
 use crate::{Error, Result};
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub const MAX_SLOTS: usize = 24;
 
 /// The most parts of a program.
-pub const MAX_PARTS: usize = 4;
+pub const MAX_PARTS: usize = 128;
 
 /// The most loads in a row that a part asks for, so that a device can wait for them together.
 pub const MAX_BATCH: usize = 8;
@@ -99,12 +99,12 @@ pub struct Program {
 }
 
 impl Program {
-    /// Compiles a graph, in a time that is proportional to its size.
+    /// Compiles a graph into at most `most_parts` parts, in a time that is proportional to its size.
     ///
     /// # Errors
     ///
     /// An expression or output names an expression that does not come before it, or there are too many of them.
-    pub fn compile(graph: &Graph) -> Result<Self> {
+    pub fn compile(graph: &Graph, most_parts: usize) -> Result<Self> {
         let count = graph.expressions.len();
         if count + graph.outputs.len() > 1 << 26 {
             return Err(Error::invalid(format!(
@@ -149,9 +149,7 @@ impl Program {
         if !is_ordered {
             return Err(Error::invalid("a graph uses an expression before it is defined"));
         }
-        for tasks in Scheduler::new(graph).parts() {
-            allocate(graph, &tasks, &mut program);
-        }
+        allocate(graph, &split(graph, most_parts.min(MAX_PARTS)), &mut program);
         Ok(program)
     }
 

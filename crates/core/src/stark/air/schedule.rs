@@ -1,10 +1,7 @@
-//! Orders a graph's expressions, and deals its outputs into parts.
+//! Orders the expressions that some of a graph's outputs need.
 
 use super::graph::{Expression, Graph, Node, Sink};
-use super::program::{MAX_PARTS, Sign};
-
-/// Shorter parts would spend too much on the expressions that each of them needs, such as selectors.
-const MIN_PART_TASKS: usize = 1024;
+use super::program::Sign;
 
 /// What is done with the accumulator.
 #[derive(Clone, Copy, Debug)]
@@ -61,29 +58,17 @@ impl<'a> Scheduler<'a> {
         Self { graph, pressure, is_computed, accumulator: None, tasks: Vec::new() }
     }
 
-    /// The tasks of runs of outputs that take about equally long.
-    pub fn parts(mut self) -> Vec<Vec<Task>> {
-        let mut outputs = &self.graph.outputs[..];
-        let whole = self.part(outputs);
-        let count = (whole.len() / MIN_PART_TASKS).min(MAX_PARTS);
-        if count <= 1 || outputs.is_empty() {
-            return vec![whole];
-        }
-        let is_output = |task: &&Task| matches!(task.action, Action::Output(_));
-        let shares = whole.chunks(whole.len().div_ceil(count));
-        let lengths = shares.map(|share| share.iter().filter(is_output).count());
-        let part = |length| outputs.split_off(..length).map(|outputs| self.part(outputs));
-        lengths.filter(|&length| length > 0).filter_map(part).collect()
-    }
-
-    fn part(&mut self, outputs: &[(Node, Sink)]) -> Vec<Task> {
-        self.is_computed.fill(false);
+    /// The tasks that give `outputs`, and end with the graph's scale.
+    pub fn part(&mut self, outputs: &[(Node, Sink)]) -> Vec<Task> {
         self.accumulator = None;
         let outputs = outputs.iter().map(|&(node, sink)| (node, Action::Output(sink)));
         let mut pending = Vec::new();
         for (node, action) in outputs.chain(self.graph.scale.map(|scale| (scale, Action::Hold))) {
             self.compute(node, &mut pending);
             self.push(node, action, None);
+        }
+        for node in self.tasks.iter().filter_map(|task| task.result) {
+            self.is_computed[node.0 as usize] = false;
         }
         std::mem::take(&mut self.tasks)
     }

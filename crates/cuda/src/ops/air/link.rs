@@ -3,8 +3,7 @@
 
 use provium_core::__private::ExtensionField;
 use provium_core::__private::air::{
-    AirOperands, Argument, Cell, Compute, Instruction, MAX_BATCH, MAX_PARTS, Place, Program, Row,
-    Sign,
+    AirOperands, Argument, Cell, Compute, Instruction, MAX_BATCH, Place, Program, Row, Sign,
 };
 use provium_core::{Order, Poseidon2Field};
 use provium_kernels::air::{
@@ -25,7 +24,6 @@ pub(super) fn len<E>(program: &Program) -> usize {
 }
 
 pub(super) struct Linker<'a, E: ExtensionField> {
-    pub program: &'a Program,
     pub operands: &'a AirOperands<'a, E>,
     /// The address of the first warp's spilled values.
     pub spills: u64,
@@ -38,12 +36,13 @@ fn plain(flags: u16, slot: u8, immediate: u64) -> kernel::Instruction {
 
 impl<E: ExtensionField> Linker<'_, E> {
     /// The entries, and the position of each part's first.
-    pub fn link(&self) -> (Vec<Entry>, [usize; MAX_PARTS]) {
-        let mut entries = Vec::with_capacity(len::<E>(self.program));
-        let mut starts = [0; MAX_PARTS];
+    pub fn link(&self) -> (Vec<Entry>, Vec<usize>) {
+        let program = self.operands.program;
+        let mut entries = Vec::with_capacity(len::<E>(program));
+        let mut starts = Vec::new();
         let is_load = |instruction: &Instruction| matches!(instruction, Instruction::Load(..));
-        for (part, start) in self.program.parts().iter().zip(&mut starts) {
-            *start = entries.len();
+        for part in program.parts() {
+            starts.push(entries.len());
             for run in part.chunk_by(|a, b| is_load(a) && is_load(b)) {
                 if is_load(&run[0]) {
                     run.chunks(MAX_BATCH).for_each(|batch| self.push_batch(batch, &mut entries));
@@ -98,7 +97,7 @@ impl<E: ExtensionField> Linker<'_, E> {
             Instruction::Invert => plain(flag::INVERT, 0, 0),
             Instruction::Raise => plain(flag::RAISE, 0, 0),
             Instruction::Store(column) => {
-                let column = self.program.sum_columns::<E>() + column as usize;
+                let column = self.operands.program.sum_columns::<E>() + column as usize;
                 let offset = (column * size_of::<E::Base>()) << self.operands.cosets.log_size;
                 plain(flag::STORE, 0, self.operands.output.region().address() + offset as u64)
             }
@@ -135,9 +134,12 @@ impl<E: ExtensionField> Linker<'_, E> {
     fn load(&self, slot: u8, cell: Cell) -> kernel::Instruction {
         let cosets = self.operands.cosets;
         let source = self.operands.sources[usize::from(cell.source)];
-        let offset = cell.column as usize * source.matrix.rows() * size_of::<E::Base>();
-        let address = source.matrix.into_slice().region().address() + offset as u64;
-        let is_next = cell.row == Row::Next;
+        let (matrix, is_next) = match (cell.row, source.following) {
+            (Row::Next, Some(following)) => (following.matrix, following.wraps),
+            (row, _) => (source.matrix, row == Row::Next),
+        };
+        let offset = cell.column as usize * matrix.rows() * size_of::<E::Base>();
+        let address = matrix.into_slice().region().address() + offset as u64;
         let is_vector = address.is_multiple_of(VECTOR_BYTES as u64)
             && size_of::<E::Base>() << cosets.log_size >= VECTOR_BYTES
             && source.log_repeats == 0

@@ -3,81 +3,128 @@
 mod link;
 
 use provium_core::__private::ExtensionField;
-use provium_core::__private::air::{self, AirBackend, AirJob, NAME};
-use provium_core::{Error, MatrixLayout, Order, Result, Slice, SliceMut, Stream};
+use provium_core::__private::air::{self, AirBackend, AirJob, AirOperands, NAME, SourceMatrix};
+use provium_core::{Error, MatrixLayout, Order, Result, SliceMut};
 use provium_kernels::LEAST_SHARED_BYTES;
-use provium_kernels::air::{self as kernel, Entry, SLOT_BYTES, VECTOR_BYTES};
+use provium_kernels::air::{self as kernel, Entry, ProgramRun, SLOT_BYTES, VECTOR_BYTES, WARPS};
 
 use super::call::{Call, is_on_host};
 use super::fields;
+use super::jobs::Parcel;
 use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
 use link::Linker;
 
-const _: () = assert!(air::MAX_PARTS == kernel::MAX_PARTS && air::MAX_BATCH == kernel::MAX_BATCH);
+const _: () = assert!(air::MAX_BATCH == kernel::MAX_BATCH);
 const _: () = assert!(air::MAX_SLOTS < kernel::IMMEDIATE as usize);
-const _: () =
-    assert!(air::MAX_PARTS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHARED_BYTES as usize);
+const _: () = assert!(WARPS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHARED_BYTES as usize);
 
-/// No SM holds more blocks than this, however small they are.
-const MAX_RESIDENT_BLOCKS: usize = 32;
+/// The kernel's registers let an SM hold no more blocks than this.
+const RESIDENT_BLOCKS: u32 = 4;
+
+/// A block that has memory for spills takes the place of up to so many. Then it ends, so that other
+/// streams' blocks get their turn.
+const MAX_REPEATS: usize = 32;
 
 #[doc(hidden)]
 impl<E: ExtensionField> AirBackend<E> for Cuda {
     fn run_air(&self, stream: &CudaStream, job: AirJob<'_, E>) -> Result<()> {
         let call = Call::new(NAME, self, stream)?;
-        let (program, operands) = job.into_parts(call.owners())?;
-        let mut regions: Vec<_> = operands.regions().collect();
-        let mut layouts = operands.sources.iter().map(|source| source.matrix.layout());
-        if regions.iter().copied().any(is_on_host) || layouts.any(|it| it == MatrixLayout::RowMajor)
+        let runs = job.into_parts(call.owners())?;
+        let mut regions: Vec<_> = runs.iter().flat_map(AirOperands::regions).collect();
+        let mut matrices =
+            runs.iter().flat_map(|run| &run.sources).flat_map(SourceMatrix::matrices);
+        if regions.iter().copied().any(is_on_host)
+            || matrices.any(|matrix| matrix.layout() == MatrixLayout::RowMajor)
         {
             let message = format!("{NAME}: the operands must be column-major, on the device");
             return Err(Error::invalid(message));
         }
-        let cosets = operands.cosets;
-        let log_rows = cosets.log_rows();
-        let warps = program.parts().len();
-        let slots = program.slots().max(program.sum_columns::<E>());
-        let shared_bytes = warps * kernel::shared_bytes(slots);
-        let mut blocks = (size_of::<E::Base>() << log_rows).div_ceil(SLOT_BYTES);
-        if program.spills() > 0 {
-            // Only as many as run at once, since each needs memory.
-            let each =
-                (self.info().shared_memory_per_block / shared_bytes).clamp(1, MAX_RESIDENT_BLOCKS);
-            blocks = blocks.min(call.busy_blocks(each as u32));
-        }
-        let spill_bytes = program.spills() * SLOT_BYTES;
-        let spill_len = blocks * warps * spill_bytes / VECTOR_BYTES;
+        let programs = || runs.iter().map(|run| run.program);
+        let slots = programs().map(|it| it.slots().max(it.sum_columns::<E>())).max().unwrap_or(0);
+        let spill_bytes = programs().map(|it| it.spills() * SLOT_BYTES).max().unwrap_or(0);
+        let all_blocks: usize = runs.iter().map(blocks).sum();
+        let (at_once, per_launch) = match call.busy_blocks(RESIDENT_BLOCKS) {
+            resident if spill_bytes > 0 => (all_blocks.min(resident), resident * MAX_REPEATS),
+            _ => (all_blocks, all_blocks),
+        };
+        let spill_len = at_once * WARPS * spill_bytes / VECTOR_BYTES;
         // SAFETY: only the kernel touches it, and a program loads only what it has spilled.
         let mut spills = unsafe { call.scratch::<u128>(spill_len, "spilled values", &regions) }?;
-        // SAFETY: the copy below writes every entry before the kernel is queued.
-        let mut code =
-            unsafe { call.scratch::<u128>(link::len::<E>(program), "program", &regions) }?;
-        if call.is_dry_run() {
+        let of_program = |program| {
+            Parcel::room_for::<Entry>(link::len::<E>(program))
+                + Parcel::room_for::<u64>(warps_per_tile(program))
+        };
+        let room = programs().map(of_program).sum::<usize>();
+        let room = room + Parcel::room_for_jobs::<ProgramRun>(runs.len());
+        let mut parcel = Parcel::new(call, room, &regions)?;
+        if call.is_dry_run() || runs.is_empty() {
             return Ok(());
         }
 
         let spills = SliceMut::from(&mut spills).region();
-        let linker = Linker { program, operands: &operands, spills: spills.address() };
-        let (entries, starts) = linker.link();
-        stream.copy(Slice::from(&entries).into_bytes(), SliceMut::from(&mut code).into_bytes())?;
-        let code = Slice::from(&code).region();
-        let argument = kernel::ProgramRun {
-            parts: starts.map(|start| code.address() + (start * size_of::<Entry>()) as u64),
-            output: operands.output.region().address(),
-            columns: program.columns::<E>() as u32,
-            has_sum: (program.sum_columns::<E>() > 0).into(),
-            log_coset: cosets.log_size,
-            log_rows,
-            is_reversed: (cosets.order == Order::BitReversed).into(),
-            slots: slots as u32,
-            spill_bytes: spill_bytes as u64,
-        };
-        let grid = Grid::new(blocks, 32 * warps as u32, shared_bytes as u32);
+        let link = |run| (add_run(&mut parcel, run, spills.address()), blocks(run));
+        let jobs: Vec<_> = runs.iter().map(link).collect();
+        let jobs = parcel.jobs(jobs)?;
+        regions.extend([spills, parcel.send(call)?]);
         let name = fields::of_extension::<E, _>(kernel::RUN_PROGRAM);
-        regions.extend([spills, code]);
-        // SAFETY: the job holds every cell that the program names, and the buffers above hold its
-        // entries and spills.
-        call.queue(&regions, &|launcher| unsafe { launcher.launch(name, grid, &argument) })
+        let shared_bytes = (WARPS * kernel::shared_bytes(slots)) as u32;
+        call.queue(&regions, &|launcher| {
+            (0..all_blocks).step_by(per_launch).try_for_each(|first| {
+                let end = all_blocks.min(first + per_launch);
+                let argument = kernel::ProgramRuns {
+                    jobs,
+                    first_block: first as u32,
+                    end_block: end as u32,
+                    slots: slots as u32,
+                    spill_bytes: spill_bytes as u32,
+                };
+                let grid = Grid::new(at_once.min(end - first), 32 * WARPS as u32, shared_bytes);
+                // SAFETY: the job holds every cell that its programs name, and the buffers above hold
+                // their entries and each block's spills.
+                unsafe { launcher.launch(name, grid, &argument) }
+            })
+        })
+    }
+}
+
+/// One for each part, and idle ones up to a divisor or a multiple of a block's.
+fn warps_per_tile(program: &air::Program) -> usize {
+    match program.parts().len() {
+        parts @ ..=WARPS => parts.next_power_of_two(),
+        parts => parts.next_multiple_of(WARPS),
+    }
+}
+
+fn blocks<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
+    let tiles = (size_of::<E::Base>() << run.cosets.log_rows()).div_ceil(SLOT_BYTES);
+    (tiles * warps_per_tile(run.program)).div_ceil(WARPS)
+}
+
+/// Adds the bytecode of `run` to `parcel`.
+fn add_run<E: ExtensionField>(
+    parcel: &mut Parcel,
+    run: &AirOperands<'_, E>,
+    spills: u64,
+) -> ProgramRun {
+    let AirOperands { program, cosets, .. } = *run;
+    let warps = warps_per_tile(program);
+    let (entries, starts) = Linker { operands: run, spills }.link();
+    let code = parcel.add(&entries);
+    // An idle warp takes the end of the last part.
+    let idle = entries.len() - kernel::WINDOW - 1;
+    let starts = starts.into_iter().chain(std::iter::repeat(idle)).take(warps);
+    let parts: Vec<_> = starts.map(|start| code + (start * size_of::<Entry>()) as u64).collect();
+    ProgramRun {
+        parts: parcel.add(&parts),
+        output: run.output.region().address(),
+        columns: program.columns::<E>() as u32,
+        has_sum: (program.sum_columns::<E>() > 0).into(),
+        log_coset: cosets.log_size,
+        log_rows: cosets.log_rows(),
+        is_reversed: (cosets.order == Order::BitReversed).into(),
+        log_warps: warps.min(WARPS).ilog2(),
+        blocks_per_tile: warps.div_ceil(WARPS) as u32,
+        unused: 0,
     }
 }

@@ -1,32 +1,35 @@
 //! Trees and proofs of work of Keccak, BLAKE3 and SHA-256. `kernels/cuda/bytes` describes the method.
 
 use provium_core::__private::{ByteGrindBackend, ByteGrindJob, StarkField};
-use provium_core::hal::{Absorb, MerkleJob, MerkleStep};
+use provium_core::hal::{Absorb, MerkleJob};
 use provium_core::{
     ByteHash, ByteHashKind, Error, ErrorKind, MerkleBackend, Poseidon2Field, Result,
 };
 use provium_kernels::bytes::{self as kernel, Options};
-use provium_kernels::merkle::{Cells, THREADS};
+use provium_kernels::merkle::Cells;
 
-use super::gather::gather;
-use super::tree::{compress, grind, strides};
-use crate::kernels::Grid;
-use crate::ops::call::{Call, Use};
+use super::tree::{self, compress, grind, strides};
+use crate::ops::call::Call;
 use crate::{Cuda, CudaStream};
 
 impl<F: Poseidon2Field> MerkleBackend<ByteHash<F>> for Cuda {
     fn run_merkle(&self, stream: &CudaStream, job: MerkleJob<'_, ByteHash<F>>) -> Result<()> {
+        self.run_merkle_jobs(stream, vec![job])
+    }
+
+    fn run_merkle_jobs(
+        &self,
+        stream: &CudaStream,
+        jobs: Vec<MerkleJob<'_, ByteHash<F>>>,
+    ) -> Result<()> {
         let call = Call::new("merkle tree", self, stream)?;
-        match job.into_parts(call.owners())? {
-            MerkleStep::Absorb(step) => absorb(call, step),
-            MerkleStep::Compress(step) => {
-                let (name, options) = kernels_of(step.hash.kind())?;
-                let argument = |levels| kernel::Compress { options, levels };
-                // SAFETY: the kernel makes the levels that it is given.
-                unsafe { compress(call, step, kernel::COMPRESS.of(name), argument) }
-            }
-            MerkleStep::Gather(step) => gather(call, step),
-        }
+        let steps = tree::absorbing(call, jobs, |step| {
+            let (name, options) = kernels_of(step.hash.kind())?;
+            let argument = |levels| kernel::Compress { options, levels };
+            // SAFETY: the kernel makes the levels that it is given.
+            unsafe { compress(call, step, kernel::COMPRESS.of(name), argument) }
+        })?;
+        absorb(call, steps)
     }
 }
 
@@ -63,32 +66,28 @@ fn kernels_of(kind: ByteHashKind) -> Result<(&'static str, Options)> {
     Ok((name, Options { is_raw: is_raw.into(), one: 1 }))
 }
 
-fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, ByteHash<F>>) -> Result<()> {
-    let Absorb { hash, input, absorbed, states, digests, .. } = step;
-    let (name, options) = kernels_of(hash.kind())?;
-    let rows = input.rows();
+fn absorb<F: Poseidon2Field>(call: Call<'_>, steps: Vec<Absorb<'_, ByteHash<F>>>) -> Result<()> {
+    let Some(first) = steps.first() else { return Ok(()) };
+    let (name, options) = kernels_of(first.hash.kind())?;
     let words = |cells: usize| (cells * (size_of::<F>() / 4)) as u64;
-    let uses = [
-        Use::read(input.into_slice()),
-        Use::update(states),
-        digests.map_or(Use::Nothing, Use::write),
-    ];
-    call.submit(uses, |launcher, [source, states, digests]| {
-        let argument = kernel::Absorb {
-            options,
-            input: Cells { address: source, ..strides(input) },
-            states: Cells { address: states, row_bytes: 4, column_bytes: 4 * rows as u64 },
-            digests,
-            rows: rows as u64,
-            words: words(input.columns()),
-            absorbed: words(absorbed),
-            is_goldilocks: (!F::IS_MONTY31).into(),
-            resumes: (absorbed > 0).into(),
-        };
-        let grid = Grid::covering(rows, THREADS);
-        // SAFETY: the step has states whenever the kernel resumes or saves them or the rows need a
-        // stack, and a digest for each row whenever it has any. They are in core's buffers, whose blocks
-        // are aligned for digests.
-        unsafe { launcher.launch(kernel::ABSORB.of(name), grid, &argument) }
-    })
+    let describe = |&Absorb { input, absorbed, .. }: &Absorb<'_, ByteHash<F>>| kernel::Absorb {
+        options,
+        input: strides(input),
+        states: Cells { address: 0, row_bytes: 4, column_bytes: 4 * input.rows() as u64 },
+        digests: 0,
+        rows: input.rows() as u64,
+        words: words(input.columns()),
+        absorbed: words(absorbed),
+        is_goldilocks: (!F::IS_MONTY31).into(),
+        resumes: (absorbed > 0).into(),
+    };
+    let place = |mut job: kernel::Absorb, addresses| {
+        [job.input.address, job.states.address, job.digests] = addresses;
+        job
+    };
+    let argument = |jobs| kernel::Absorbs { jobs };
+    // SAFETY: a step has states whenever the kernel resumes or saves them or the rows need a stack, and
+    // a digest for each row whenever it has any. They are in core's buffers, whose blocks are aligned
+    // for digests.
+    unsafe { tree::absorb(call, steps, kernel::ABSORB.of(name), describe, place, argument) }
 }

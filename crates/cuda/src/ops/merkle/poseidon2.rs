@@ -1,18 +1,16 @@
 //! Poseidon2 and its trees. `kernels/cuda/merkle` describes the method.
 
-use provium_core::hal::{
-    Absorb, Compress, Grind, MerkleJob, MerkleStep, Poseidon2Job, Poseidon2Step,
-};
+use provium_core::hal::{Absorb, Compress, Grind, MerkleJob, Poseidon2Job, Poseidon2Step};
 use provium_core::{
-    Matrix, MatrixLayout, MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend,
-    Poseidon2Field, Poseidon2Hash, Result,
+    MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend, Poseidon2Field,
+    Poseidon2Hash, Result,
 };
 use provium_kernels::KernelName;
 use provium_kernels::merkle::{
-    self as kernel, Cells, MAX_FULL_ROUNDS, MAX_WIDTH, Rounds, THREADS, fp64_partial_rounds,
+    self as kernel, Cells, MAX_FULL_ROUNDS, MAX_JOBS, MAX_WIDTH, Rounds, THREADS,
+    fp64_partial_rounds,
 };
 
-use super::gather::gather;
 use super::tree::{self, strides};
 use crate::kernels::Grid;
 use crate::ops::call::{Call, Use};
@@ -31,12 +29,16 @@ impl<F: Poseidon2Field> Poseidon2Backend<F> for Cuda {
 
 impl<F: Poseidon2Field> MerkleBackend<Poseidon2Hash<F>> for Cuda {
     fn run_merkle(&self, stream: &CudaStream, job: MerkleJob<'_, Poseidon2Hash<F>>) -> Result<()> {
+        self.run_merkle_jobs(stream, vec![job])
+    }
+
+    fn run_merkle_jobs(
+        &self,
+        stream: &CudaStream,
+        jobs: Vec<MerkleJob<'_, Poseidon2Hash<F>>>,
+    ) -> Result<()> {
         let call = Call::new("merkle tree", self, stream)?;
-        match job.into_parts(call.owners())? {
-            MerkleStep::Absorb(step) => absorb(call, step),
-            MerkleStep::Compress(step) => compress(call, step),
-            MerkleStep::Gather(step) => gather(call, step),
-        }
+        absorb(call, tree::absorbing(call, jobs, |step| compress(call, step))?)
     }
 }
 
@@ -105,8 +107,7 @@ fn permute<F: Poseidon2Field>(
     let cells = strides(states.as_matrix());
     let instance = Instance::new(call, permutation);
     call.submit([Use::update(states.into_slice())], |launcher, [address]| {
-        let argument = kernel::Absorb {
-            rounds: instance.rounds(),
+        let job = kernel::Absorb {
             input: Cells::default(),
             states: Cells { address, ..cells },
             digests: 0,
@@ -115,6 +116,7 @@ fn permute<F: Poseidon2Field>(
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
         };
+        let argument = kernel::Absorbs { rounds: instance.rounds(), jobs: [job; MAX_JOBS] };
         let name = instance.name(kernel::ABSORB);
         let grid = Grid::covering(rows, THREADS);
         // SAFETY: without columns or digests, the kernel touches only the states.
@@ -145,38 +147,32 @@ fn grind<F: Poseidon2Field>(
     Ok(())
 }
 
-fn absorb<F: Poseidon2Field>(call: Call<'_>, step: Absorb<'_, Poseidon2Hash<F>>) -> Result<()> {
-    let Absorb { hash, input, absorbed, states, digests, .. } = step;
-    let rows = input.rows();
+fn absorb<F: Poseidon2Field>(
+    call: Call<'_>,
+    steps: Vec<Absorb<'_, Poseidon2Hash<F>>>,
+) -> Result<()> {
+    let Some(&Absorb { hash, .. }) = steps.first() else { return Ok(()) };
     let instance = Instance::new(call, hash.rows());
-    let saved = strides(Matrix::new(
-        states.as_slice(),
-        rows,
-        states.len() / rows,
-        MatrixLayout::ColumnMajor,
-    )?);
-    let uses = [
-        Use::read(input.into_slice()),
-        Use::update(states),
-        digests.map_or(Use::Nothing, Use::write),
-    ];
-    call.submit(uses, |launcher, [source, states, digests]| {
-        let argument = kernel::Absorb {
-            rounds: instance.rounds(),
-            input: Cells { address: source, ..strides(input) },
-            states: Cells { address: states, ..saved },
-            digests,
-            rows: rows as u64,
+    let describe = |&Absorb { input, absorbed, .. }: &Absorb<'_, Poseidon2Hash<F>>| {
+        let (rows, word_bytes) = (input.rows() as u64, size_of::<F>() as u64);
+        kernel::Absorb {
+            input: strides::<F>(input),
+            states: Cells { address: 0, row_bytes: word_bytes, column_bytes: word_bytes * rows },
+            digests: 0,
+            rows,
             columns: input.columns() as u64,
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
-        };
-        let name = instance.name(kernel::ABSORB);
-        let grid = Grid::covering(rows, THREADS);
-        // SAFETY: the step has states whenever the kernel resumes or saves them, and a digest for each
-        // row whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
-        unsafe { launcher.launch(name, grid, &argument) }
-    })
+        }
+    };
+    let place = |mut job: kernel::Absorb, addresses| {
+        [job.input.address, job.states.address, job.digests] = addresses;
+        job
+    };
+    let argument = |jobs| kernel::Absorbs { rounds: instance.rounds(), jobs };
+    // SAFETY: a step has states whenever the kernel resumes or saves them, and a digest for each row
+    // whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
+    unsafe { tree::absorb(call, steps, instance.name(kernel::ABSORB), describe, place, argument) }
 }
 
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {

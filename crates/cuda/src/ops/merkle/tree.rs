@@ -1,17 +1,88 @@
 //! The launches that are the same for every hash. `kernels/cuda/merkle/tree.cuh` has their kernels.
 
 use provium_core::__private::cell_strides;
-use provium_core::hal::Compress;
-use provium_core::{Element, Matrix, MerkleHash, Result, SliceMut, Stream};
+use provium_core::hal::{Absorb, Compress, MerkleJob, MerkleStep};
+use provium_core::{Element, Matrix, MerkleHash, Poseidon2Field, Result, SliceMut, Stream};
 use provium_kernels::KernelName;
-use provium_kernels::merkle::{Cells, Levels, THREADS};
+use provium_kernels::merkle::{Cells, Levels, MAX_JOBS, THREADS};
 
 use crate::kernels::Grid;
-use crate::ops::call::{Call, Use};
+use crate::ops::call::{Call, Use, is_on_host};
+use crate::ops::launcher::Launcher;
 
 /// A level with no more blocks than this for each SM is limited by the latency of one node's hash.
 /// Its launch goes on to make the levels above it.
 const FUSED_BLOCKS: u32 = 2;
+
+/// With no more rows than this, absorbing is limited by the latency of one row's hash. So such matrices
+/// share a launch.
+const SHORT_ROWS: usize = 1 << 15;
+
+/// The addresses on the GPU of an [`Absorb`] step's input, states and digests.
+pub(super) type Addresses = [u64; 3];
+
+/// Takes apart jobs of one hash, and gives those that absorb. `compress` makes nodes.
+pub(super) fn absorbing<'a, H: MerkleHash<Field: Poseidon2Field>>(
+    call: Call<'_>,
+    jobs: Vec<MerkleJob<'a, H>>,
+    compress: impl Fn(Compress<'a, H>) -> Result<()>,
+) -> Result<Vec<Absorb<'a, H>>> {
+    let mut steps = Vec::new();
+    for job in jobs {
+        match job.into_parts(call.owners())? {
+            MerkleStep::Absorb(step) => steps.push(step),
+            MerkleStep::Compress(step) => compress(step)?,
+            MerkleStep::Gather(step) => super::gather::gather(call, step)?,
+        }
+    }
+    Ok(steps)
+}
+
+/// Queues the steps. `describe` makes the kernel's job of one, `place` gives that its addresses, and
+/// `argument` takes all the jobs of a launch.
+///
+/// # Safety
+///
+/// With those, the kernel must touch only the steps' operands.
+pub(super) unsafe fn absorb<H: MerkleHash, J: Copy + Default, A>(
+    call: Call<'_>,
+    steps: Vec<Absorb<'_, H>>,
+    name: KernelName<A>,
+    describe: impl Fn(&Absorb<'_, H>) -> J,
+    place: impl Fn(J, Addresses) -> J,
+    argument: impl Fn([J; MAX_JOBS]) -> A,
+) -> Result<()> {
+    let launch = |launcher: &mut Launcher<'_>, jobs: &[J], rows: usize| {
+        let mut grid = Grid::covering(rows, THREADS);
+        grid.blocks.1 = jobs.len() as u32;
+        let jobs = std::array::from_fn(|index| jobs.get(index).copied().unwrap_or_default());
+        // SAFETY: the caller's promise.
+        unsafe { launcher.launch(name, grid, &argument(jobs)) }
+    };
+    let (short, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| {
+        step.input.rows() <= SHORT_ROWS && !is_on_host(step.input.into_slice().region())
+    });
+    for step in others {
+        let (job, rows) = (describe(&step), step.input.rows());
+        let digests = step.digests.map_or(Use::Nothing, Use::write);
+        let uses = [Use::read(step.input.into_slice()), Use::update(step.states), digests];
+        call.submit(uses, |launcher, addresses| launch(launcher, &[place(job, addresses)], rows))?;
+    }
+    for steps in short.chunks(MAX_JOBS) {
+        let mut operands = Vec::new();
+        let mut jobs = Vec::new();
+        for step in steps {
+            let digests = step.digests.as_ref().map(SliceMut::region);
+            let all = [Some(step.input.into_slice().region()), Some(step.states.region()), digests];
+            let all = all.map(|region| region.filter(|region| region.bytes() > 0));
+            operands.extend(all.into_iter().flatten());
+            jobs.push(place(describe(step), all.map(|it| it.map_or(0, |it| it.address()))));
+        }
+        let rows = steps.iter().map(|step| step.input.rows()).max().unwrap_or(0);
+        call.queue(&operands, &|launcher| launch(launcher, &jobs, rows))?;
+    }
+    Ok(())
+}
 
 /// The strides of `matrix`. Its address on the GPU is left for the launch.
 pub(super) fn strides<T: Element>(matrix: Matrix<'_, T>) -> Cells {

@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
-use provium_core::__private::{Multiples, SharedSort, fit_chunk};
-use provium_core::{Backend, Buffer, ErrorKind, Result, Slice, SliceMut, Stream, StreamRole};
+use provium_core::__private::reservation::Turn;
+use provium_core::__private::{Multiples, SharedSort};
+use provium_core::{Backend, Buffer, Error, Result, Slice, SliceMut, Stream, StreamRole};
 use provium_kernels::msm::{Sum, Table};
 
 use super::launch;
@@ -12,6 +13,16 @@ use super::plan::{Group, MAX_CHUNK, Plan};
 use crate::ops::call::{Call, is_on_host};
 
 const SCALAR_BYTES: usize = 32;
+
+/// A chunk is not halved below this many terms.
+const SHORT_CHUNK: usize = 256;
+
+/// An MSM that lacks memory looks for more after so many chunks, but no more than `MAX_LOOKS` times.
+const CHUNKS_PER_LOOK: usize = 8;
+const MAX_LOOKS: usize = 64;
+
+/// The most powers of two that any plan has a sum for.
+const MAX_BITS: usize = 280;
 
 /// The operands of an MSM of at least one term.
 #[derive(Clone, Copy)]
@@ -33,22 +44,25 @@ struct ChunkedInput<'a> {
 }
 
 impl<'a> ChunkedInput<'a> {
+    /// The sizes of the buffers.
+    fn staging_bytes(whole: Slice<'_, u8>, term_bytes: usize, series: &[Series]) -> Vec<usize> {
+        let of_turn = |turn| {
+            let has_turn = |series: &&Series| series.numbers.clone().take(2).any(|n| n % 2 == turn);
+            series.iter().filter(has_turn).map(Series::chunk_len).max().unwrap_or(0) * term_bytes
+        };
+        (0..if is_on_host(whole.region()) { 2 } else { 0 }).map(of_turn).collect()
+    }
+
     fn new(
         call: Call<'_>,
         whole: Slice<'a, u8>,
         term_bytes: usize,
         series: &[Series],
     ) -> Result<Self> {
-        let stage = |turn| {
-            let has_turn = |series: &&Series| series.numbers.clone().take(2).any(|n| n % 2 == turn);
-            let longest = series.iter().filter(has_turn).map(Series::chunk_len).max();
-            // SAFETY: it is read only where a copy wrote.
-            unsafe {
-                call.scratch(longest.unwrap_or(0) * term_bytes, "msm operands", &[whole.region()])
-            }
-        };
-        let turns = if is_on_host(whole.region()) { 2 } else { 0 };
-        Ok(Self { whole, term_bytes, staging: (0..turns).map(stage).collect::<Result<_>>()? })
+        // SAFETY: it is read only where a copy wrote.
+        let stage = |bytes| unsafe { call.scratch(bytes, "msm operands", &[whole.region()]) };
+        let staging = Self::staging_bytes(whole, term_bytes, series).into_iter().map(stage);
+        Ok(Self { whole, term_bytes, staging: staging.collect::<Result<_>>()? })
     }
 
     /// The part of chunk `number` on the device.
@@ -86,16 +100,24 @@ impl Series {
     }
 }
 
-/// The chunks of an MSM, and all the memory that they need.
+/// The memory that some chunks need.
 struct Workspace<'a> {
-    series: Vec<Series>,
-    /// The result: a sum for each power of two.
-    bits: Buffer<u8>,
+    /// The result, unless earlier chunks have made it: a sum for each power of two.
+    bits: Option<Buffer<u8>>,
     /// The area for digits, unless an earlier MSM has sorted them.
     digits: Option<Buffer<u8>>,
     sums: Buffer<u8>,
     scalars: ChunkedInput<'a>,
     points: ChunkedInput<'a>,
+}
+
+/// The first terms that are left of an MSM, with their chunks and memory.
+struct Portion<'a> {
+    terms: Terms<'a>,
+    series: Vec<Series>,
+    workspace: Workspace<'a>,
+    /// Its place among the device's jobs, unless the MSM is part of one.
+    _turn: Option<Turn>,
 }
 
 /// The digits of a whole MSM, which others of the same scalars can use.
@@ -114,6 +136,20 @@ struct Shape {
 }
 
 impl<'a> Terms<'a> {
+    fn len(&self) -> usize {
+        self.scalars.len() / SCALAR_BYTES
+    }
+
+    fn slice(&self, terms: Range<usize>) -> Result<Self> {
+        let part = |all: Slice<'a, u8>, each| all.slice(terms.start * each..terms.end * each);
+        Ok(Self {
+            scalars: part(self.scalars, SCALAR_BYTES)?,
+            points: part(self.points, self.group.affine_bytes)?,
+            infinity_flags: self.infinity_flags.map(|flags| part(flags, 1)).transpose()?,
+            ..*self
+        })
+    }
+
     fn copy_stride(&self) -> usize {
         self.table.len() / self.group.affine_bytes / self.multiples.copies() as usize
     }
@@ -133,7 +169,7 @@ impl<'a> Terms<'a> {
     /// Chunks of up to `max_len` terms. An upload is three times as fast as the sum, so host operands
     /// start with a sixteenth and a quarter, behind which the rest arrives.
     fn cut(&self, call: Call<'_>, max_len: usize, is_padded: Option<bool>) -> Vec<Series> {
-        let len = self.scalars.len() / SCALAR_BYTES;
+        let len = self.len();
         let is_uploaded = is_on_host(self.scalars.region()) || is_on_host(self.points.region());
         let leading = [len / 16, len / 4]
             .into_iter()
@@ -155,30 +191,71 @@ impl<'a> Terms<'a> {
         series
     }
 
-    /// Drops `sorted` unless it serves.
+    /// The fastest portion of the terms from `done` on that fits. It waits for the device's other jobs
+    /// rather than take shorter chunks. `sorted` is dropped unless it serves.
+    fn fit(
+        &self,
+        call: Call<'_>,
+        done: usize,
+        sorted: &mut Option<Box<SortedDigits>>,
+    ) -> Result<Portion<'a>> {
+        let longest = (self.len() - done).min(MAX_CHUNK);
+        let halves = |&len: &usize| (len > SHORT_CHUNK).then(|| len.div_ceil(2));
+        // Affine additions take several times the memory, and gain less than whole chunks do.
+        let frugal = std::iter::successors(Some(longest), halves)
+            .map(|len| (self.group.without_halving(), len));
+        let mut choices = [(self.group, longest)].into_iter().chain(frugal).peekable();
+        let budget = call.cuda.scope.scratch_bytes();
+        let mut room = budget.unwrap_or(usize::MAX);
+        let mut need = 0;
+        while let Some((group, max_len)) = choices.next() {
+            let most = (CHUNKS_PER_LOOK * max_len).max(self.len() / MAX_LOOKS);
+            let end = if max_len < longest { self.len().min(done + most) } else { self.len() };
+            let terms = Self { group, ..self.slice(done..end)? };
+            let series = terms.cut(call, max_len, sorted.as_ref().map(|it| it.shape.is_padded));
+            let is_whole = terms.len() == self.len();
+            sorted.take_if(|it| !is_whole || terms.shape(&series).as_ref() != Some(&it.shape));
+            let most = |size: fn(&Plan) -> usize| {
+                series.iter().map(|series| size(&series.plan)).fold(0, usize::max)
+            };
+            let bits = if is_whole { most(Plan::bits) } else { MAX_BITS } * group.sum_bytes();
+            let digits = sorted.is_none().then(|| most(|plan| plan.digits.bytes));
+            let sizes = ((done == 0).then_some(bits), digits, most(|plan| plan.sums.bytes));
+            let inputs = [(terms.scalars, SCALAR_BYTES), (terms.points, group.affine_bytes)];
+            let staging = inputs.map(|(all, each)| ChunkedInput::staging_bytes(all, each, &series));
+            need = staging.iter().flatten().chain(&sizes.0).chain(&digits).sum::<usize>() + sizes.2;
+            if need > room && choices.peek().is_some() {
+                continue;
+            }
+            let allocate = &mut || terms.allocate(call, &series, sizes);
+            let admitted = match budget {
+                Some(_) => Some((allocate()?, None)),
+                None => call.cuda.admit(need, allocate)?.map(|(all, turn)| (all, Some(turn))),
+            };
+            if let Some((workspace, _turn)) = admitted {
+                return Ok(Portion { terms, series, workspace, _turn });
+            }
+            room = call.cuda.room();
+        }
+        Err(Error::out_of_memory("allocating \"msm scratch\" for the shortest chunks", need, room))
+    }
+
+    /// Takes the bytes of the result and of the two areas.
     fn allocate(
         &self,
         call: Call<'_>,
-        max_len: usize,
-        sorted: &mut Option<Box<SortedDigits>>,
+        series: &[Series],
+        (bits, digits, sums): (Option<usize>, Option<usize>, usize),
     ) -> Result<Workspace<'a>> {
-        let series = self.cut(call, max_len, sorted.as_ref().map(|sorted| sorted.shape.is_padded));
-        sorted.take_if(|sorted| self.shape(&series).as_ref() != Some(&sorted.shape));
-        let most = |size: fn(&Plan) -> usize| {
-            series.iter().map(|series| size(&series.plan)).fold(0, usize::max)
-        };
         let inputs = [self.scalars.region(), self.points.region()];
         // SAFETY: the kernels read only what `queue` zeroes, or what an earlier one wrote.
         let allocate = |bytes, label| unsafe { call.scratch::<u8>(bytes, label, &inputs) };
         Ok(Workspace {
-            bits: allocate(most(Plan::bits) * self.group.sum_bytes(), "msm sums")?,
-            digits: (sorted.is_none())
-                .then(|| allocate(most(|plan| plan.digits.bytes), "msm scratch"))
-                .transpose()?,
-            sums: allocate(most(|plan| plan.sums.bytes), "msm scratch")?,
-            scalars: ChunkedInput::new(call, self.scalars, SCALAR_BYTES, &series)?,
-            points: ChunkedInput::new(call, self.points, self.group.affine_bytes, &series)?,
-            series,
+            bits: bits.map(|bytes| allocate(bytes, "msm sums")).transpose()?,
+            digits: digits.map(|bytes| allocate(bytes, "msm scratch")).transpose()?,
+            sums: allocate(sums, "msm scratch")?,
+            scalars: ChunkedInput::new(call, self.scalars, SCALAR_BYTES, series)?,
+            points: ChunkedInput::new(call, self.points, self.group.affine_bytes, series)?,
         })
     }
 
@@ -186,40 +263,47 @@ impl<'a> Terms<'a> {
     pub fn queue(&self, call: Call<'_>, mut shared: Option<SharedSort<'_>>) -> Result<Buffer<u8>> {
         let kept = shared.as_mut().and_then(|shared| shared.digits.take());
         let mut sorted = kept.and_then(|digits| digits.downcast().ok());
-        let max_len = (self.scalars.len() / SCALAR_BYTES).min(MAX_CHUNK);
-        // Affine additions take several times the memory, and gain less than whole chunks do.
-        let frugal = Self { group: self.group.without_halving(), ..*self };
-        let mut workspace = match self.allocate(call, max_len, &mut sorted) {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                fit_chunk(max_len, |len| frugal.allocate(call, len, &mut sorted))
-            }
-            outcome => outcome,
-        }?;
-        let shared = shared.zip(self.shape(&workspace.series));
-        if !call.is_dry_run() {
-            let skipped = shared.as_ref().map(|(shared, _)| shared.skipped).or(self.infinity_flags);
-            let earlier = sorted.as_ref().map(|sorted| Slice::from(&sorted.area));
-            self.queue_chunks(call, &mut workspace, skipped, earlier)?;
-        }
+        let mut portion = self.fit(call, 0, &mut sorted)?;
+        let mut bits = portion.workspace.bits.take().expect("the first portion has the result");
+        call.stream.clear(&mut bits)?;
+
+        let mut done = portion.terms.len();
+        let shared = shared.zip(self.shape(&portion.series)).filter(|_| done == self.len());
+        let skipped = shared.as_ref().map(|(shared, _)| shared.skipped);
+        let earlier = sorted.as_ref().map(|sorted| Slice::from(&sorted.area));
+        portion.queue(call, &mut bits, skipped, earlier)?;
         if let Some((shared, shape)) = shared {
-            let made = workspace.digits.map(|area| Box::new(SortedDigits { shape, area }));
+            let made = portion.workspace.digits.take();
+            let made = made.map(|area| Box::new(SortedDigits { shape, area }));
             *shared.digits = made.or(sorted).map(|sorted| sorted as _);
         }
-        Ok(workspace.bits)
+        drop(portion);
+        while done < self.len() {
+            let mut portion = self.fit(call, done, &mut None)?;
+            portion.queue(call, &mut bits, None, None)?;
+            done += portion.terms.len();
+        }
+        Ok(bits)
     }
+}
 
-    /// `skipped` has a byte for each term, unless the bases are not prepared. `sorted` stands in for
-    /// the workspace's area for digits.
-    fn queue_chunks(
-        &self,
+impl Portion<'_> {
+    /// Adds its terms to `bits`. `skipped` stands in for the bases' own flags, and `sorted` for the area
+    /// for digits.
+    fn queue(
+        &mut self,
         call: Call<'_>,
-        Workspace { series, bits, digits, sums, scalars, points }: &mut Workspace<'_>,
+        bits: &mut Buffer<u8>,
         skipped: Option<Slice<'_, u8>>,
         sorted: Option<Slice<'_, u8>>,
     ) -> Result<()> {
-        let stream = call.stream;
-        let group = self.group;
-        stream.clear(&mut *bits)?;
+        if call.is_dry_run() {
+            return Ok(());
+        }
+        let Self { terms: all, series, workspace, .. } = self;
+        let Workspace { digits, sums, scalars, points, .. } = workspace;
+        let (stream, group) = (call.stream, all.group);
+        let skipped = skipped.or(all.infinity_flags);
         for (number, terms, plan) in series.iter().flat_map(Series::chunks) {
             stream.clear(sums.slice_mut(..plan.sums.zeroed_bytes)?)?;
             let digits = match (digits.as_mut(), sorted) {
@@ -237,12 +321,12 @@ impl<'a> Terms<'a> {
                 scalars: scalars.address(),
                 table: points.address(),
                 bits: bits.address(),
-                copy_stride: self.copy_stride() as u32,
+                copy_stride: all.copy_stride() as u32,
                 ..plan.at(digits.address(), sums.address())
             };
             let mut operands = vec![scalars, points, digits, sums, bits];
             if let Some(flags) = skipped {
-                operands.extend([flags.region(), self.table.region()]);
+                operands.extend([flags.region(), all.table.region()]);
                 sum.infinity_flags = flags.region().address() + terms.start as u64;
             }
             call.queue(&operands, &|launcher| {

@@ -7,7 +7,7 @@ mod plan;
 
 use ark_ec::short_weierstrass::{Affine, Bucket, Projective};
 use ark_ff::AdditiveGroup;
-use provium_core::__private::{Multiples, WriteBases};
+use provium_core::__private::{Multiples, WriteBases, fit_chunk};
 use provium_core::hal::{MsmJob, Space};
 use provium_core::{
     Backend, Bases, Buffer, Error, ErrorKind, MsmBackend, MsmCurve, MsmOptions, PendingMsm, Result,
@@ -90,17 +90,28 @@ impl<C: MsmCurve> MsmBackend<C> for Cuda {
         if points.is_empty() {
             return Ok(None);
         }
-        let len = points.len();
         let b = coordinate_words::<C>(C::COEFF_B)?;
         let name = curve::FIND_OFF_CURVE.of(Group::of::<C>(self.limits, self.methods()).name);
-        let mut found = [0u32];
-        let uses = [Use::read(points), Use::update((&mut found).into())];
-        call.submit(uses, |launcher, [points, found]| {
-            let check = curve::Check { points, found, len: len as u64, b };
-            // SAFETY: the kernel reads so many points, and writes one word.
-            unsafe { launcher.launch(name, Grid::covering(len, curve::THREADS), &check) }
-        })?;
-        Ok((found[0] != 0).then_some(!found[0] as usize))
+        // Points on the host go up in as long pieces as fit.
+        fit_chunk(points.len(), |most| {
+            for start in (0..points.len()).step_by(most) {
+                let len = most.min(points.len() - start);
+                let mut found = [0u32];
+                let uses = [
+                    Use::read(points.slice(start..start + len)?),
+                    Use::update((&mut found).into()),
+                ];
+                call.submit(uses, |launcher, [points, found]| {
+                    let check = curve::Check { points, found, len: len as u64, b };
+                    // SAFETY: the kernel reads so many points, and writes one word.
+                    unsafe { launcher.launch(name, Grid::covering(len, curve::THREADS), &check) }
+                })?;
+                if found[0] != 0 {
+                    return Ok(Some(start + !found[0] as usize));
+                }
+            }
+            Ok(None)
+        })
     }
 }
 

@@ -327,7 +327,11 @@ mod tests {
             log_rows,
             log_blowup,
             width,
-            columns: if width == 1 { 5 << 22u32.saturating_sub(log_rows) * (bits & 1) } else { 1 },
+            columns: if width == 1 {
+                5 << (22u32.saturating_sub(log_rows) * (bits & 1))
+            } else {
+                1
+            },
             input_order: order(bits & 1),
             output_order: order(bits & 2),
             shifted: true,

@@ -100,7 +100,8 @@ impl<'a, F: NttField> FieldTwiddles<'a, F> {
             call.mark()
         };
         let context = self.call.cuda.context();
-        let block = context.tables.get(&context.memory, key, bytes, &fill)?;
+        let allocate = || self.call.cuda.table_block(key, bytes);
+        let block = context.tables.get(&context.memory, (key, bytes), &allocate, &fill)?;
         let address = block.address();
         self.blocks.push(block);
         Ok(address)
