@@ -69,6 +69,7 @@ pub struct Instruction {
 
 impl Instruction {
     /// As it lies in memory.
+    #[inline]
     pub fn to_entry(self) -> Entry {
         // SAFETY: the fields are integers that fill the 16 bytes, since `transmute` checks the size.
         unsafe { std::mem::transmute(self) }

@@ -53,7 +53,12 @@ pub trait Plonky3Field: TwoAdicField + PrimeField64 + sealed::Sealed {
 
 /// The same elements as Plonky3's type, in the same memory.
 pub(crate) fn from_native_vec<F: Plonky3Field>(elements: Vec<F::Native>) -> Vec<F> {
-    elements.into_iter().map(F::from_native).collect()
+    let mut elements = std::mem::ManuallyDrop::new(elements);
+    // SAFETY: the vector is given up, and the types have one size and alignment. Their words are as in
+    // `from_native_slice`.
+    unsafe {
+        Vec::from_raw_parts(elements.as_mut_ptr().cast(), elements.len(), elements.capacity())
+    }
 }
 
 /// The same elements as Plonky3's type.

@@ -63,8 +63,10 @@ pub struct OpeningProof<E: ExtensionField> {
 pub struct FriRound<E: ExtensionField> {
     /// The cap of its tree.
     pub cap: Vec<E::Base>,
-    /// For each query, the other values of its leaf.
-    pub neighbours: Vec<Vec<E>>,
+    /// The values of a leaf.
+    pub arity: usize,
+    /// Query after query, the other values of its leaf.
+    pub neighbours: Vec<E>,
     /// For each query, the salts of its leaf as those of one matrix, or nothing.
     pub salts: Vec<Vec<Vec<E::Base>>>,
     /// The digests of the pruned paths.

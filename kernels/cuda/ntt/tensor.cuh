@@ -82,8 +82,6 @@ class TensorTile {
     }
 
   private:
-    static constexpr u32 NO_BLOCK = ~0u;
-
     const TensorPass& pass;
     const u32 lane, warp;
     // On the way up they are narrow.
@@ -171,23 +169,12 @@ class TensorTile {
         if (WALK == UP) twiddle();
     }
 
-    // The ratio of neighbouring registers' factors is the same for the whole warp. If it is the
-    // twiddle of a block that has a matrix, that makes the progression.
+    // Multiplies the registers by every `stride`th power from the `first` on.
     template <bool REVERSED>
-    INLINE void scale_by(u32 first, u32 stride, u32 ratio_block = NO_BLOCK) {
+    INLINE void scale_by(u32 first, u32 stride) {
         const Powers& powers = pass.factors;
-        Value factor = power<F>(powers, powers.scaled_fine, first);
-        if (ratio_block == NO_BLOCK) {
-            return scale_geometric<F, 3, REVERSED>(x, factor,
-                                                   power<F>(powers, powers.fine, stride));
-        }
-        const MatrixShare ratio = matrix(ratio_block);
-        unrolled<8>([&](auto i) {
-            if constexpr (i > 0) {
-                factor = F::factor(F::finish_product(tensor_product<Prime>(factor, ratio)));
-            }
-            x[i] = F::mul(x[i], factor);
-        });
+        scale_geometric<F, 3, REVERSED>(x, power<F>(powers, powers.scaled_fine, first),
+                                        power<F>(powers, powers.fine, stride));
     }
 
     // The twist, or the powers of a coset shift in natural order, on the window's upper half.
@@ -198,11 +185,9 @@ class TensorTile {
         const u32 run = high_bits(index, pass.level_top);
         const u32 run_bits = pass.log_rows - pass.level_top;
         const u32 frequency = is_twist ? reverse_bits(run, run_bits) : 1;
-        const bool has_matrix = is_twist && run_bits + 3 <= LEVEL_BITS;
         const u32 bottom = is_twist ? pass.level_bottom : 0;
         scale_by<false>(frequency * (low_bits(index, pass.level_top) >> bottom),
-                        frequency << (pass.window + 3 - bottom),
-                        has_matrix ? 4 * low_bits(run, run_bits) : NO_BLOCK);
+                        frequency << (pass.window + 3 - bottom));
     }
 
     // The powers of a coset shift in bit-reversed order, on the lowest three bits.

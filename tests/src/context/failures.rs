@@ -113,7 +113,12 @@ fn messages(rig: &Rig) -> Result<()> {
         ("cuInit", 100, ErrorKind::Unavailable, &["no CUDA device"]),
         ("cuDevicePrimaryCtxRetain", 46, ErrorKind::Unavailable, &["46", "compute mode"]),
         ("cuInit", 12_345, ErrorKind::Unavailable, &["cuInit", "CUDA error 12345"]),
-        ("cuStreamCreate", 12_345, ErrorKind::Driver, &["creating a stream", "CUDA error 12345"]),
+        (
+            "cuStreamCreateWithPriority",
+            12_345,
+            ErrorKind::Driver,
+            &["creating a stream", "CUDA error 12345"],
+        ),
     ];
     for (call, code, kind, words) in cases {
         rig.emulator().inject(Failure::of_next(call, code));

@@ -26,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         trial("pinning-opens-no-gpu", &[Target::Emulated], opens_no_gpu),
         #[cfg(feature = "cuda")]
         trial("pinning-is-refused", &[Target::Emulated], refused),
+        trial("in-a-container", &[Target::Host], in_a_container),
         trial("staging-sizes", Target::DRIVERS, staging_sizes),
         #[cfg(feature = "cuda")]
         trial("copies-return-at-once", &[Target::Emulated], asynchronous),
@@ -173,4 +174,26 @@ fn refused(rig: &Rig) -> Result<()> {
     ensure!(rig.emulator().failed_call().is_some(), "nothing was to be pinned");
     stream.copy(&stream.upload(&words)?, &mut host)?;
     ensure_same_words("the copy", &stream.download(&stream.upload(&host)?)?, &words)
+}
+
+/// The trial runs itself again, where the files of cgroups say that it may have 1 GiB.
+fn in_a_container(rig: &Rig) -> Result<()> {
+    const INSIDE: &str = "PROVIUM_TEST_IN_CONTAINER";
+    if std::env::var_os(INSIDE).is_some() {
+        ensure_error(PinnedAllocator::with_capacity(2048 * MIB), ErrorKind::OutOfMemory, &[])?;
+        return Ok(PinnedAllocator::with_capacity(64 * MIB).map(drop)?);
+    }
+    let contained = |then: &str| {
+        let mut command = std::process::Command::new("unshare");
+        let set_up = "mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && echo 1073741824 > memory.max \
+                      && echo 0 > memory.current && echo 'anon 0' > memory.stat";
+        command.args(["-rm", "sh", "-c", &format!("{set_up} && {then}")]).env(INSIDE, "1");
+        rig.output(command.arg(std::env::current_exe()?))
+    };
+    if !contained("true").is_ok_and(|(succeeded, _)| succeeded) {
+        return crate::harness::skip("this system gives no mount namespace");
+    }
+    let (succeeded, output) = contained("\"$0\" host/context/pinned/in-a-container")?;
+    ensure!(succeeded && output.contains("1 passed"), "{output}");
+    Ok(())
 }

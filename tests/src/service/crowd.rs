@@ -29,6 +29,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::new("service/threads-wait-their-turn", Target::DRIVERS, threads_wait),
         Trial::new("service/rayons-workers-behind-a-mutex", Target::DRIVERS, behind_a_mutex),
         Trial::new("service/a-minute-of-mixed-proofs", &[Target::Cuda], a_minute),
+        Trial::new("service/an-msm-takes-freed-memory", &[Target::Cuda], freed_memory).alone(),
         Trial::new("service/the-wait-can-be-bounded", Target::DRIVERS, bounded_wait),
         #[cfg(feature = "cuda")]
         Trial::new("service/failures-harm-no-other-proof", &[Target::Emulated], failures),
@@ -109,7 +110,13 @@ impl Crowd {
 
     /// Calls `work` with each thread's number, and checks that all memory comes back.
     fn in_threads(&self, count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
-        let before = (self.device.stats().live, self.device.room());
+        // Twiddles may have given way, or have come back.
+        let state = || {
+            let stats = self.device.stats();
+            let others = stats.blocks.iter().filter(|block| block.label != "twiddles");
+            (others.map(|block| block.bytes).sum::<usize>(), stats.live + self.device.room())
+        };
+        let before = state();
         thread::scope(|scope| {
             let threads: Vec<_> =
                 (0..count).map(|number| scope.spawn(move || work(number))).collect();
@@ -117,8 +124,8 @@ impl Crowd {
                 .into_iter()
                 .try_for_each(|it| it.join().map_err(|_| anyhow!("a thread panicked"))?)
         })?;
-        let after = (self.device.stats().live, self.device.room());
-        ensure!(after == before, "the live bytes and the room went from {before:?} to {after:?}");
+        let after = state();
+        ensure!(after == before, "the held and the usable bytes went from {before:?} to {after:?}");
         Ok(())
     }
 }
@@ -152,6 +159,31 @@ fn a_minute(rig: &Rig) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The MSM starts in short chunks, and then the memory is freed.
+fn freed_memory(rig: &Rig) -> Result<()> {
+    let device = rig.open(&private().block_size(4096).max_memory(512 << 20))?;
+    let (bases, stream) = (KnownBases::<Bn254G1>::random(rig.seed(), 1 << 19), device.stream());
+    let copies = || {
+        let sum = || device.msm(&stream, &bases.points, &bases.logs);
+        let (sum, [copies]) = provium_tool::span_totals(["copy"], sum);
+        sum.map(|sum| (sum, copies.count))
+    };
+    let ballast = stream.zeros::<u8>(510 << 20)?;
+    let (wanted, cramped) = copies()?;
+    let live = device.stats().live;
+    let (sum, relieved) = thread::scope(|scope| {
+        let summing = scope.spawn(copies);
+        while device.stats().live == live && !summing.is_finished() {
+            thread::yield_now();
+        }
+        drop(ballast);
+        summing.join().expect("no MSM panics")
+    })?;
+    ensure!(sum == wanted, "the sums differ");
+    ensure!(relieved < cramped / 2, "{relieved} copies, and {cramped} with no memory freed");
+    Ok(())
 }
 
 fn bounded_wait(rig: &Rig) -> Result<()> {

@@ -32,7 +32,6 @@ pub fn trials() -> Vec<Trial> {
 
 const SETTINGS: Settings = Settings { queries: 2, ..Settings::PLAIN };
 
-/// With no periodic columns or shared bus, a seed gives the same AIR at every height.
 fn plan(log_rows: usize) -> Plan {
     Plan { preprocessed: 0, periodic: 0, lookups: 1, ..Plan::small(log_rows) }
 }
@@ -63,9 +62,13 @@ fn changing_heights(rig: &Rig) -> Result<()> {
     let prover =
         ShardProver::new(&config, &parts(&first).0, koalabear::prover_data(&config, &first)?)?;
     for heights in [[4, 2], [1, 6], [5, 5]] {
-        // The prover's own AIRs, with traces of other heights. Those need not satisfy them.
-        let mut batch = shard(heights, rig.seed());
-        batch.iter_mut().zip(&first).for_each(|(member, first)| member.air = first.air.clone());
+        // Repeated rows break the constraints, which no prover checks.
+        let mut batch = first.clone();
+        for (member, log_rows) in batch.iter_mut().zip(heights) {
+            let cells = member.trace.values.iter().copied().cycle();
+            member.trace.values = cells.take(member.trace.width << log_rows).collect();
+            member.log_rows = log_rows;
+        }
         let public_values = parts(&batch).2;
         let cells = |index: usize| F::as_native(&batch[index].trace.values);
         let resident = device.stream().upload(cells(0))?;
@@ -171,13 +174,13 @@ fn long_sum(rig: &Rig) -> Result<()> {
     std::thread::Builder::new().stack_size(2 << 20).spawn(prove)?.join().expect("no prover panics")
 }
 
-/// Sixteen times as many tables of the same heights take about as many launches and calls.
+/// Sixteen times as many tables of the same heights take as many launches, and hardly more calls.
 #[cfg(feature = "cuda")]
 fn launches(rig: &Rig) -> Result<()> {
     let config = koalabear::config(&rig.device()?, SETTINGS)?;
     let count = |tables: usize| {
-        let plans = Vec::from_iter((0..tables).map(|index| plan(2 + index % 2)));
-        let batch = Member::<F>::batch(&plans, rig.seed());
+        let two = shard([2, 3], rig.seed()).into_iter().take(2);
+        let batch: Vec<_> = two.cycle().take(tables).collect();
         let (airs, _, public_values) = parts(&batch);
         let prover = ShardProver::new(&config, &airs, koalabear::prover_data(&config, &batch)?)?;
         let traces: Vec<_> = batch.iter().map(|member| &member.trace).collect();
@@ -187,11 +190,8 @@ fn launches(rig: &Rig) -> Result<()> {
         let after = rig.emulator().counters();
         anyhow::Ok([after.launches - before.launches, after.calls - before.calls])
     };
-    let (few, many) = (count(2)?, count(32)?);
-    ensure!(
-        few.iter().zip(many).all(|(few, many)| many < few * 3 / 2),
-        "{few:?} for 2 tables, {many:?} for 32"
-    );
+    let (few, many) = (count(4)?, count(64)?);
+    ensure!(many[0] == few[0] && many[1] < few[1] * 5 / 4, "{few:?} for 4 tables, {many:?} for 64");
     Ok(())
 }
 

@@ -195,11 +195,11 @@ fn peaks(rig: &Rig) -> Result<()> {
     let (keccak, narrow) = (need(rig, Job::Keccak { log_rows: 18 })?, of(26, 4)?);
     ensure!(keccak < 11 * GIB / 2 && narrow < 24 * GIB, "the peaks are {keccak} and {narrow}");
     let mut wrong = Vec::new();
-    for log_rows in [20, 24] {
+    for (log_rows, rest) in [(20, 510), (24, 250)] {
         let mut last = 0;
         for width in [4, 16, 60, 128, 300, 511, 512] {
             // The manual's formula.
-            let (peak, formula) = (of(log_rows, width)?, (8 * width + 250) << log_rows);
+            let (peak, formula) = (of(log_rows, width)?, (8 * width + rest) << log_rows);
             if peak < last || peak.abs_diff(formula) > peak / 10 {
                 wrong.push((log_rows, width, peak >> log_rows));
             }

@@ -56,7 +56,11 @@ impl<const N: usize> Totals<N> {
 
 impl<const N: usize> Subscriber for Totals<N> {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        self.position(metadata).is_some()
+        // `span_enabled!` asks by the target alone.
+        let is_asked = |name: &&str| {
+            metadata.name().starts_with("enabled") && metadata.target().ends_with(name)
+        };
+        self.position(metadata).is_some() || self.names.iter().any(is_asked)
     }
 
     fn new_span(&self, span: &Attributes<'_>) -> Id {

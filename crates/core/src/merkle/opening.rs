@@ -12,6 +12,8 @@ pub struct MerkleQuery<'a, H: MerkleHash> {
     tree: &'a MerkleTree<H>,
     matrices: &'a [Matrix<'a, H::Field>],
     indices: &'a [usize],
+    /// The indices that the device's memory is for.
+    room: usize,
 }
 
 impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
@@ -22,7 +24,14 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
         matrices: &'a [Matrix<'a, H::Field>],
         indices: &'a [usize],
     ) -> Self {
-        Self { tree, matrices, indices }
+        Self { tree, matrices, indices, room: indices.len() }
+    }
+
+    /// For a dry run: it takes the same memory of a device, but only its first index is answered.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn abridged(self) -> Self {
+        Self { indices: &self.indices[..self.indices.len().min(1)], ..self }
     }
 
     /// Adds the runs of the rows, then those of the siblings. Returns the number of siblings.
@@ -66,8 +75,7 @@ impl<'a, H: MerkleHash> MerkleQuery<'a, H> {
     fn capacity(&self) -> (usize, usize) {
         let path = (self.tree.depth - self.tree.cap_height) as usize;
         let row = total(self.matrices.iter().map(Matrix::columns).chain([path * H::DIGEST_LEN]));
-        let count = self.indices.len();
-        (count.saturating_mul(self.matrices.len() + path), count.saturating_mul(row))
+        (self.room.saturating_mul(self.matrices.len() + path), self.room.saturating_mul(row))
     }
 }
 

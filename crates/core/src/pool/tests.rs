@@ -163,3 +163,60 @@ fn wiping_clears_what_the_next_owner_gets() {
         assert_eq!(found, [if wipe { 0 } else { 7 }; BLOCK]);
     }
 }
+
+/// Calls back from within each of its calls that may wait for a GPU.
+struct Slow(HostSlabs, Mutex<Option<Box<dyn Fn() + Send>>>);
+
+impl Slow {
+    fn call_back(&self) {
+        self.1.lock().iter().for_each(|meanwhile| meanwhile());
+    }
+}
+
+impl fmt::Debug for Slow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+// SAFETY: the slabs are those of `HostSlabs`.
+unsafe impl SlabSource for Slow {
+    fn space(&self) -> Space {
+        self.0.space()
+    }
+
+    fn acquire(&self, bytes: usize) -> Result<Option<u64>> {
+        self.call_back();
+        self.0.acquire(bytes)
+    }
+
+    unsafe fn release(&self, address: u64, bytes: usize) {
+        self.call_back();
+        // SAFETY: the caller's promise.
+        unsafe { self.0.release(address, bytes) }
+    }
+
+    fn available(&self) -> usize {
+        self.0.available()
+    }
+
+    unsafe fn wipe(&self, block: &mut Block) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.wipe(block) }
+    }
+}
+
+#[test]
+fn others_allocate_and_free_while_the_pool_grows_or_shrinks() {
+    let source = Arc::new(Slow(HostSlabs::new(), Mutex::default()));
+    let pool = Pool::new(source.clone(), config(usize::MAX)).unwrap();
+    let _keeps_a_slab = pool.allocate(bytes(BLOCK), "kept").unwrap();
+    let (other, (done, results)) = (pool.clone(), std::sync::mpsc::channel());
+    *source.1.lock() = Some(Box::new(move || {
+        done.send(other.allocate(bytes(BLOCK), "meanwhile").is_ok()).unwrap();
+    }));
+    drop(pool.allocate(bytes(100 * BLOCK), "large").unwrap());
+    pool.trim().unwrap();
+    *source.1.lock() = None;
+    assert_eq!(Vec::from_iter(results), [true; 2]);
+}

@@ -13,7 +13,7 @@ use super::queue::Queue;
 use crate::driver::{Link, call};
 use crate::pinned::PinnedSlabs;
 
-const BYTES: usize = 2 << 20;
+const BYTES: usize = 4 << 20;
 
 #[derive(Debug)]
 pub(super) struct Mailbox {

@@ -33,7 +33,11 @@ where
     for round in proof.rounds {
         commit_phase_commits.push(MerkleCap::new(J::to_digests(&round.cap)));
         commit_phase_openings.push(CommitPhaseMultiStep {
-            sibling_values: round.neighbours.iter().map(|leaf| X::from_native_vec(leaf)).collect(),
+            sibling_values: round
+                .neighbours
+                .chunks(round.arity - 1)
+                .map(X::from_native_vec)
+                .collect(),
             opening_proof: J::to_pruned_paths(round.salts, &round.siblings),
         });
     }

@@ -31,6 +31,8 @@ pub(crate) fn open_trees<F: StarkField>(
     let requests = queries.iter().zip(&sources);
     let requests =
         requests.map(|(query, all)| MerkleQuery::new(&query.tree.tree, all, &query.indices));
+    let is_dry = stream.backend().is_dry_gpu();
+    let requests = requests.map(|request| if is_dry { request.abridged() } else { request });
     let answers = stream.backend().open_trees(stream, &Vec::from_iter(requests))?;
 
     let mut openings = Vec::new();

@@ -55,12 +55,22 @@ pub(super) fn prove<E: ExtensionField>(
     while let Some(log_arity) = log_arities.next_if(|_| is_large(&large)) {
         large.commit_and_fold((scheme, keeping), log_arity, transcript)?;
     }
+    let final_len = 1 << scheme.fri.log_final_poly_len;
+    // The small rounds take none of a GPU's memory.
+    if device.is_dry_gpu() && log_arities.peek().is_some() {
+        for _ in log_arities {
+            transcript.folding_challenge(&[]);
+        }
+        let final_polynomial = vec![E::zero(); final_len];
+        let queries = Queries { indices: transcript.query_indices(&final_polynomial), index_bits };
+        let (inputs, rounds) = large.open(&queries, commitments)?;
+        return Ok(OpeningProof { inputs, random_values: Vec::new(), rounds, final_polynomial });
+    }
     let on_host = log_arities.peek().map(|_| large.bring_to_host(scheme)).transpose()?;
     let mut small = on_host.as_ref().map(|(stream, inputs)| Rounds::new(stream, inputs));
-    let final_len = 1 << scheme.fri.log_final_poly_len;
     let final_polynomial = match &mut small {
         Some(small) => alone(|| {
-            let _span = unless_dry(device, || tracing::debug_span!("fold_on_host"));
+            let _span = tracing::debug_span!("fold_on_host").entered();
             log_arities
                 .try_for_each(|it| small.commit_and_fold((scheme, keeping), it, transcript))?;
             small.interpolate(final_len)
@@ -157,10 +167,7 @@ impl<'a, E: ExtensionField> Rounds<'a, E> {
     /// A stream of the host, with the last codeword and the shorter inputs.
     fn bring_to_host(&self, scheme: &Scheme<E::Base>) -> Result<(DeviceStream, Codewords<E>)> {
         let device = self.stream.backend();
-        let mut host = crate::kept_in::<Host>(device.caches()).0.clone();
-        if device.is_dry_gpu() {
-            host = host.dry_run()?;
-        }
+        let host = crate::kept_in::<Host>(device.caches()).0.clone();
         let stream = if scheme.draws() { host.wiping() } else { host }.stream();
         let last = self.last();
         let shorter = self.inputs.lengths.iter().copied().filter(|&len| len < last.len());
@@ -187,23 +194,35 @@ impl<'a, E: ExtensionField> Rounds<'a, E> {
         for commitment in commitments {
             requests.push(queries.of(&commitment.tree, commitment.all_stored().collect()));
         }
+        // The CPU's codewords are read where they lie. Its trees are never pruned, so they need no rows.
+        let on_host = |round| {
+            self.stream.backend().as_cpu().and_then(|_| self.codeword(round).into_host().ok())
+        };
         for (round, tree) in self.trees.iter().enumerate() {
-            let leaves = leaves(self.codeword(round), tree.leaves())?;
-            requests.push(queries.of(tree, vec![Stored::Whole(leaves)]));
+            let leaves = Stored::Whole(leaves(self.codeword(round), tree.leaves())?);
+            requests
+                .push(queries.of(tree, Vec::from_iter(on_host(round).is_none().then_some(leaves))));
         }
         let mut openings = commit::open_trees(self.stream, &requests)?;
         let mut rounds = Vec::new();
         for (round, opening) in openings.drain(commitments.len()..).enumerate() {
-            // A query's own value is left out of its leaf, since the verifier computes that.
-            let others = |(index, rows): (usize, &Vec<Vec<E::Base>>)| {
-                let mut leaf = E::unflatten(&rows[0]);
-                leaf.remove(index % leaf.len());
-                leaf
-            };
-            let indices = queries.among(self.codeword(round).len());
+            let (len, tree) = (self.codeword(round).len(), &self.trees[round]);
+            let arity = len / tree.leaves();
+            let in_place = on_host(round).map(E::flatten);
+            let mut neighbours = Vec::with_capacity(opening.rows.len() * (arity - 1));
+            for (index, rows) in queries.among(len).into_iter().zip(&opening.rows) {
+                let leaf = match in_place {
+                    Some(all) => &all[index / arity * arity * E::DEGREE..][..arity * E::DEGREE],
+                    None => &rows[0],
+                };
+                // A query's own value is left out, since the verifier computes that.
+                let others = leaf.chunks(E::DEGREE).enumerate().filter(|it| it.0 != index % arity);
+                neighbours.extend(others.map(|(_, value)| E::from_fn(|index| value[index])));
+            }
             rounds.push(FriRound {
-                cap: self.trees[round].cap.clone(),
-                neighbours: indices.into_iter().zip(&opening.rows).map(others).collect(),
+                cap: tree.cap.clone(),
+                arity,
+                neighbours,
                 salts: opening.salts,
                 siblings: opening.siblings,
             });

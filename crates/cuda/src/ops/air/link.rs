@@ -30,20 +30,22 @@ pub(super) struct Linker<'a, E: ExtensionField> {
 }
 
 /// An instruction of one entry, with no arguments.
+#[inline]
 fn plain(flags: u16, slot: u8, immediate: u64) -> kernel::Instruction {
     kernel::Instruction { flags, slot, arguments: [0; 4], len: 1, immediate }
 }
 
 impl<E: ExtensionField> Linker<'_, E> {
-    /// The entries, and the position of each part's first.
-    pub fn link(&self) -> (Vec<Entry>, Vec<usize>) {
+    /// The entries, and the position of each warp's first.
+    pub fn link(&self, parts_per_warp: usize) -> (Vec<Entry>, Vec<usize>) {
         let program = self.operands.program;
         let mut entries = Vec::with_capacity(len::<E>(program));
         let mut starts = Vec::new();
         let is_load = |instruction: &Instruction| matches!(instruction, Instruction::Load(..));
-        for part in program.parts() {
+        for parts in program.parts().chunks(parts_per_warp) {
             starts.push(entries.len());
-            for run in part.chunk_by(|a, b| is_load(a) && is_load(b)) {
+            for run in parts.iter().flat_map(|part| part.chunk_by(|a, b| is_load(a) && is_load(b)))
+            {
                 if is_load(&run[0]) {
                     run.chunks(MAX_BATCH).for_each(|batch| self.push_batch(batch, &mut entries));
                 } else {
@@ -85,6 +87,7 @@ impl<E: ExtensionField> Linker<'_, E> {
         }
     }
 
+    #[inline(always)]
     fn encode(&self, instruction: &Instruction) -> kernel::Instruction {
         let spilled = |index: u32| self.spills + u64::from(index) * SLOT_BYTES as u64;
         match *instruction {

@@ -2,11 +2,12 @@
 
 mod link;
 
-use provium_core::__private::ExtensionField;
 use provium_core::__private::air::{self, AirBackend, AirJob, AirOperands, NAME, SourceMatrix};
+use provium_core::__private::{ExtensionField, isolated};
 use provium_core::{Error, MatrixLayout, Order, Result, SliceMut};
 use provium_kernels::LEAST_SHARED_BYTES;
 use provium_kernels::air::{self as kernel, Entry, ProgramRun, SLOT_BYTES, VECTOR_BYTES, WARPS};
+use rayon::prelude::*;
 
 use super::call::{Call, is_on_host};
 use super::fields;
@@ -21,6 +22,12 @@ const _: () = assert!(WARPS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHAR
 
 /// The kernel's registers let an SM hold no more blocks than this.
 const RESIDENT_BLOCKS: u32 = 4;
+
+/// So much bytecode is linked on several threads.
+const MIN_PARALLEL_BYTES: usize = 128 << 10;
+
+/// A table with more warps than this gains nothing from them.
+const BUSY_WARPS: usize = 1 << 13;
 
 /// A block that has memory for spills takes the place of up to so many. Then it ends, so that other
 /// streams' blocks get their turn.
@@ -51,11 +58,11 @@ impl<E: ExtensionField> AirBackend<E> for Cuda {
         let spill_len = at_once * WARPS * spill_bytes / VECTOR_BYTES;
         // SAFETY: only the kernel touches it, and a program loads only what it has spilled.
         let mut spills = unsafe { call.scratch::<u128>(spill_len, "spilled values", &regions) }?;
-        let of_program = |program| {
-            Parcel::room_for::<Entry>(link::len::<E>(program))
-                + Parcel::room_for::<u64>(warps_per_tile(program))
+        let of_run = |run: &AirOperands<'_, E>| {
+            Parcel::room_for::<Entry>(link::len::<E>(run.program))
+                + Parcel::room_for::<u64>(warps_per_tile(run))
         };
-        let room = programs().map(of_program).sum::<usize>();
+        let room = runs.iter().map(of_run).sum::<usize>();
         let room = room + Parcel::room_for_jobs::<ProgramRun>(runs.len());
         let mut parcel = Parcel::new(call, room, &regions)?;
         if call.is_dry_run() || runs.is_empty() {
@@ -63,8 +70,14 @@ impl<E: ExtensionField> AirBackend<E> for Cuda {
         }
 
         let spills = SliceMut::from(&mut spills).region();
-        let link = |run| (add_run(&mut parcel, run, spills.address()), blocks(run));
-        let jobs: Vec<_> = runs.iter().map(link).collect();
+        let link =
+            |run| Linker { operands: run, spills: spills.address() }.link(parts_per_warp(run));
+        let linked: Vec<_> = match runs.len() > 1 && room >= MIN_PARALLEL_BYTES {
+            true => isolated(|| runs.par_iter().with_max_len(1).map(link).collect())?,
+            false => runs.iter().map(link).collect(),
+        };
+        let add = |(run, code)| (add_run(&mut parcel, run, code), blocks(run));
+        let jobs: Vec<_> = runs.iter().zip(linked).map(add).collect();
         let jobs = parcel.jobs(jobs)?;
         regions.extend([spills, parcel.send(call)?]);
         let name = fields::of_extension::<E, _>(kernel::RUN_PROGRAM);
@@ -88,28 +101,36 @@ impl<E: ExtensionField> AirBackend<E> for Cuda {
     }
 }
 
-/// One for each part, and idle ones up to a divisor or a multiple of a block's.
-fn warps_per_tile(program: &air::Program) -> usize {
-    match program.parts().len() {
-        parts @ ..=WARPS => parts.next_power_of_two(),
-        parts => parts.next_multiple_of(WARPS),
+fn tiles<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
+    (size_of::<E::Base>() << run.cosets.log_rows()).div_ceil(SLOT_BYTES)
+}
+
+/// The consecutive parts that one warp runs. A tall table fills the GPU with few warps for each tile, whose
+/// sums then meet within one block.
+fn parts_per_warp<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
+    run.program.parts().len().div_ceil((BUSY_WARPS / tiles(run)).max(WARPS))
+}
+
+/// With idle ones, up to a divisor or a multiple of a block's.
+fn warps_per_tile<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
+    match run.program.parts().len().div_ceil(parts_per_warp(run)) {
+        warps @ ..=WARPS => warps.next_power_of_two(),
+        warps => warps.next_multiple_of(WARPS),
     }
 }
 
 fn blocks<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
-    let tiles = (size_of::<E::Base>() << run.cosets.log_rows()).div_ceil(SLOT_BYTES);
-    (tiles * warps_per_tile(run.program)).div_ceil(WARPS)
+    (tiles(run) * warps_per_tile(run)).div_ceil(WARPS)
 }
 
 /// Adds the bytecode of `run` to `parcel`.
 fn add_run<E: ExtensionField>(
     parcel: &mut Parcel,
     run: &AirOperands<'_, E>,
-    spills: u64,
+    (entries, starts): (Vec<Entry>, Vec<usize>),
 ) -> ProgramRun {
     let AirOperands { program, cosets, .. } = *run;
-    let warps = warps_per_tile(program);
-    let (entries, starts) = Linker { operands: run, spills }.link();
+    let warps = warps_per_tile(run);
     let code = parcel.add(&entries);
     // An idle warp takes the end of the last part.
     let idle = entries.len() - kernel::WINDOW - 1;
