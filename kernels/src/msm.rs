@@ -133,7 +133,7 @@ pub struct Sum {
     pub log_bin_buckets: u32,
     /// The most runs into which the entries are cut.
     pub runs: u32,
-    /// Which launch of [`FOLD`] or [`MERGE`] this is.
+    /// The step of [`FOLD`] or [`MERGE`] that this launch starts with.
     pub step: u32,
     /// Each bucket's entries are padded to a multiple of one more than this, which is a power of two.
     pub padding: u32,

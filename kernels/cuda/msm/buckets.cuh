@@ -71,23 +71,34 @@ INLINE void add_points(u64 points, u32 target, u64 others, u32 first, u32 count)
     put(points, target, total.canonical());
 }
 
-// A bucket and its spills are its parts 0, 1, 2 and so on, which are summed as a tree: launches
-// with the steps 1, 2, 4 and so on add each odd multiple of the step to the part a step before it.
+// A bucket and its spills are its parts 0, 1, 2 and so on, which are summed as a tree:
+// the steps 1, 2, 4 and so on add each odd multiple of the step to the part a step before it.
 // A thread looks at every step-th run, and so exactly one finds itself between those two parts.
 template <class F>
-INLINE void fold(const Sum& sum) {
-    follow_previous_kernel();
+INLINE void fold_step(const Sum& sum, u32 step) {
     const Runs runs(sum);
-    const u64 run = u64{thread_index()} * sum.step;
+    const u64 run = u64{thread_index()} * step;
     if (run * runs.length >= runs.entries) return;
     const u32 bucket = get<Entry>(sum.by_bucket, run * runs.length).home();
     const u32 home = entries_of(sum, bucket) / runs.length;
     const u32 last = (entries_of(sum, bucket + 1) - 1) / runs.length;
-    const u32 part = (u32(run) - home + sum.step - 1) & ~(sum.step - 1);
-    if ((part & sum.step) == 0 || home + part > last) return;
-    const bool is_first = part == sum.step;
-    add_points<F>(is_first ? sum.buckets : sum.spills, is_first ? bucket : home + part - sum.step,
+    const u32 part = (u32(run) - home + step - 1) & ~(step - 1);
+    if ((part & step) == 0 || home + part > last) return;
+    const bool is_first = part == step;
+    add_points<F>(is_first ? sum.buckets : sum.spills, is_first ? bucket : home + part - step,
                   sum.spills, home + part, 1);
+}
+
+// A launch of one block goes on to all the later steps.
+template <class F>
+INLINE void fold(const Sum& sum) {
+    follow_previous_kernel();
+#pragma unroll 1
+    for (u32 step = sum.step;; step *= 2) {
+        fold_step<F>(sum, step);
+        if (gridDim.x > 1 || 2 * u64{step} >= sum.runs) return;
+        __syncthreads();
+    }
 }
 
 // Where a group of buckets keeps its sums: that of them all, then one for each bit of the index.
@@ -98,13 +109,20 @@ INLINE u32 place_in_group(u32 which) {
 // Merges neighbouring groups of 2^step buckets, with a thread for each of their step + 1 sums. The
 // upper group's total is already where the sum for the new bit belongs. All steps together take two
 // additions a bucket, like a running sum, but only one addition follows another in each step.
+// A launch of one block goes on to all the later steps.
 template <class F>
 INLINE void merge(const Sum& sum) {
     follow_previous_kernel();
-    const u32 pair = thread_index() / (sum.step + 1), which = thread_index() % (sum.step + 1);
-    if (pair >= sum.sets << (sum.width - 2 - sum.step)) return;
-    const u32 target = (2 * pair << sum.step) + place_in_group(which);
-    add_points<F>(sum.buckets, target, sum.buckets, target + (1 << sum.step), 1);
+#pragma unroll 1
+    for (u32 step = sum.step;; ++step) {
+        const u32 pair = thread_index() / (step + 1), which = thread_index() % (step + 1);
+        const u32 target = (2 * pair << step) + place_in_group(which);
+        if (pair < sum.sets << (sum.width - 2 - step)) {
+            add_points<F>(sum.buckets, target, sum.buckets, target + (1 << step), 1);
+        }
+        if (gridDim.x > 1 || step == sum.width - 2) return;
+        __syncthreads();
+    }
 }
 
 // A thread for each bit of each set. Bucket b counts b + 1 times, so the lowest bit takes the

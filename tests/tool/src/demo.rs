@@ -19,9 +19,8 @@ use crate::{schemes, span_totals};
 pub const LOG_ROWS: RangeInclusive<i64> = 5..=23;
 
 /// The prover's `tracing` spans, and what the demo calls them.
-const STAGES: [(&str, &str); 5] = [
+const STAGES: [(&str, &str); 4] = [
     ("evaluate_air", "  read the constraints"),
-    ("plan_memory", "  compile and plan"),
     ("commit_traces", "  commit to the trace"),
     ("commit_quotients", "  commit to the quotient"),
     ("open_commitments", "  open"),

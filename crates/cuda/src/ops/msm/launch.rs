@@ -105,16 +105,18 @@ pub(super) unsafe fn sum(launcher: &mut Launcher<'_>, group: Group, sum: Sum) ->
     // SAFETY: the caller's promise.
     unsafe {
         launcher.launch(accumulate, runs, &sum)?;
-        for step in (0..u32::BITS).map(|log| 1 << log).take_while(|&step| step < sum.runs) {
-            launcher.launch_loaded(
-                fold,
-                point_grid(sum.runs.div_ceil(step)),
-                &Sum { step, ..sum },
-            )?;
-        }
-        for step in 0..sum.width - 1 {
-            let pairs = sum.sets << (sum.width - 2 - step);
-            launcher.launch_loaded(merge, point_grid(pairs * (step + 1)), &Sum { step, ..sum })?;
+        let folds = (0..u32::BITS).map(|log| 1 << log).take_while(|&step| step < sum.runs);
+        let folds = Vec::from_iter(folds.map(|step| (step, sum.runs.div_ceil(step))));
+        let merges = (0..sum.width - 1)
+            .map(|step| (step, (sum.sets << (sum.width - 2 - step)) * (step + 1)));
+        for (kernel, steps) in [(fold, folds), (merge, merges.collect())] {
+            for (step, threads) in steps {
+                launcher.launch_loaded(kernel, point_grid(threads), &Sum { step, ..sum })?;
+                // One block takes all the steps that are left.
+                if threads <= POINT_THREADS {
+                    break;
+                }
+            }
         }
         launcher.launch(kernel::COLLECT.of(group.name), point_grid(sum.sets * sum.width), &sum)
     }
