@@ -56,60 +56,58 @@ struct Xyzz {
     }
 
   private:
-    // The line through two points with the same zz and zzz. It is the tangent if they are equal. If
-    // they are opposite the run is 0, and so their sum's zz is.
-    struct Line {
-        Value run, rise;
-        bool is_tangent;
-    };
-
-    INLINE Line chord_to(const Value& other_x, const Value& other_y) const {
-        const Value run = F::sub(other_x, x);
-        const Value rise = F::sub(other_y, y);
-        return {run, rise, F::is_zero(run) && F::is_zero(rise)};
-    }
-
-    INLINE Line tangent(const Value& xx) const {
-        return {F::add(y, y), F::add(F::add(xx, xx), xx), true};
-    }
-
-    // Moves to the reflection of the line's third point. With `stays` it moves to its own.
-    INLINE void follow(const Line& line, bool stays = false) {
-        const Value run2 = F::square(line.run);
-        const Value run3 = F::mul(line.run, run2);
+    // Adds the point that has the same zz and zzz. For an equal point the tangent takes the chord's
+    // place, at the cost of one square. For the opposite one the run is 0, and so zz becomes 0.
+    INLINE void add_scaled(const Value& other_x, const Value& other_y) {
+        Value run = F::sub(other_x, x), rise = F::sub(other_y, y);
+        const bool is_doubling = F::is_zero(run) && F::is_zero(rise);
+        if (is_doubling) {
+            const Value xx = F::square(x);
+            run = F::add(y, y);
+            rise = F::add(F::add(xx, xx), xx);
+        }
+        const Value run2 = F::square(run);
+        const Value run3 = F::mul(run, run2);
         zz = F::mul(zz, run2);
         const Value scaled_x = F::mul(x, run2);
         zzz = F::mul(zzz, run3);
-        x = F::sub(F::sub(F::square(line.rise), scaled_x), scaled_x);
-        if (!line.is_tangent) x = F::sub(x, run3);
-        if (stays) x = scaled_x;
-        y = F::cross(line.rise, F::sub(scaled_x, x), y, run3);
-    }
-
-    // Adds the point that has the same zz and zzz.
-    INLINE void add_scaled(const Value& other_x, const Value& other_y) {
-        Line line = chord_to(other_x, other_y);
-        if (line.is_tangent) line = tangent(F::square(x));
-        follow(line);
+        x = F::sub(F::sub(F::square(rise), scaled_x), scaled_x);
+        if (!is_doubling) x = F::sub(x, run3);
+        y = F::cross(rise, F::sub(scaled_x, x), y, run3);
     }
 
     // Mixed addition in which the whole warp takes every product. A lane whose sum is one of its
-    // terms takes that term's reflection through the formulas, with a level line.
+    // terms takes that term's reflection through the formulas, with a level line. If this shared
+    // its last lines with `add_scaled`, nvcc would spill a fifth more in BLS12-381's G2.
     INLINE void add_convergent(const Affine<F>& point, bool adds_nothing) {
         __syncwarp();
         const bool stays = adds_nothing || is_infinity();
-        Line line = chord_to(F::mul(point.x, zz), F::mul(point.y, zzz));
+        const Value other_x = F::mul(point.x, zz), other_y = F::mul(point.y, zzz);
+        Value run = F::sub(other_x, x), rise = F::sub(other_y, y);
+        const bool is_doubling = !stays && F::is_zero(run) && F::is_zero(rise);
         if (stays) {
             if (!adds_nothing) *this = {point.x, point.y, F::one(), F::one()};
             y = F::negated(y);
-            line = {F::one(), {}, false};
+            run = F::one();
+            rise = {};
         }
-        if (__any_sync(ALL_LANES, line.is_tangent)) {
+        if (__any_sync(ALL_LANES, is_doubling)) {
             const Value xx = F::square(x);
-            if (line.is_tangent) line = tangent(xx);
+            if (is_doubling) {
+                run = F::add(y, y);
+                rise = F::add(F::add(xx, xx), xx);
+            }
         }
         __syncwarp();
-        follow(line, stays);
+        const Value run2 = F::square(run);
+        const Value run3 = F::mul(run, run2);
+        zz = F::mul(zz, run2);
+        const Value scaled_x = F::mul(x, run2);
+        zzz = F::mul(zzz, run3);
+        x = F::sub(F::sub(F::square(rise), scaled_x), scaled_x);
+        if (!is_doubling) x = F::sub(x, run3);
+        if (stays) x = scaled_x;
+        y = F::cross(rise, F::sub(scaled_x, x), y, run3);
     }
 };
 

@@ -31,10 +31,9 @@ INLINE u64 thread_index() {
 }
 
 // A thread for each row hashes its cells, in either layout. It starts afresh or from `states`, and
-// ends in `digests` or in `states`. Each job has a row of the grid.
-template <class H, class Jobs>
-INLINE void absorb(const Jobs& all) {
-    const auto& job = all.jobs[blockIdx.y];
+// ends in `digests` or in `states`.
+template <class H, class Job, class Jobs>
+INLINE void absorb_job(const Job& job, const Jobs& all) {
     const u64 row = thread_index();
     if (row >= job.rows) return;
     const auto saved = [&](int i) { return job.states.row(row) + i * job.states.column_bytes; };
@@ -48,6 +47,14 @@ INLINE void absorb(const Jobs& all) {
     } else {
         unrolled<H::WIDTH>([&](auto i) { store_data(saved(i), state[i]); });
     }
+}
+
+// Each job has a row of the grid. A single one has code of its own, in which its fields are
+// constant operands: that makes the hashing of a large matrix up to a sixth faster.
+template <class H, class Jobs>
+INLINE void absorb(const Jobs& all) {
+    if (gridDim.y == 1) return absorb_job<H>(all.jobs[0], all);
+    absorb_job<H>(all.jobs[blockIdx.y], all);
 }
 
 // Node n has the children 2n and 2n + 1. A block makes THREADS nodes of the level that starts at

@@ -177,13 +177,35 @@ fn long_sum(rig: &Rig) -> Result<()> {
 /// Sixteen times as many tables of the same heights take as many launches, and hardly more calls.
 #[cfg(feature = "cuda")]
 fn launches(rig: &Rig) -> Result<()> {
+    use p3_lookup::{Count, InteractionBuilder};
+
+    /// Of degree 3, with a lookup.
+    #[derive(Clone)]
+    struct Chip;
+
+    impl BaseAir<F> for Chip {
+        fn width(&self) -> usize {
+            2
+        }
+    }
+
+    impl<AB: InteractionBuilder<F = F>> Air<AB> for Chip {
+        fn eval(&self, builder: &mut AB) {
+            let [value, count] = [0, 1].map(|column| builder.main().current_slice()[column]);
+            builder.assert_eq(value * value * count, count);
+            builder.push_interaction("bus", [value], Count::bounded(count.into(), 1));
+        }
+    }
+
     let config = koalabear::config(&rig.device()?, SETTINGS)?;
     let count = |tables: usize| {
-        let two = shard([2, 3], rig.seed()).into_iter().take(2);
-        let batch: Vec<_> = two.cycle().take(tables).collect();
-        let (airs, _, public_values) = parts(&batch);
-        let prover = ShardProver::new(&config, &airs, koalabear::prover_data(&config, &batch)?)?;
-        let traces: Vec<_> = batch.iter().map(|member| &member.trace).collect();
+        let (airs, public_values) = (vec![Chip; tables], vec![Vec::new(); tables]);
+        let log_rows = Vec::from_iter((0..tables).map(|index| 2 + index % 2));
+        let data = p3_batch_stark::ProverData::from_airs_and_degrees(&config, &airs, &log_rows);
+        let prover =
+            ShardProver::new(&config, &airs, data.map_err(|error| anyhow::anyhow!("{error:?}"))?)?;
+        let trace = |&log_rows: &usize| RowMajorMatrix::new(vec![F::ONE; 2 << log_rows], 2);
+        let traces: Vec<_> = log_rows.iter().map(trace).collect();
         prover.prove(&traces, &public_values)?;
         let before = rig.emulator().counters();
         prover.prove(&traces, &public_values)?;

@@ -10,7 +10,7 @@ use crate::{BaseSlice, Error, MsmBackend, MsmCurve, NttField, PendingMsm, Result
 pub struct SharedScalars<'a, F: NttField> {
     scalars: Slice<'a, F>,
     skipped: Slice<'a, u8>,
-    digits: Option<Box<dyn Any + Send>>,
+    digits: Option<Box<dyn Any + Send + Sync>>,
 }
 
 /// A backend's view of [`SharedScalars`].
@@ -19,7 +19,7 @@ pub struct SharedSort<'a> {
     /// A byte for each term. One that is not zero says that its base is at infinity in every MSM.
     pub skipped: Slice<'a, u8>,
     /// What the backend left here during the last of the MSMs.
-    pub digits: &'a mut Option<Box<dyn Any + Send>>,
+    pub digits: &'a mut Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl<'a, F: NttField> SharedScalars<'a, F> {

@@ -265,13 +265,12 @@ impl<'a> Terms<'a> {
         let mut sorted = kept.and_then(|digits| digits.downcast().ok());
         let mut portion = self.fit(call, 0, &mut sorted)?;
         let mut bits = portion.workspace.bits.take().expect("the first portion has the result");
-        call.stream.clear(&mut bits)?;
 
         let mut done = portion.terms.len();
         let shared = shared.zip(self.shape(&portion.series)).filter(|_| done == self.len());
         let skipped = shared.as_ref().map(|(shared, _)| shared.skipped);
         let earlier = sorted.as_ref().map(|sorted| Slice::from(&sorted.area));
-        portion.queue(call, &mut bits, skipped, earlier)?;
+        portion.queue(call, (&mut bits, true), skipped, earlier)?;
         if let Some((shared, shape)) = shared {
             let made = portion.workspace.digits.take();
             let made = made.map(|area| Box::new(SortedDigits { shape, area }));
@@ -280,7 +279,7 @@ impl<'a> Terms<'a> {
         drop(portion);
         while done < self.len() {
             let mut portion = self.fit(call, done, &mut None)?;
-            portion.queue(call, &mut bits, None, None)?;
+            portion.queue(call, (&mut bits, false), None, None)?;
             done += portion.terms.len();
         }
         Ok(bits)
@@ -288,12 +287,12 @@ impl<'a> Terms<'a> {
 }
 
 impl Portion<'_> {
-    /// Adds its terms to `bits`. `skipped` stands in for the bases' own flags, and `sorted` for the area
+    /// Adds its terms to `bits`, which the first portion zeroes. `skipped` stands in for the bases' own flags, and `sorted` for the area
     /// for digits.
     fn queue(
         &mut self,
         call: Call<'_>,
-        bits: &mut Buffer<u8>,
+        (bits, is_first): (&mut Buffer<u8>, bool),
         skipped: Option<Slice<'_, u8>>,
         sorted: Option<Slice<'_, u8>>,
     ) -> Result<()> {
@@ -305,7 +304,6 @@ impl Portion<'_> {
         let (stream, group) = (call.stream, all.group);
         let skipped = skipped.or(all.infinity_flags);
         for (number, terms, plan) in series.iter().flat_map(Series::chunks) {
-            stream.clear(sums.slice_mut(..plan.sums.zeroed_bytes)?)?;
             let digits = match (digits.as_mut(), sorted) {
                 (Some(area), _) => {
                     stream.clear(area.slice_mut(..plan.digits.zeroed_bytes)?)?;
@@ -315,28 +313,25 @@ impl Portion<'_> {
             };
             let scalars = scalars.part(call, number, &terms)?.region();
             let points = points.part(call, number, &terms)?.region();
-            let sums = SliceMut::from(&mut *sums).region();
-            let bits = SliceMut::from(&mut *bits).region();
+            let areas = [Slice::from(&*sums), Slice::from(&*bits)].map(|it| it.region().address());
             let mut sum = Sum {
                 scalars: scalars.address(),
                 table: points.address(),
-                bits: bits.address(),
+                bits: areas[1],
                 copy_stride: all.copy_stride() as u32,
-                ..plan.at(digits.address(), sums.address())
+                ..plan.at(digits.address(), areas[0])
             };
-            let mut operands = vec![scalars, points, digits, sums, bits];
+            let mut operands = vec![scalars, points, digits];
             if let Some(flags) = skipped {
                 operands.extend([flags.region(), all.table.region()]);
                 sum.infinity_flags = flags.region().address() + terms.start as u64;
             }
+            let sm_count = call.cuda.busy_blocks(1);
             call.queue(&operands, &|launcher| {
-                let points = sum.table;
-                let infinity_flags = sum.infinity_flags;
-                let len = sum.len;
-                let sm_count = call.cuda.busy_blocks(1);
+                let Sum { table: points, infinity_flags, len, .. } = sum;
                 let table = Table { points, infinity_flags, len, copies: 1, shift: 0 };
-                // SAFETY: the operands are on the device and have the plan's sizes, with each copy of
-                // the points within the table. Digits are shared only if their shape is the same.
+                // SAFETY: the operands are on the device and have the plan's sizes. These kernels touch
+                // neither the sums nor the bits.
                 unsafe {
                     if skipped.is_none() {
                         launch::prepare(launcher, group, &table)?;
@@ -344,15 +339,25 @@ impl Portion<'_> {
                     if sorted.is_none() {
                         launch::sort_digits(launcher, group, &sum, sm_count)?;
                     }
-                    let mut sum = sum;
+                }
+                Ok(())
+            })?;
+
+            // The GPU sorts while these are queued.
+            stream.clear(sums.slice_mut(..plan.sums.zeroed_bytes)?)?;
+            if is_first && number == 0 {
+                stream.clear(&mut *bits)?;
+            }
+            operands.extend(
+                [SliceMut::from(&mut *sums), SliceMut::from(&mut *bits)].map(|it| it.region()),
+            );
+            call.queue(&operands, &|launcher| {
+                let mut sum = sum;
+                // SAFETY: as above, and each copy of the points lies within the table. Digits are shared only
+                // if their shape is the same.
+                unsafe {
                     for &halved in plan.halved.iter().flatten() {
-                        sum = launch::halve(
-                            launcher,
-                            group,
-                            sum,
-                            (sums.address(), halved),
-                            sm_count,
-                        )?;
+                        sum = launch::halve(launcher, group, sum, (areas[0], halved), sm_count)?;
                     }
                     launch::sum(launcher, group, sum)
                 }
