@@ -1,5 +1,6 @@
 //! Compiles the kernels and lists their fatbins in `$OUT_DIR/fatbins.rs`.
 
+mod header;
 mod nvcc;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ const CURVES: [(&str, &str); 2] = [("bn254", "bn254"), ("bls12_381", "bls12-381"
 
 fn main() {
     println!("cargo::rerun-if-changed=cuda");
+    println!("cargo::rerun-if-changed=include");
     let ours = [
         "DOCS_RS",
         "NVCC",
@@ -31,6 +33,10 @@ fn main() {
 
 fn build() -> Result<(), String> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let root =
+        PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set")?);
+    let include = header::write(&root, &out).map_err(|error| format!("fields.cuh: {error}"))?;
+    println!("cargo::metadata=include={}", include.display());
     let is_off = |(_, feature): &(&str, &str)| {
         env::var_os(format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_"))).is_none()
     };
@@ -48,9 +54,11 @@ fn build() -> Result<(), String> {
             .map_err(|cause| format!("PROVIUM_CUDA_ARCHS: {cause}"))?;
         let cache =
             env::var_os("PROVIUM_KERNEL_CACHE").map_or_else(|| out.join("cache"), PathBuf::from);
-        let root = env::var_os("CARGO_MANIFEST_DIR").ok_or("CARGO_MANIFEST_DIR is not set")?;
+        println!("cargo::metadata=nvcc={}", nvcc.path.display());
+        let names: Vec<_> = archs.iter().map(u32::to_string).collect();
+        println!("cargo::metadata=archs={}", names.join(","));
         let skipped: Vec<_> = omitted.iter().map(|&(prefix, _)| prefix).collect();
-        for fatbin in nvcc.compile_all(&Path::new(&root).join("cuda"), &skipped, &archs, &cache)? {
+        for fatbin in nvcc.compile_all(&root.join("cuda"), &skipped, &archs, &cache)? {
             list += &embed(&fatbin, &out)?;
         }
     }

@@ -15,7 +15,7 @@ pub struct Options {
     /// Builds only what these commands of the bundle need
     #[arg(long, value_delimiter = ',', num_args = 1.., value_name = "COMMAND")]
     only: Vec<Part>,
-    /// Adds sppark to the benchmarks
+    /// Adds sppark and OpenVM to the benchmarks
     #[arg(long)]
     peers: bool,
     /// Builds the tests, the demo and the vectors without debug assertions, as the benchmarks are
@@ -35,6 +35,8 @@ enum Part {
     Bench,
     /// The comparisons with Plonky3 in each configuration, which come only when named
     Schemes,
+    /// The tests of other people's kernels and libraries, likewise
+    Interop,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -52,18 +54,17 @@ pub fn run(options: &Options) -> Result<()> {
         };
         programs.push((name, cargo::build(build.args([kind, name]))?.program(name)?));
     }
-    if options.only.contains(&Part::Schemes) {
+    let named =
+        [(Part::Schemes, "schemes"), (Part::Schemes, "schemes-09"), (Part::Interop, "interop")];
+    for (_, name) in named.into_iter().filter(|(part, _)| options.only.contains(part)) {
         let mut build = cargo::workspace("build", profile, Backends::CpuAndCuda)?;
-        let built = cargo::build(build.args(["--test", "schemes", "--test", "schemes-09"]))?;
-        for name in ["schemes", "schemes-09"] {
-            programs.push((name, built.program(name)?));
-        }
+        programs.push((name, cargo::build(build.args(["--test", name]))?.program(name)?));
     }
     if wants(&[Part::Bench]) {
         let bench = bench::build(&options.target_cpu, Backends::CpuAndCuda)?;
         programs.extend([("provium", bench.with_file_name("provium")), ("bench", bench)]);
     }
-    let peers = options.peers.then(bench::build_peers).transpose()?;
+    let peers = options.peers.then(|| bench::build_peers(&options.target_cpu)).transpose()?;
 
     // Nothing is kept from the last bundle, since its programs may have other kernels.
     let bundle = root().join("target/gpu-bundle");

@@ -70,6 +70,7 @@ impl Cuda {
             Some(info) => Opened::unlisted(Context::describe(&settings, info)?, Caches::default()),
             None => {
                 let name = format!("CUDA device {}", settings.device);
+                REGISTRY.forget(|open| open.gpu.as_ref().is_some_and(|gpu| gpu.link.was_reset()));
                 REGISTRY.open(&name, &settings, || Context::open(&settings))?
             }
         };

@@ -3,6 +3,15 @@
 //!
 //! The driver is loaded when a device is first asked for, so a program that contains this crate
 //! starts on a machine without one.
+//!
+//! [`CudaStream::lend`] runs kernels of your own on Provium's buffers, and [`CudaStream::import`] makes a buffer of
+//! another library's memory. The build script of a crate that depends on this one directly is given:
+//!
+//! | Variable | Value |
+//! |---|---|
+//! | `DEP_PROVIUM_CUDA_INCLUDE` | The folder that has `provium/fields.cuh` |
+//! | `DEP_PROVIUM_CUDA_NVCC` | The compiler of Provium's kernels |
+//! | `DEP_PROVIUM_CUDA_ARCHS` | Their architectures, oldest first, such as `80,90` |
 
 #![warn(clippy::missing_errors_doc)]
 
@@ -33,6 +42,7 @@ mod tables;
 
 pub use driver::{devices, driver_version};
 pub use handle::{Cuda, is_device_open};
+pub use ops::Lent;
 pub use stream::CudaStream;
 
 /// For Provium's own crates and tests. None of this is a stable interface.

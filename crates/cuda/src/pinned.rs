@@ -39,12 +39,16 @@ pub(crate) fn is_pinned(region: Region<'_>) -> bool {
     PINNED.read().range(..=region.address()).next_back().is_some_and(|(_, slab)| end <= slab.0)
 }
 
-/// Pins the slabs that were made while no device was open, and then what `settings` ask for in the default
-/// pool, which the result keeps alive.
+/// Pins the slabs that were made while no device was open or that a reset has unpinned, and then what
+/// `settings` ask for in the default pool, which the result keeps alive.
 pub(crate) fn pin_on_opening(link: &Arc<Link>, settings: &Settings) -> Result<Option<HostPool>> {
     let mut deferred = DEFERRED.lock();
     deferred.links.retain(|link| link.strong_count() > 0);
     deferred.links.push(Arc::downgrade(link));
+    let unpinned = |_: &u64, (_, link): &mut (u64, Arc<Link>)| link.was_reset();
+    for (address, (end, _)) in PINNED.write().extract_if(.., unpinned) {
+        deferred.slabs.insert(address, (end - address) as usize);
+    }
     while let Some((address, bytes)) = deferred.slabs.pop_first() {
         // SAFETY: the slab is mapped, and its release waits for the lock.
         unsafe { register(link, address, bytes) }?;
@@ -108,7 +112,7 @@ impl PinnedSlabs {
         self.link.clone().or_else(|| {
             let mut deferred = DEFERRED.lock();
             let mut open = deferred.links.iter().rev().filter_map(Weak::upgrade);
-            let link = open.find(|link| link.healthy().is_ok());
+            let link = open.find(|link| link.healthy().is_ok() && !link.was_reset());
             deferred.slabs.extend(link.is_none().then_some((address, bytes)));
             link
         })
@@ -149,8 +153,11 @@ unsafe impl SlabSource for PinnedSlabs {
 
     unsafe fn release(&self, address: u64, bytes: usize) {
         self.slabs.lock().remove(&(address, bytes));
-        DEFERRED.lock().slabs.remove(&address);
-        let pinned = PINNED.write().remove(&address);
+        let pinned = {
+            let mut deferred = DEFERRED.lock();
+            deferred.slabs.remove(&address);
+            PINNED.write().remove(&address).filter(|(_, link)| !link.was_reset())
+        };
         let mut is_pinned = pinned.is_some();
         if let Some((_, link)) = pinned {
             let start = std::ptr::with_exposed_provenance_mut(address as usize);

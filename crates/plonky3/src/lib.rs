@@ -7,7 +7,8 @@
 //!   for Plonky3's, and import [`prove`] or [`prove_batch`] from here. AIRs and verifiers stay as they are.
 //!   [`Prover`], [`BatchProver`] and [`ShardProver`] are for many proofs, and tell a proof's memory beforehand.
 //!   [`IntoStock`] gives the stock types back.
-//! - **Commitments.** Keep Plonky3's prover, with one of those schemes or only [`Mmcs`].
+//! - **Commitments.** Keep Plonky3's prover, with one of those schemes or only [`Mmcs`]. A prover of your own
+//!   also takes the lookups and the quotients from a [`ShardProver`], so that no LDE leaves the GPU.
 //! - **Transforms.** With any other scheme, name [`Dft`] where the configuration names
 //!   `Radix2DitParallel`.
 //!
@@ -48,8 +49,8 @@ pub use extension::Plonky3Extension;
 pub use field::Plonky3Field;
 pub use pcs::{ChaCha, FriPcs, FriPcsData, Generators, HidingFriPcs, Pcs, PcsData};
 pub use prove::{
-    BatchProver, DeviceConfig, IntoStock, Prover, ProverConfig, ShardProver, Trace, prove,
-    prove_batch, prove_with_preprocessed,
+    BatchProver, CommittedLookups, CommittedQuotients, DeviceConfig, IntoStock, Prover,
+    ProverConfig, ShardProver, Trace, prove, prove_batch, prove_with_preprocessed,
 };
 pub use provium::{self, Device, Error, ErrorKind, Result};
 pub use provium_stark::{MemoryPlan, Residence};

@@ -1,5 +1,5 @@
 //! The main trace and the digest of the Global chip of [SP1](https://github.com/succinctlabs/sp1)
-//! 6.2.1, on the CPU or, with the feature `cuda`, on a GPU. Both give SP1's bits.
+//! 6.2.1 to 6.10.0, on the CPU or, with the feature `cuda`, on a GPU. Both give SP1's bits.
 //!
 //! The chip hashes each global interaction event to a [`SepticPoint`], and records the running sum of
 //! the points. The last sum is the shard's [`Digest`].
@@ -32,11 +32,11 @@ mod trace;
 
 pub use digest::Digest;
 pub use event::GlobalEvent;
-pub use pending::PendingTrace;
+pub use pending::{PendingDigest, PendingTrace};
 pub use provium::{self, Device, Error, ErrorKind, Result, Septic, SepticPoint};
 pub use trace::GlobalTrace;
 
-/// The version of SP1 whose columns this crate writes.
+/// The oldest version of SP1 whose columns this crate writes. They are the same in 6.10.0.
 pub const SP1_VERSION: &str = "6.2.1";
 
 /// For Provium's own tests. It may change in any release.

@@ -13,25 +13,53 @@ use crate::{Digest, GlobalTrace};
 #[derive(Debug)]
 #[must_use = "faults in the events are reported only when the trace is waited for"]
 pub struct PendingTrace {
-    cells: Buffer<KoalaBear>,
+    pub(crate) cells: Buffer<KoalaBear>,
+    pub(crate) event_count: usize,
+    pub(crate) digest: PendingDigest,
+}
+
+impl PendingTrace {
+    /// Blocks until the trace is written, and fetches its digest.
+    ///
+    /// # Errors
+    ///
+    /// As for [`PendingDigest::wait`].
+    pub fn wait(self) -> Result<GlobalTrace> {
+        let Self { cells, event_count, digest } = self;
+        Ok(GlobalTrace { cells, event_count, digest: digest.wait()? })
+    }
+}
+
+impl IntoFuture for PendingTrace {
+    type Output = Result<GlobalTrace>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { cells, event_count, digest } = self;
+        Box::pin(async move { Ok(GlobalTrace { cells, event_count, digest: digest.await? }) })
+    }
+}
+
+/// The digest of a trace that has been queued into the caller's matrix. It is waited for as a
+/// [`PendingTrace`] is.
+#[derive(Debug)]
+#[must_use = "faults in the events are reported only when the digest is waited for"]
+pub struct PendingDigest {
     summary: Buffer<Summary>,
-    event_count: usize,
     offset_limit: u32,
     done: Event,
     device: Device,
 }
 
-impl PendingTrace {
+impl PendingDigest {
     pub(crate) fn new(
         stream: &DeviceStream,
         chip: &Chip,
-        cells: Buffer<KoalaBear>,
-        event_count: usize,
         summary: Buffer<Summary>,
     ) -> Result<Self> {
         let done = stream.record()?;
         let device = stream.backend().clone();
-        Ok(Self { cells, summary, event_count, offset_limit: chip.offset_limit, done, device })
+        Ok(Self { summary, offset_limit: chip.offset_limit, done, device })
     }
 
     /// Blocks until the trace is written, and fetches its digest. A dry run gives
@@ -42,8 +70,8 @@ impl PendingTrace {
     /// The device failed, or [`InvalidInput`](provium::ErrorKind::InvalidInput) with the index of
     /// the first event that is outside the accepted range; failing that, of the first that no offset
     /// lifts to the curve; failing that, of the first that takes the running sum to infinity.
-    pub fn wait(self) -> Result<GlobalTrace> {
-        let Self { cells, summary, event_count, offset_limit, device, .. } = self;
+    pub fn wait(self) -> Result<Digest> {
+        let Self { summary, offset_limit, device, .. } = self;
         // On the caller's stream the copy would queue behind later work.
         let summary = device.new_stream()?.download(&summary)?[0];
         let refuse = |index: usize, cause: &str| {
@@ -64,13 +92,12 @@ impl PendingTrace {
             return refuse(index, "takes the running sum to the point at infinity");
         }
         let is_dry = summary.digest == SepticPoint::INFINITY;
-        let digest = if is_dry { Digest::empty() } else { Digest(summary.digest) };
-        Ok(GlobalTrace { cells, event_count, digest })
+        Ok(if is_dry { Digest::empty() } else { Digest(summary.digest) })
     }
 }
 
-impl IntoFuture for PendingTrace {
-    type Output = Result<GlobalTrace>;
+impl IntoFuture for PendingDigest {
+    type Output = Result<Digest>;
     type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {

@@ -1,8 +1,11 @@
 use provium::__private::global_trace::{Chip, GlobalTraceBackend, MAX_ROWS, NAME, WIDTH};
-use provium::{Backend, Buffer, DeviceStream, Error, KoalaBear, Matrix, Result, Slice, Stream};
+use provium::{
+    Backend, Buffer, DeviceStream, Error, KoalaBear, Matrix, MatrixLayout, MatrixMut, Result,
+    Slice, SliceMut, Stream,
+};
 
 use crate::chip::{self, CHIP};
-use crate::{Digest, GlobalEvent, PendingTrace};
+use crate::{Digest, GlobalEvent, PendingDigest, PendingTrace};
 
 /// The Global chip's main trace in the backend's memory, and what a shard records about it.
 #[derive(Debug)]
@@ -28,6 +31,35 @@ impl GlobalTrace {
         events: impl Into<Slice<'a, GlobalEvent>>,
     ) -> Result<PendingTrace> {
         generate(stream, events.into(), &CHIP)
+    }
+
+    /// As [`generate`](Self::generate), into a column-major matrix of the caller's, such as one in another
+    /// library's memory. All rows past the events are padding. The cells are worthless if the result has a fault.
+    ///
+    /// # Errors
+    ///
+    /// As for [`generate`](Self::generate), or `trace` is row-major, has not [`WIDTH`](Self::WIDTH) columns, or has
+    /// no rows, fewer than there are events or more than 2^30.
+    pub fn generate_into<'a>(
+        stream: &DeviceStream,
+        events: impl Into<Slice<'a, GlobalEvent>>,
+        trace: MatrixMut<'_, KoalaBear>,
+    ) -> Result<PendingDigest> {
+        let events = events.into();
+        let least = events.len().max(1);
+        if trace.layout() != MatrixLayout::ColumnMajor
+            || trace.columns() != WIDTH
+            || !(least..=MAX_ROWS).contains(&trace.rows())
+        {
+            return Err(Error::invalid(format!(
+                "{NAME}: the matrix is {:?} with {} columns and {} rows, and must be ColumnMajor \
+                 with {WIDTH} columns and {least} to 2^30 rows",
+                trace.layout(),
+                trace.columns(),
+                trace.rows(),
+            )));
+        }
+        write(stream, events, &CHIP, trace.into_slice())
     }
 
     /// The trace as a column-major matrix: a row for each event, padded to a multiple of 32 rows, or
@@ -78,13 +110,23 @@ fn generate(
 ) -> Result<PendingTrace> {
     let device = stream.backend();
     let count = events.len();
-    let _span = tracing::debug_span!("global_trace", events = count).entered();
     if count > MAX_ROWS {
         return Err(Error::invalid(format!("{NAME}: {count} events are more than 2^30")));
     }
     let len = chip::height(count).saturating_mul(WIDTH);
     // SAFETY: a backend writes every cell, and a trace with a fault is never handed out.
     let mut cells = unsafe { Buffer::uninit(device.allocator(), len, NAME) }?;
-    let summary = device.global_trace(stream, chip, events.into_bytes(), (&mut cells).into())?;
-    PendingTrace::new(stream, chip, cells, count, summary)
+    let digest = write(stream, events, chip, (&mut cells).into())?;
+    Ok(PendingTrace { cells, event_count: count, digest })
+}
+
+fn write(
+    stream: &DeviceStream,
+    events: Slice<'_, GlobalEvent>,
+    chip: &Chip,
+    cells: SliceMut<'_, KoalaBear>,
+) -> Result<PendingDigest> {
+    let _span = tracing::debug_span!("global_trace", events = events.len()).entered();
+    let summary = stream.backend().global_trace(stream, chip, events.into_bytes(), cells)?;
+    PendingDigest::new(stream, chip, summary)
 }

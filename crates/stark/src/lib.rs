@@ -27,6 +27,7 @@ mod proof;
 mod prove;
 mod scheme;
 mod statement;
+mod steps;
 pub mod transcript;
 
 pub use commit::{Commitment, Evaluations, Secrecy, Tree, TreeParameters};
@@ -40,6 +41,7 @@ pub use prove::Stages;
 pub use provium::__private::{AnyHash, Extension, ExtensionField, StarkField};
 pub use scheme::{FriParameters, Scheme};
 pub use statement::{Protocol, Statement, Traces, Witness};
+pub use steps::Committed;
 
 /// The one `T` that a device keeps for the engine.
 fn kept_in<T: Default + Send + Sync + 'static>(caches: &provium::Caches) -> std::sync::Arc<T> {

@@ -41,12 +41,12 @@ pub struct Stages<'a, E: ExtensionField> {
     stream: DeviceStream,
 }
 
-/// The committed permutation traces of the tables that have lookups.
-struct Permutations<E: ExtensionField> {
-    commitment: Commitment<E::Base>,
-    /// For each table.
-    terminals: Vec<Option<E>>,
-}
+/// The commitment to the permutation traces of the tables that have lookups, and each table's terminal.
+pub type Permutations<C, T> = Option<(C, T)>;
+
+/// As the stage that makes them gives them.
+pub(crate) type OwnedPermutations<E> =
+    Permutations<Commitment<<E as ExtensionField>::Base>, Vec<Option<E>>>;
 
 impl<'a, E: ExtensionField> Stages<'a, E> {
     pub(crate) fn new(
@@ -55,6 +55,11 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         keeping: &'a Keeping<E::Base>,
     ) -> Self {
         Self { statement, start, keeping, stream: statement.device.stream() }
+    }
+
+    /// The same with a stream that nobody else has, for a device that is no job's own.
+    pub(crate) fn on_new_stream(self) -> Result<Self> {
+        Ok(Self { stream: self.statement.device.new_stream()?, ..self })
     }
 
     /// The stream of the proof's work, on which a transcript should grind.
@@ -97,17 +102,14 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         };
         let challenges = transcript.lookup_challenges(main.cap());
 
-        let permutations = self.commit_permutations(main, &challenges)?;
-        let permutation = permutations.as_ref().map(|all| &all.commitment);
-        let terminals = match &permutations {
-            Some(all) => all.terminals.clone(),
-            None => vec![None; self.tables().len()],
-        };
+        let (permutation, terminals) = self.commit_permutations(main, &challenges)?.unzip();
+        let permutation = permutation.as_ref();
+        let terminals = terminals.unwrap_or_else(|| vec![None; self.tables().len()]);
         let present: Vec<E> = terminals.iter().flatten().copied().collect();
         let alpha = transcript.constraint_challenge(permutation.map(Commitment::cap), &present);
 
-        let instances = self.instances(main, permutations.as_ref(), &challenges, alpha)?;
-        let quotients = self.commit_quotients(&instances)?;
+        let permutations = permutation.zip(Some(&terminals[..]));
+        let quotients = self.commit_quotients(main, permutations, &challenges, alpha)?;
         let log_rows: Vec<_> = self.tables().iter().map(Table::log_rows).collect();
         let (scheme, keeping) = (self.statement.scheme, self.keeping);
         let randomizers = scheme.commit_randomizers_keeping(&self.stream, &log_rows, keeping)?;
@@ -154,11 +156,11 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
     }
 
     /// Makes the permutation traces and commits to them, if any table has lookups.
-    fn commit_permutations(
+    pub(crate) fn commit_permutations(
         &self,
         main: &Commitment<E::Base>,
         challenges: &[Vec<E>],
-    ) -> Result<Option<Permutations<E>>> {
+    ) -> Result<OwnedPermutations<E>> {
         if !self.tables().iter().any(Table::has_lookups) {
             return Ok(None);
         }
@@ -175,15 +177,19 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         )?;
         let commitment =
             self.commit(&Vec::from_iter(traces.matrices()?.into_iter().map(Evaluations::new)))?;
-        Ok(Some(Permutations {
-            commitment,
-            terminals: traces.terminals(stream, self.tables().len())?,
-        }))
+        Ok(Some((commitment, traces.terminals(stream, self.tables().len())?)))
     }
 
     /// Evaluates every table's quotient, and commits to their chunks.
-    fn commit_quotients(&self, instances: &[Instance<'_, E>]) -> Result<Commitment<E::Base>> {
+    pub(crate) fn commit_quotients(
+        &self,
+        main: &Commitment<E::Base>,
+        permutations: Permutations<&Commitment<E::Base>, &[Option<E>]>,
+        challenges: &[Vec<E>],
+        alpha: E,
+    ) -> Result<Commitment<E::Base>> {
         let _span = self.enter(|| info_span!("commit_quotients"));
+        let instances = &self.instances(main, permutations, challenges, alpha)?;
         let quotients =
             Quotients::new(&self.stream, instances, self.keeping, self.start.is_traced)?;
         let chunks = quotients.chunks(self.tables())?;
@@ -194,14 +200,14 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
     fn instances<'c>(
         &'c self,
         main: &'c Commitment<E::Base>,
-        permutations: Option<&'c Permutations<E>>,
+        permutations: Permutations<&'c Commitment<E::Base>, &[Option<E>]>,
         challenges: &'c [Vec<E>],
         alpha: E,
     ) -> Result<Vec<Instance<'c, E>>> {
         let empty = Stored::Whole(Matrix::column_major(Slice::from(&[]), 0, 0)?);
         let mut preprocessed =
             self.statement.preprocessed.into_iter().flat_map(Commitment::all_stored);
-        let mut permutation = permutations.into_iter().flat_map(|all| all.commitment.all_stored());
+        let mut permutation = permutations.into_iter().flat_map(|(all, _)| all.all_stored());
         let instance = |(index, table): (usize, &'c Table<E>)| {
             let preprocessed = has_preprocessed(table).then(|| preprocessed.next()).flatten();
             let permutation = table.has_lookups().then(|| permutation.next()).flatten();
@@ -210,7 +216,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
             let inputs = ProofInputs {
                 public_values: self.start.public_values[index],
                 challenges: challenges.get(index).map_or(&[], Vec::as_slice),
-                terminal: permutations.and_then(|all| all.terminals[index]),
+                terminal: permutations.and_then(|(_, terminals)| terminals[index]),
                 alpha,
             };
             Instance { index, table, ldes, inputs }

@@ -108,6 +108,11 @@ struct Monty256 {
 
     static INLINE Value canonical(const Value& a) { return a; }
 
+    static INLINE Value from_integer(u64 integer) {
+        const Value limbs{{static_cast<u32>(integer), static_cast<u32>(integer >> 32)}};
+        return mul(limbs, radix_power<2>());
+    }
+
     // The integer of any words, which is at most p.
     static INLINE Limbs256 to_integer(const Value& a) { return reducer<Prime>().reduce(a); }
 

@@ -15,10 +15,19 @@ use crate::{cpu, global_trace, gpu, host};
 
 type Run = Box<dyn Fn(&mut Runner) -> Result<Record>>;
 
+#[derive(Clone, Copy)]
+pub enum Needs {
+    Nothing,
+    /// A smoke run takes the CPU in its place.
+    GpuToMeasure,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    Gpu,
+}
+
 /// One benchmark.
 pub struct Case {
     pub name: String,
-    pub needs_gpu: bool,
+    pub needs: Needs,
     pub run: Run,
 }
 
@@ -27,7 +36,7 @@ impl Case {
         name: impl Into<String>,
         run: impl Fn(&mut Runner) -> Result<Record> + 'static,
     ) -> Self {
-        Self { name: name.into(), needs_gpu: true, run: Box::new(run) }
+        Self { name: name.into(), needs: Needs::GpuToMeasure, run: Box::new(run) }
     }
 
     /// The same work with the kernels of a GPU that lacks fast FP64, tensor cores and a large L2.
@@ -50,7 +59,7 @@ impl Case {
             let record = run(runner)?;
             Ok(Record { bar_us: record.best_peer().map(|(_, us)| us / ratio), ..record })
         };
-        Self { name: name.into(), needs_gpu: false, run: Box::new(run) }
+        Self { name: name.into(), needs: Needs::Nothing, run: Box::new(run) }
     }
 }
 
@@ -113,6 +122,9 @@ fn on_best_kernels() -> Vec<Case> {
             crate::commitments::cases(),
             crate::starks::cases(),
             crate::schemes::cases(),
+            #[cfg(feature = "cuda")]
+            crate::from_inputs::cases(),
+            crate::openvm::cases(),
             crate::service::cases(),
         ]
         .into_iter()
@@ -142,7 +154,7 @@ fn on_best_kernels() -> Vec<Case> {
         }),
         Case {
             name: "cpu/global-trace/20".into(),
-            needs_gpu: false,
+            needs: Needs::Nothing,
             run: Box::new(|runner| global_trace::on_cpu(runner, 20)),
         },
     ]);

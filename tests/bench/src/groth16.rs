@@ -158,16 +158,20 @@ fn prove(runner: &mut Runner, log_domain: u32) -> Result<Record> {
             )?)
         })
     };
-    let ((wanted, peer_cold), (_, peer_warm)) = (peer()?, peer()?);
+    let (wanted, first) = peer()?;
     ensure!(proofs.iter().all(|proof| *proof == wanted), "a proof is not that of ark-groth16");
-    let [plain, plain_cold, cold, peer_cold] =
-        [plain, plain_cold, cold, peer_cold].map(|us| us / 1e3);
+    let [plain, plain_cold, cold] = [plain, plain_cold, cold].map(|us| us / 1e3);
     let note = format!(
         "{bytes} resident, cold {cold:.0} ms; without precomputation {plain:.1} ms, {plain_bytes}, \
-         cold {plain_cold:.0} ms; ark-groth16 cold {peer_cold:.0} ms"
+         cold {plain_cold:.0} ms"
     );
-    let peers = [("ark-groth16".into(), peer_warm)].into();
-    Ok(Record { us, peers, note: Some(note), ..Record::default() })
+    let mut record = Record { us, precomputes: true, note: Some(note), ..Record::default() };
+    if !runner.is_integer {
+        let mut times = [first, peer()?.1, peer()?.1];
+        times.sort_by(f64::total_cmp);
+        record.peers.insert("ark-groth16".into(), times[1]);
+    }
+    Ok(record)
 }
 
 /// With the default options, under a cap of half the peak that it has with none. The bar is twice that time.

@@ -6,12 +6,15 @@ mod commitments;
 // A link to the demo's, since a package cannot name files outside itself.
 mod configurations;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod from_inputs;
 mod global_trace;
 mod gpu;
 mod groth16;
 mod host;
 mod machine;
 mod msm;
+mod openvm;
 mod results;
 mod runner;
 mod schemes;
@@ -19,6 +22,7 @@ mod service;
 mod shard;
 mod sppark;
 mod starks;
+mod stock;
 mod table;
 mod targets;
 mod transpose;
@@ -33,7 +37,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use regex::Regex;
 
-use cases::Case;
+use cases::{Case, Needs};
 use results::Results;
 use runner::{Pace, Runner};
 
@@ -54,10 +58,10 @@ struct Arguments {
     /// Runs each case once at a small size on whatever backend there is, to check its output
     #[arg(long, conflicts_with = "json")]
     smoke: bool,
-    /// A CSV file of bars and of peers' figures
+    /// A CSV file of bars
     #[arg(long, value_name = "FILE", env = "PROVIUM_BENCH_TARGETS")]
     targets: Option<PathBuf>,
-    /// The folder of the peers' libraries
+    /// The folder of the peers' libraries and programs
     #[arg(long, value_name = "FOLDER", env = "PROVIUM_BENCH_PEERS")]
     peers_in: Option<PathBuf>,
     /// The commit to name in the JSON
@@ -83,12 +87,12 @@ fn run(arguments: &Arguments) -> Result<()> {
         cases.iter().for_each(|case| println!("{}", case.name));
         return Ok(());
     }
-    let targets = arguments.targets.as_deref().map(targets::read).transpose()?.unwrap_or_default();
+    let targets = targets::Targets::read(arguments.targets.as_deref())?;
     let pace = match arguments.smoke {
         true => Pace::Smoke,
         false => Pace::Measure(Duration::from_millis(arguments.time)),
     };
-    let skipped = if arguments.smoke { None } else { drop_cases_without_a_gpu(&mut cases)? };
+    let skipped = drop_cases_without_a_gpu(&mut cases, arguments.smoke)?;
     let mut runner = Runner::new(pace, arguments.peers_in.clone());
     let mut results = Results {
         commit: arguments.commit.clone(),
@@ -106,9 +110,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     for case in &cases {
         match runner.run(case) {
             Ok(mut record) => {
-                if let Some(target) = targets.get(&case.name) {
-                    target.annotate(&mut record);
-                }
+                targets.annotate(&case.name, &mut record);
                 results.cases.insert(case.name.clone(), record);
                 checkpoint(&results)?;
             }
@@ -130,10 +132,15 @@ fn save(results: &Results, path: &Path) -> Result<()> {
 }
 
 /// Says what was dropped. It is an error if nothing is left, or if the environment requires a GPU.
-fn drop_cases_without_a_gpu(cases: &mut Vec<Case>) -> Result<Option<String>> {
-    let count = cases.iter().filter(|case| case.needs_gpu).count();
+fn drop_cases_without_a_gpu(cases: &mut Vec<Case>, is_smoke: bool) -> Result<Option<String>> {
+    let needs_gpu = |case: &Case| match case.needs {
+        Needs::Nothing => false,
+        Needs::GpuToMeasure => !is_smoke,
+        Needs::Gpu => true,
+    };
+    let count = cases.iter().filter(|case| needs_gpu(case)).count();
     let Some(error) = provium::devices().err().filter(|_| count > 0) else { return Ok(None) };
-    cases.retain(|case| !case.needs_gpu);
+    cases.retain(|case| !needs_gpu(case));
     let required = std::env::var("PROVIUM_REQUIRE_GPU").unwrap_or_default();
     if cases.is_empty() || !matches!(required.trim(), "" | "0") {
         return Err(error).context(format!("{count} cases need a GPU"));

@@ -108,7 +108,7 @@ fn on_gpu<C: MsmCurve>(
         let us = runner.measure("upload", &mut || host_time(upload))?;
         note += &format!("; the upload alone takes {} µs", microseconds(us));
     }
-    Ok(Record { us, elements: Some(len), note: Some(note), ..Record::default() })
+    Ok(Record { us, precomputes: true, elements: Some(len), note: Some(note), ..Record::default() })
 }
 
 fn on_cpu(runner: &mut Runner, log_len: u32) -> Result<Record> {

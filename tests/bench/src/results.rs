@@ -22,7 +22,10 @@ pub struct Record {
     /// The peers that were timed in the same run.
     #[serde(default)]
     pub peers: BTreeMap<String, f64>,
-    /// The name and time of the best known peer, from another run on such a GPU.
+    /// Whether this has precomputed multiples of its bases, which no peer has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub precomputes: bool,
+    /// The name and time of a peer, quoted from another run on such a machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quoted_peer: Option<(String, f64)>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,8 +41,15 @@ pub struct Record {
 }
 
 impl Record {
-    /// The peer that is the ceiling: a copy on the device that moves [`bytes`](Self::bytes).
+    /// The entry of `peers` that is no peer but the ceiling: a copy on the device that moves [`bytes`](Self::bytes).
     pub const COPY: &str = "device copy";
+
+    /// The same with `note` before any that it has.
+    #[allow(dead_code, reason = "the report shares this file")]
+    pub fn noting(self, note: String) -> Self {
+        let notes: Vec<_> = [Some(note), self.note].into_iter().flatten().collect();
+        Self { note: Some(notes.join("; ")), ..self }
+    }
 
     /// The fastest library of the same run.
     pub fn best_peer(&self) -> Option<(&str, f64)> {

@@ -31,7 +31,7 @@ pub struct Runner {
     gpu: Option<(Config, Device)>,
     /// Whether the GPU is to use the integer kernels alone.
     pub is_integer: bool,
-    /// The folder of the peers' libraries.
+    /// The folder of the peers' libraries and programs.
     pub peers: Option<PathBuf>,
     /// The median of a device copy of so many bytes.
     pub copies: HashMap<usize, f64>,
@@ -115,6 +115,25 @@ impl Runner {
     pub fn fresh_gpu(&mut self) -> Result<Device> {
         self.gpu = None;
         self.gpu(&Config::new())
+    }
+
+    /// As [`measure`](Self::measure), but for a call that takes over 0.1 s it gives the median of three, where
+    /// Criterion would make ten.
+    pub fn measure_any(
+        &mut self,
+        who: &str,
+        call: &mut dyn FnMut() -> Result<Duration>,
+    ) -> Result<f64> {
+        let first = call()?;
+        if self.is_smoke() {
+            return Ok(first.as_secs_f64() * 1e6);
+        }
+        if first < Duration::from_millis(100) {
+            return self.measure(who, call);
+        }
+        let mut times = [first, call()?, call()?];
+        times.sort_unstable();
+        Ok(times[1].as_secs_f64() * 1e6)
     }
 
     /// Has Criterion repeat `call`, which does the work once and says how long it took. Gives the

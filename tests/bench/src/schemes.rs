@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use p3_dft::Radix2DitParallel;
 use p3_fri::TwoAdicFriPcs;
 use p3_keccak_air::{KeccakAir, NUM_ROUNDS};
 use p3_koala_bear::{GenericPoseidon2LinearLayersKoalaBear, KoalaBear};
@@ -20,11 +19,12 @@ use crate::cases::Case;
 use crate::configurations::{blake3, hiding, keccak, poseidon2, sha256};
 use crate::results::Record;
 use crate::runner::{Runner, host_time};
+use crate::stock::AnyDft;
 
 /// The permutations in a row of Plonky3's benchmark.
-const VECTOR_LEN: usize = 8;
+pub const VECTOR_LEN: usize = 8;
 
-type Poseidon2Air = VectorizedPoseidon2Air<
+pub type Poseidon2Air = VectorizedPoseidon2Air<
     KoalaBear,
     GenericPoseidon2LinearLayersKoalaBear,
     16,
@@ -77,30 +77,26 @@ fn permutations(runner: &mut Runner) -> Result<Record> {
     let count = runner.sized_len(17) * VECTOR_LEN;
     let air = Poseidon2Air::new(RoundConstants::from_rng(&mut SmallRng::seed_from_u64(1)));
     let ours = keccak::config(runner.gpu(&Config::new())?)?;
-    let stock = keccak::around(|tree, fri| {
-        Ok(TwoAdicFriPcs::new(Radix2DitParallel::<KoalaBear>::default(), tree, fri))
-    })?;
     let trace = air.generate_vectorized_trace_rows(count, 0);
+    let dft = AnyDft::fastest_for(&trace);
+    let stock = keccak::around(|tree, fri| Ok(TwoAdicFriPcs::new(dft.clone(), tree, fri)))?;
     let proof: Proof<keccak::With<TwoAdicFriPcs<_, _, _, _>>> =
         prove(&ours, &air, &trace, &[])?.into_stock();
     verify(&stock, &air, &proof, &[]).map_err(refused)?;
     let us = runner
         .measure("provium", &mut || host_time(|| prove(&ours, &air, &trace, &[]).map(drop)))?;
 
-    let mut times = Vec::new();
-    for _ in 0..if runner.is_smoke() { 1 } else { 3 } {
+    dft.beside(runner, us, &mut || {
         // Plonky3 consumes its trace, and extends it in place if there is room.
         let trace = air.generate_vectorized_trace_rows(count, 1);
         let start = Instant::now();
         let theirs = p3_uni_stark::prove(&stock, &air, trace, &[]);
-        times.push(start.elapsed());
+        let time = start.elapsed();
         // The rest follows a proof of work, which its threads race for.
         let chunks = theirs.map_err(|error| anyhow!("{error:?}"))?.opened_values.quotient_chunks;
         ensure!(chunks == proof.opened_values.quotient_chunks, "the proofs differ");
-    }
-    times.sort_unstable();
-    let peer = times[times.len() / 2].as_secs_f64() * 1e6;
-    Ok(Record { us, peers: [("plonky3".into(), peer)].into(), ..Record::default() })
+        Ok(time)
+    })
 }
 
 /// The same permutations with Poseidon2 trees, by a `Prover`, from a row-major trace on the device.

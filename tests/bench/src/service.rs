@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use p3_air::{Air, AirBuilder, BaseAir, WindowAccess};
-use p3_batch_stark::{ProverData, verify_batch};
+use p3_batch_stark::{BatchProof, ProverData, StarkInstance, verify_batch};
 use p3_koala_bear::KoalaBear;
 use p3_matrix::Matrix as _;
 use p3_matrix::dense::RowMajorMatrix;
@@ -21,6 +21,7 @@ use crate::results::Record;
 use crate::runner::{Runner, host_time};
 use crate::schemes::refused;
 use crate::shard::Shard;
+use crate::stock::AnyDft;
 
 type Ours = With<Pcs<Tree>>;
 
@@ -88,7 +89,31 @@ fn resident(runner: &mut Runner, shrink: usize) -> Result<Record> {
         ensure!(bytes(&prove()?)? == service.proof, "resident traces give another proof");
         let us = runner.measure("provium", &mut || host_time(|| prove().map(drop)))?;
         let note = format!("peak {}, with the traces", Bytes(service.device.stats().peak));
-        Ok(Record { us, note: Some(note), ..Record::default() })
+        Ok(beside_plonky3(runner, us, &service.shard, &prove()?)?.noting(note))
+    })
+}
+
+fn beside_plonky3(
+    runner: &mut Runner,
+    us: f64,
+    shard: &Shard,
+    ours: &BatchProof<Ours>,
+) -> Result<Record> {
+    let dft = AnyDft::fastest_for(&shard.traces[0]);
+    let stock = dft.config()?;
+    let parts = shard.airs.iter().zip(&shard.traces).zip(&shard.public);
+    let instances: Vec<_> = parts
+        .map(|((air, trace), public)| StarkInstance { air, trace, public_values: public.clone() })
+        .collect();
+    let data = ProverData::from_instances(&stock, &instances).map_err(refused)?;
+    dft.beside(runner, us, &mut || {
+        let start = Instant::now();
+        let theirs = p3_batch_stark::prove_batch(&stock, &instances, &data).map_err(refused)?;
+        let time = start.elapsed();
+        // The rest follows a proof of work, which its threads race for.
+        let cap = theirs.commitments.quotient_chunks;
+        ensure!(cap == ours.commitments.quotient_chunks, "the proofs differ");
+        Ok(time)
     })
 }
 
@@ -189,5 +214,15 @@ fn tiny(runner: &mut Runner, threads: u32) -> Result<Record> {
         return in_flight(runner, [threads, 64], &bytes(&proof)?, prove);
     }
     let us = runner.measure("provium", &mut || host_time(|| prove().map(drop)))?;
-    Ok(Record { us, ..Record::default() })
+    let dft = AnyDft::fastest_for(&trace);
+    let stock = dft.config()?;
+    dft.beside(runner, us, &mut || {
+        let trace = trace.clone();
+        let start = Instant::now();
+        let theirs = p3_uni_stark::prove(&stock, &Cubic, trace, &[]).map_err(refused)?;
+        let time = start.elapsed();
+        let cap = theirs.commitments.quotient_chunks;
+        ensure!(cap == proof.commitments.quotient_chunks, "the proofs differ");
+        Ok(time)
+    })
 }

@@ -3,8 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use p3_dft::Radix2DitParallel;
-use p3_fri::TwoAdicFriPcs;
 use p3_keccak_air::{KeccakAir, NUM_ROUNDS};
 use p3_koala_bear::KoalaBear;
 use p3_matrix::dense::RowMajorMatrix;
@@ -15,11 +13,10 @@ use provium::{BackendChoice, Config, Device, Matrix};
 use provium_plonky3::{Pcs, Plonky3Field, Prover, prove};
 
 use crate::cases::Case;
-use crate::configurations::poseidon2::{FriTree, Tree, With, around, config};
+use crate::configurations::poseidon2::{Tree, With, config};
 use crate::results::Record;
 use crate::runner::{Runner, host_time};
-
-type Stock = With<TwoAdicFriPcs<KoalaBear, Radix2DitParallel<KoalaBear>, Tree, FriTree>>;
+use crate::stock::{AnyDft, Stock};
 
 const AIR: &KeccakAir = &KeccakAir {};
 
@@ -30,7 +27,7 @@ pub fn cases() -> Vec<Case> {
         Case::on_gpu("prove/keccak/18/cap-4gib", |runner| capped(runner, 18, 4 << 30)),
         Case::on_gpu("prove/keccak/18/cap-2gib", |runner| capped(runner, 18, 2 << 30)),
         Case::on_gpu("prove/keccak/20/cap-8gib", |runner| capped(runner, 20, 8 << 30)),
-        Case::on_cpu("cpu/prove/keccak/16", 1.0 / 1.2, |runner| on_cpu(runner, 16)),
+        Case::on_cpu("cpu/prove/keccak/16", 0.95, |runner| on_cpu(runner, 16)),
     ]
 }
 
@@ -39,16 +36,14 @@ struct KeccakProof {
     log_rows: usize,
     trace: RowMajorMatrix<KoalaBear>,
     ours: With<Pcs<Tree>>,
-    /// The calls for a median of proofs that take seconds, where Criterion would make ten.
-    repeats: usize,
 }
 
 impl KeccakProof {
     fn new(runner: &Runner, device: &Device, log_rows: usize) -> Result<Self> {
-        let (log_rows, repeats) = if runner.is_smoke() { (5, 1) } else { (log_rows, 3) };
+        let log_rows = if runner.is_smoke() { 5 } else { log_rows };
         let trace = AIR.generate_random_trace_rows((1 << log_rows) / NUM_ROUNDS, 0);
         let ours = config(device.clone())?;
-        Ok(Self { log_rows, trace, ours, repeats })
+        Ok(Self { log_rows, trace, ours })
     }
 
     /// One of our proofs, and its time.
@@ -59,20 +54,13 @@ impl KeccakProof {
         Ok((postcard::to_allocvec(&proof).map_err(anyhow::Error::msg)?, time))
     }
 
-    /// In microseconds.
-    fn median(&self, call: &dyn Fn() -> Result<Duration>) -> Result<f64> {
-        let mut times = (0..self.repeats).map(|_| call()).collect::<Result<Vec<_>>>()?;
-        times.sort_unstable();
-        Ok(times[times.len() / 2].as_secs_f64() * 1e6)
-    }
-
     /// Times Plonky3's parallel prover, and checks `proof` against it and its verifier.
-    fn record(&self, us: f64, proof: &[u8]) -> Result<Record> {
-        let stock: Stock =
-            around(|tree, fri| Ok(TwoAdicFriPcs::new(Radix2DitParallel::default(), tree, fri)))?;
+    fn record(&self, runner: &mut Runner, us: f64, proof: &[u8]) -> Result<Record> {
+        let dft = AnyDft::fastest_for(&self.trace);
+        let stock = dft.config()?;
         let proof: Proof<Stock> = postcard::from_bytes(proof).map_err(anyhow::Error::msg)?;
         p3_uni_stark::verify(&stock, AIR, &proof, &[]).map_err(|error| anyhow!("{error:?}"))?;
-        let peer = self.median(&|| {
+        dft.beside(runner, us, &mut || {
             // It consumes its trace, and extends it in place if there is room.
             let trace = AIR.generate_random_trace_rows((1 << self.log_rows) / NUM_ROUNDS, 1);
             let start = Instant::now();
@@ -85,8 +73,7 @@ impl KeccakProof {
                 "the proofs differ"
             );
             Ok(time)
-        })?;
-        Ok(Record { us, peers: [("plonky3".into(), peer)].into(), ..Record::default() })
+        })
     }
 }
 
@@ -114,7 +101,7 @@ fn on_gpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
         prepared / 1e3,
         resident / 1e3,
     );
-    Ok(Record { note: Some(note), ..keccak.record(us, &proof)? })
+    Ok(keccak.record(runner, us, &proof)?.noting(note))
 }
 
 /// Under a cap that is too low to keep everything on the device.
@@ -126,7 +113,7 @@ fn capped(runner: &mut Runner, log_rows: usize, cap: usize) -> Result<Record> {
     keccak.ours = config(runner.gpu(&Config::new().max_memory(cap))?)?;
     let prover = Prover::new(&keccak.ours, AIR, keccak.log_rows, None)?;
     prover.prove(&keccak.trace, &[])?;
-    let us = keccak.median(&|| {
+    let us = runner.measure_any("provium", &mut || {
         let (proof, time) = keccak.prove()?;
         ensure!(proof == uncapped, "the cap changes the proof");
         Ok(time)
@@ -142,5 +129,6 @@ fn on_cpu(runner: &mut Runner, log_rows: usize) -> Result<Record> {
     let keccak =
         KeccakProof::new(runner, &Device::open(BackendChoice::Cpu, &Config::new())?, log_rows)?;
     let (proof, _) = keccak.prove()?;
-    keccak.record(keccak.median(&|| Ok(keccak.prove()?.1))?, &proof)
+    let us = runner.measure_any("provium", &mut || Ok(keccak.prove()?.1))?;
+    keccak.record(runner, us, &proof)
 }

@@ -24,9 +24,10 @@ pub fn print(cases: &[Case], results: &Results) {
         let bar = record.bar_us.map(microseconds).unwrap_or_default();
         let verdict = record.bar_us.map_or("", |bar| if record.us <= bar { "met" } else { "MISS" });
         let share = record.share_of_copy().map(|share| format!("{share:.0}%")).unwrap_or_default();
-        let peer = record
-            .best_peer()
-            .map(|(peer, us)| format!("{peer} {}, {:.2}x ", microseconds(us), us / record.us));
+        let caveat = if record.precomputes { " without our precomputation" } else { "" };
+        let peer = record.best_peer().map(|(peer, us)| {
+            format!("{peer}{caveat} {}, {:.2}x ", microseconds(us), us / record.us)
+        });
         let note = record.note.as_ref().map(|note| format!("({note})")).unwrap_or_default();
         let us = microseconds(record.us);
         let peer = peer.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Bars and peers' figures from a CSV file with the columns `case`, `peer`, `peer_us` and `bar_us`.
+//! What a run is set beside: the figures in `quoted.csv`, and any bars.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,47 +7,51 @@ use anyhow::{Context, Result};
 
 use crate::results::Record;
 
-#[derive(Debug, PartialEq)]
-pub struct Target {
-    peer: Option<(String, f64)>,
-    bar_us: Option<f64>,
+/// Peers that are not run here. docs/performance.md says how they were measured.
+const QUOTED: &str = include_str!("quoted.csv");
+
+/// The cells of a CSV file, by its column `case` and by the names of its columns.
+type Rows = HashMap<String, HashMap<String, String>>;
+
+pub struct Targets {
+    quoted: Rows,
+    bars: Rows,
 }
 
-impl Target {
-    pub fn annotate(&self, record: &mut Record) {
-        record.quoted_peer.clone_from(&self.peer);
-        record.bar_us = self.bar_us.or(record.bar_us);
+impl Targets {
+    /// The file of `bars` has the columns `case`, and `bar_us` or `bar_ratio`, which is a lead over the peer.
+    pub fn read(bars: Option<&Path>) -> Result<Self> {
+        let read = |path: &Path| {
+            let rows = std::fs::read_to_string(path).map_err(Into::into).and_then(|it| parse(&it));
+            rows.with_context(|| format!("{} cannot be read", path.display()))
+        };
+        Ok(Self { quoted: parse(QUOTED)?, bars: bars.map(read).transpose()?.unwrap_or_default() })
+    }
+
+    pub fn annotate(&self, case: &str, record: &mut Record) {
+        let number = |rows: &Rows, column: &str| rows.get(case)?.get(column)?.parse::<f64>().ok();
+        let peer = self.quoted.get(case).and_then(|row| row.get("peer")).cloned();
+        record.quoted_peer = peer.zip(number(&self.quoted, "peer_us"));
+        let lead = record.best_peer().zip(number(&self.bars, "bar_ratio"));
+        let bar = number(&self.bars, "bar_us").or(lead.map(|((_, us), ratio)| us / ratio));
+        record.bar_us = bar.or(record.bar_us);
     }
 }
 
-pub fn read(path: &Path) -> Result<HashMap<String, Target>> {
-    let text = std::fs::read_to_string(path).map_err(Into::into);
-    text.and_then(|text| parse(&text)).with_context(|| format!("{} cannot be read", path.display()))
-}
-
-fn parse(text: &str) -> Result<HashMap<String, Target>> {
+fn parse(text: &str) -> Result<Rows> {
     let mut lines = text.trim_start_matches('\u{feff}').lines().map(cells);
     let header = lines.next().unwrap_or_default();
-    let column = |name| {
-        header
-            .iter()
-            .position(|cell| *cell == name)
-            .with_context(|| format!("it has no column {name:?}"))
+    let row = |cells: Vec<&str>| {
+        let mut row = HashMap::new();
+        for (&column, cell) in header.iter().zip(cells).filter(|(_, cell)| !cell.is_empty()) {
+            if column.ends_with("_us") || column.ends_with("_ratio") {
+                cell.parse::<f64>().with_context(|| format!("{cell:?} is not a number"))?;
+            }
+            row.insert(column.to_owned(), cell.to_owned());
+        }
+        Ok((row.remove("case").context("a row has no cell in the column \"case\"")?, row))
     };
-    let [case, peer, peer_us, bar_us] =
-        [column("case")?, column("peer")?, column("peer_us")?, column("bar_us")?];
-    let target = |row: Vec<&str>| {
-        let cell = |index: usize| row.get(index).copied().unwrap_or_default();
-        let number = |index| {
-            let text = Some(cell(index)).filter(|text| !text.is_empty());
-            text.map(str::parse)
-                .transpose()
-                .with_context(|| format!("{:?} is not a number", cell(index)))
-        };
-        let peer = number(peer_us)?.map(|us| (cell(peer).to_owned(), us));
-        Ok((cell(case).to_owned(), Target { peer, bar_us: number(bar_us)? }))
-    };
-    lines.filter(|row| row != &[""]).map(target).collect()
+    lines.filter(|cells| cells != &[""]).map(row).collect()
 }
 
 /// The cells of a line. A comma between quotes belongs to its cell.
@@ -66,11 +70,23 @@ mod tests {
 
     #[test]
     fn columns_are_found_by_name() {
-        let targets =
-            parse("\u{feff}bar_us,case,peer,peer_us\r\n850,a,\"x, y\",1.5\r\n\r\n9,b,,\r\n")
-                .unwrap();
-        assert_eq!(targets["a"], Target { peer: Some(("x, y".into(), 1.5)), bar_us: Some(850.0) });
-        assert_eq!((targets.len(), &targets["b"].peer), (2, &None));
-        assert!(parse("case,peer\n").unwrap_err().to_string().contains("peer_us"));
+        let bars = "\u{feff}bar_us,case,bar_ratio\r\n850,\"a, b\",\r\n\r\n,c,2\r\n";
+        let targets = Targets { bars: parse(bars).unwrap(), quoted: Rows::new() };
+        let bar = |case| {
+            let mut record = Record { peers: [("x".into(), 10.0)].into(), ..Record::default() };
+            targets.annotate(case, &mut record);
+            record.bar_us
+        };
+        assert_eq!(["a, b", "c", "d"].map(bar), [Some(850.0), Some(5.0), None]);
+        assert!(parse("name,bar_us\na,1").unwrap_err().to_string().contains("case"));
+        assert!(parse("case,bar_us\na,x").unwrap_err().to_string().contains("not a number"));
+    }
+
+    #[test]
+    fn each_quoted_figure_is_of_a_case() {
+        let cases = crate::cases::all();
+        for (name, row) in Targets::read(None).unwrap().quoted {
+            assert!(row.len() == 2 && cases.iter().any(|case| case.name == name), "{name}");
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::results::{Record, Results, microseconds, sweep_point};
 /// The groups of cases, in the table's order. Any others follow.
 const GROUPS: &[&str] = &[
     "prove/",
+    "rate/",
     "groth16/",
     "command/",
     "serve/",
@@ -43,8 +44,8 @@ pub fn render(runs: &[Results]) -> String {
 
     let table = |wanted: &dyn Fn(&str) -> bool| {
         let mut text = String::from(
-            "| Case | Provium, µs | Best peer | Peer, µs | Speed-up | Share of the ceiling |\n\
-             |---|--:|---|--:|--:|--:|\n",
+            "| Case | Provium, µs | Peer in the same run, µs | Quoted peer, µs | Share of the ceiling |\n\
+             |---|--:|---|---|--:|\n",
         );
         for ((_, name), (run, record)) in rows.iter().filter(|((_, name), _)| wanted(name)) {
             let share = record.share_of_copy().map(|share| format!("{share:.0}%"));
@@ -58,8 +59,7 @@ pub fn render(runs: &[Results]) -> String {
     };
     let mut text = table(&|name| !name.starts_with(SHAPES));
     text += "\nTimes are medians. The ceiling is a device copy, in the same run, that reads and writes as \
-             many bytes as the input and\nthe output have. † marks a peer's figure that was not taken \
-             in the same run.\n\n";
+             many bytes as the input and\nthe output have.\n\n";
     for ((_, name), (_, record)) in rows.iter().filter(|((_, name), _)| !name.starts_with("cpu")) {
         text.extend(record.note.iter().map(|note| format!("- `{name}`: {note}.\n")));
     }
@@ -82,18 +82,14 @@ pub fn render(runs: &[Results]) -> String {
     text
 }
 
-/// The name, time and ratio of the fastest peer. A peer of this run replaces its own older figure.
+/// The name, time and ratio of the fastest peer of the run, and of the quoted one if that is another.
 fn peer_cells(record: &Record) -> String {
     let measured = record.best_peer();
     let quoted = record.quoted_peer.as_ref().map(|(name, us)| (name.as_str(), *us));
-    let is_better = |&(name, us): &(&str, f64)| {
-        measured.is_none_or(|(other, other_us)| us < other_us && name != other)
-    };
-    let marked =
-        quoted.filter(is_better).map(|peer| (peer, "†")).or(measured.map(|peer| (peer, "")));
-    marked.map_or(" |  | ".into(), |((name, us), mark)| {
-        format!("{name} | {}{mark} | {:.2}×", microseconds(us), us / record.us)
-    })
+    let quoted = quoted.filter(|(name, _)| measured.is_none_or(|(other, _)| other != *name));
+    let caveat = if record.precomputes { ", against our precomputation" } else { "" };
+    let cell = |(name, us)| format!("{name} {} ({:.2}×{caveat})", microseconds(us), us / record.us);
+    [measured, quoted].map(|peer| peer.map(cell).unwrap_or_default()).join(" | ")
 }
 
 #[cfg(test)]
@@ -105,7 +101,7 @@ mod tests {
         let runs = [
             r#"{"commit": "1", "device": "H100", "cases": {
                 "ntt/a": {"us": 9},
-                "ntt/b": {"us": 100, "peers": {"x": 300}, "quoted_peer": ["y", 200]},
+                "ntt/b": {"us": 100, "precomputes": true, "peers": {"x": 300}, "quoted_peer": ["y", 200]},
                 "sweep/length/row-major/1": {"us": 1}}}"#,
             r#"{"commit": "2", "device": "H100", "cases": {
                 "ntt/a": {"us": 800, "peers": {"x": 1600, "device copy": 400}, "quoted_peer": ["x", 1500]}}}"#,
@@ -115,8 +111,8 @@ mod tests {
         assert_eq!(
             rows,
             [
-                "| `ntt/a` (B) | 800 | x | 1600 | 2.00× | 50% |",
-                "| `ntt/b` (A) | 100 | y | 200† | 2.00× |  |"
+                "| `ntt/a` (B) | 800 | x 1600 (2.00×) |  | 50% |",
+                "| `ntt/b` (A) | 100 | x 300 (3.00×, against our precomputation) | y 200 (2.00×, against our precomputation) |  |"
             ]
         );
     }

@@ -57,6 +57,17 @@ impl<S> Registry<S> {
             .any(|entry| entry.settings.device == device && entry.state.strong_count() > 0)
     }
 
+    /// Keeps later opens from joining, or giving way to, each context that `is_gone`.
+    pub fn forget(&self, is_gone: impl Fn(&S) -> bool) {
+        let mut alive = Vec::new();
+        self.0.lock().retain(|entry| {
+            alive.push(entry.state.upgrade());
+            alive.last().and_then(Option::as_deref).is_some_and(|state| !is_gone(state))
+        });
+        // A context may close here, which takes too long to hold the lock.
+        drop(alive);
+    }
+
     /// Joins the shared context of the device, which messages call `name`, or makes one with
     /// `create`. Other opens wait meanwhile, so `create` must not run rayon work. A failure claims
     /// nothing.

@@ -49,6 +49,14 @@ impl<T: Element> Buffer<T> {
         Ok(Self { block, len, elements: PhantomData })
     }
 
+    /// # Safety
+    ///
+    /// `block` must hold `len` aligned elements on a device.
+    #[doc(hidden)]
+    pub unsafe fn from_block(block: Block, len: usize) -> Self {
+        Self { block, len, elements: PhantomData }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len

@@ -7,9 +7,11 @@ pub(super) const INVALID_VALUE: u32 = 1;
 pub(super) const NEEDS_NEWER_DRIVER: u32 = 36;
 pub(super) const NO_DEVICE: u32 = 100;
 pub(super) const UNKNOWN: u32 = 999;
+pub(super) const INVALID_CONTEXT: u32 = 201;
+pub(super) const CONTEXT_IS_DESTROYED: u32 = 709;
 
 /// A driver call that failed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
     pub call: &'static str,
     pub code: u32,
@@ -21,12 +23,17 @@ impl Failure {
     pub const PEER_ALREADY_ENABLED: u32 = 704;
     pub const TOO_MANY_PEERS: u32 = 711;
 
-    /// Whether the driver documents that the context is unusable afterwards.
+    /// These two are found without the driver's help, and have no code of its own.
+    pub const FORKED: Self = Self { call: "fork", code: u32::MAX };
+    pub const RESET: Self = Self { call: "reset", code: u32::MAX };
+
+    /// Whether the context is unusable afterwards, as the driver documents.
     pub fn is_sticky(self) -> bool {
-        matches!(
-            self.code,
-            4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
-        )
+        self.code == u32::MAX
+            || matches!(
+                self.code,
+                4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
+            )
     }
 
     /// The kind of error, and what the code means and what to do about it.
@@ -97,11 +104,14 @@ impl Failure {
 
     fn with_kind(self, operation: &str, kind: impl FnOnce(ErrorKind) -> ErrorKind) -> Error {
         let (own_kind, text) = self.explain();
-        let Self { call, code } = self;
-        Error::new(
-            kind(own_kind),
-            format!("{operation}: {call} failed with CUDA error {code}: {text}"),
-        )
+        let cause = match self {
+            Self::FORKED => "this process is a fork of one that had started CUDA, which does not \
+                             survive that; fork before the first use, or start a new process"
+                .into(),
+            Self::RESET => "another library in this process has reset the GPU".into(),
+            Self { call, code } => format!("{call} failed with CUDA error {code}: {text}"),
+        };
+        Error::new(kind(own_kind), format!("{operation}: {cause}"))
     }
 
     /// The error of an operation on an open device.
@@ -118,6 +128,7 @@ impl Failure {
     pub fn lost(self, operation: &str) -> Error {
         // After a sticky failure, the driver's manual promises nothing for the rest of the process.
         let remedy = match self.is_sticky() {
+            _ if self == Self::RESET => "must be opened again",
             true => "the process may have to be restarted",
             false => "must be closed and opened again",
         };

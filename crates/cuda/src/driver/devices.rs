@@ -32,6 +32,7 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
 
 fn count() -> Result<usize> {
     loader::require()?;
+    loader::watch_for_forks();
     let count =
         guarded(|| cust::init(cust::CudaFlags::empty()).and_then(|()| Device::num_devices()));
     match count.map_err(Failure::unavailable)? {

@@ -2,6 +2,8 @@
 //!
 //! Each symbol is a weak, hidden jump to a function that finds the real one on first use. Other
 //! crates' driver calls in the same binary pass through these too, and see the driver's own codes.
+//! The archive that the build script makes has all the driver's symbols, and passes these on to their
+//! second names here.
 //!
 //! `cust` receives codes as an enum that lacks many of today's, and receiving one of those is
 //! undefined behaviour. So during [`guarded`], a failure's code is kept here, and `cust` gets one that
@@ -29,7 +31,11 @@ thread_local! {
 }
 
 /// Runs `calls` and reports the first driver call in it that failed, even one that `cust` ignores.
+/// In a forked child it runs nothing.
 pub(crate) fn guarded<T>(calls: impl FnOnce() -> CudaResult<T>) -> Result<T, Failure> {
+    if loader::is_forked() {
+        return Err(Failure::FORKED);
+    }
     let outer = SCOPE.replace(Scope::Clean);
     let result = match (calls(), SCOPE.get()) {
         (_, Scope::Failed(failure)) => Err(failure),
@@ -103,6 +109,10 @@ macro_rules! jumps {
             concat!(".hidden ", stringify!($name)),
             concat!(".type ", stringify!($name), ",%function"),
             concat!(stringify!($name), ":"),
+            concat!(".weak provium_", stringify!($name)),
+            concat!(".hidden provium_", stringify!($name)),
+            concat!(".type provium_", stringify!($name), ",%function"),
+            concat!("provium_", stringify!($name), ":"),
             jump_instruction!(),
             ".popsection",
             sym $name,
@@ -130,7 +140,7 @@ jumps! {
         cuMemAlloc_v2 cuMemFreeAsync cuMemGetInfo_v2 cuMemPoolCreate cuMemPoolTrimTo cuModuleLoad
         cuModuleLoadData cuStreamCreate cuStreamGetFlags cuStreamGetPriority cuSurfObjectCreate
         cuSurfObjectGetResourceDesc cuTexObjectGetResourceDesc cuTexObjectGetResourceViewDesc
-        cuMemAddressFree cuMemUnmap cuMemcpy2DAsync_v2;
+        cuMemAddressFree cuMemUnmap cuMemcpy2DAsync_v2 cuCtxGetId cuStreamGetCtx;
     (a b c): cuCtxCreate_v2 cuDeviceCanAccessPeer cuDeviceGetAttribute cuDeviceGetName
         cuEventElapsedTime cuExternalMemoryGetMappedBuffer cuFuncGetAttribute cuFuncSetAttribute
         cuGraphDebugDotPrint cuGraphGetNodes cuLaunchHostFunc cuLinkComplete cuMemAllocAsync
@@ -142,7 +152,7 @@ jumps! {
         cuMemcpyAtoH_v2 cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyHtoA_v2
         cuMemcpyHtoDAsync_v2 cuMemsetD16Async cuMemsetD32Async cuMemsetD8Async cuModuleGetGlobal_v2
         cuOccupancyAvailableDynamicSMemPerBlock cuOccupancyMaxActiveBlocksPerMultiprocessor
-        cuTexObjectCreate cuMemCreate cuMemSetAccess;
+        cuTexObjectCreate cuMemCreate cuMemSetAccess cuPointerGetAttributes;
     (a b c d e): cuGraphAddKernelNode cuModuleLoadDataEx cuMemAddressReserve cuMemMap;
     (a b c d e f): cuMemcpyPeerAsync cuOccupancyMaxPotentialBlockSize;
     (a b c d e f g h): cuLinkAddData_v2;

@@ -9,13 +9,27 @@ use cust::device::Device;
 use cust::sys::CUcontext;
 use provium_core::{Error, Result};
 
-use super::{Failure, call, guarded};
+use super::codes::{CONTEXT_IS_DESTROYED, INVALID_CONTEXT};
+use super::{Failure, call, guarded, loader};
+
+unsafe extern "C" {
+    /// This is newer than `cust`.
+    fn cuCtxGetId(context: CUcontext, id: *mut u64) -> u32;
+}
+
+/// A primary context keeps its handle through a reset, but not this number.
+fn id_of(context: CUcontext) -> Result<u64, Failure> {
+    let mut id = 0;
+    // SAFETY: the handle of a primary context never dangles, and the pointer is to a local.
+    guarded(|| Ok(unsafe { cuCtxGetId(context, &raw mut id) })).map(|_| id)
+}
 
 /// Keeps a primary context alive, and remembers whether the device has failed. Everything that owns
 /// a driver object holds one.
 #[derive(Debug)]
 pub(crate) struct Link {
     context: ManuallyDrop<Context>,
+    id: u64,
     pub device: Device,
     lost: OnceLock<Error>,
 }
@@ -26,7 +40,9 @@ impl Link {
         // `cust` makes the context current as well, which this undoes.
         let _restore = Restore::current().map_err(opening)?;
         let context = ManuallyDrop::new(guarded(|| Context::new(device)).map_err(opening)?);
-        Ok(Arc::new(Self { context, device, lost: OnceLock::new() }))
+        let mut link = Self { context, id: 0, device, lost: OnceLock::new() };
+        link.id = id_of(link.raw()).map_err(opening)?;
+        Ok(Arc::new(link))
     }
 
     pub fn raw(&self) -> CUcontext {
@@ -35,7 +51,19 @@ impl Link {
 
     /// The error that poisoned the device, if one did.
     pub fn healthy(&self) -> Result<()> {
+        if loader::is_forked() {
+            return Err(Failure::FORKED.lost("using it"));
+        }
         self.lost.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Whether another library has destroyed the context, and with it the streams, events and modules.
+    /// Their handles then dangle.
+    pub fn was_reset(&self) -> bool {
+        match id_of(self.raw()) {
+            Ok(id) => id != self.id,
+            Err(Failure { code, .. }) => [INVALID_CONTEXT, CONTEXT_IS_DESTROYED].contains(&code),
+        }
     }
 
     /// Makes the context current on this thread for `operation`, which errors will name.
@@ -57,9 +85,11 @@ impl Link {
     }
 
     /// The same for a driver pool or its memory. Those belong to the device and would outlive the
-    /// context, so the call is tried even if the context cannot be made current.
+    /// context, so the call is tried even if the context cannot be made current, and after a reset it
+    /// is made in the new one.
     pub fn clean_up_pool(&self, call: impl FnOnce() -> Result<(), Failure>) {
-        self.close(|_bound| call());
+        let heir = self.was_reset().then(|| Self::open(self.device).ok()).flatten();
+        heir.as_deref().unwrap_or(self).close(|_bound| call());
     }
 
     /// Tries twice to bind for a destructor, which can only log a failure.
@@ -71,6 +101,9 @@ impl Link {
     }
 
     fn try_bind(&self, operation: &'static str) -> Result<Bound<'_>, Failure> {
+        if self.was_reset() {
+            return Err(Failure::RESET);
+        }
         let previous = Restore::current()?;
         let restore = if previous.0 == self.raw() {
             std::mem::forget(previous);
@@ -127,7 +160,7 @@ impl Drop for Restore {
 
 /// Proof that a context is current on this thread.
 pub(crate) struct Bound<'a> {
-    link: &'a Link,
+    pub(super) link: &'a Link,
     operation: &'static str,
     _restore: Option<Restore>,
     _this_thread: PhantomData<*const ()>,

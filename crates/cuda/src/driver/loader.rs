@@ -1,7 +1,8 @@
 //! Finds the driver's functions at run time.
 
 use std::ffi::{CStr, c_void};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Once, OnceLock};
 
 use libloading::Library;
 use provium_core::hal::Block;
@@ -51,6 +52,25 @@ pub(super) fn require() -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+/// To be called before the driver is initialised, since its state does not survive a fork.
+pub(super) fn watch_for_forks() {
+    extern "C" fn in_child() {
+        IS_FORKED.store(true, Ordering::Relaxed);
+    }
+    static WATCH: Once = Once::new();
+    WATCH.call_once(|| {
+        // SAFETY: the handler only stores to an atomic, which is safe in the child of any process.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    });
+}
+
+/// Whether this process is a fork of one that had initialised the driver.
+pub(super) fn is_forked() -> bool {
+    IS_FORKED.load(Ordering::Relaxed)
 }
 
 /// The address of the driver's function `name`, or null.

@@ -2,6 +2,7 @@
 
 mod codes;
 mod devices;
+mod foreign;
 mod jumps;
 mod link;
 mod loader;
@@ -10,6 +11,7 @@ mod raw;
 pub(crate) use codes::Failure;
 pub(crate) use devices::{can_access_peer, describe, find};
 pub use devices::{devices, driver_version};
+pub(crate) use foreign::{ForeignStream, check_foreign_memory};
 pub(crate) use jumps::guarded;
 pub(crate) use link::{Bound, Link};
 pub(crate) use loader::annotate;

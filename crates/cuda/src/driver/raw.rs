@@ -70,7 +70,7 @@ impl Drop for RawStream {
 
 #[derive(Debug)]
 pub(crate) struct RawEvent {
-    handle: CUevent,
+    pub(super) handle: CUevent,
     link: Arc<Link>,
 }
 

@@ -186,7 +186,11 @@ impl Release for DriverPool {
         if !was_tried {
             // The host does the waiting instead. If that fails too, the work has died.
             let _ = region.wait();
-            self.link.clean_up_pool(free);
+            self.link.clean_up_pool(|| match self.link.was_reset() {
+                // SAFETY: the address is the pool's, and its work has ended with the stream.
+                true => unsafe { call!(cuMemFree_v2(base)) },
+                false => free(),
+            });
         }
         ledger.live -= ledger.blocks.remove(&base).map_or(0, |(_, padded)| padded);
     }

@@ -10,6 +10,7 @@ use crate::driver::Bound;
 use crate::{Cuda, CudaStream};
 
 /// Memory that an operation uses, and how. An operand may lie on the host.
+#[derive(Debug)]
 pub(super) enum Use<'a> {
     Nothing,
     Read(Slice<'a, u8>),
@@ -43,7 +44,7 @@ impl<'a> Use<'a> {
     }
 
     /// The caller's memory, which is empty if there is none.
-    fn region(&self) -> Region<'a> {
+    pub fn region(&self) -> Region<'a> {
         match self {
             Self::Read(input) => input.region(),
             Self::Write(output) | Self::Update(output) => output.region(),

@@ -22,6 +22,11 @@ impl<'a> Launcher<'a> {
         Self { gpu, bound, stream, earliest: Launch::Serial }
     }
 
+    /// The stream, for launches that others make.
+    pub fn raw_stream(&self) -> *mut std::ffi::c_void {
+        self.stream.handle.cast()
+    }
+
     /// Finds a kernel once, for several launches.
     pub fn load<A>(&self, name: KernelName<A>) -> Result<Kernel<A>> {
         self.gpu.kernels.get(name)

@@ -9,6 +9,7 @@ mod fri;
 mod global_trace;
 mod jobs;
 mod launcher;
+mod lend;
 mod masks;
 mod matrices;
 mod merkle;
@@ -19,3 +20,5 @@ mod sparse;
 mod strips;
 mod transpose;
 mod vector;
+
+pub use lend::Lent;

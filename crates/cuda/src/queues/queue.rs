@@ -127,6 +127,18 @@ impl Queue {
         bound.check(self.stream.wait_for(bound, &mark.event))
     }
 
+    /// Events that complete once no queued work conflicts with `region`, on this queue or another.
+    pub fn events_after(&self, region: Region<'_>) -> Result<Vec<Arc<RawEvent>>> {
+        let mut events = vec![self.mark_for(self.last_tick())?.event];
+        for moment in region.conflicts(self) {
+            match (&*moment.timeline as &dyn Any).downcast_ref::<Self>() {
+                Some(other) => events.push(other.mark_for(moment.tick)?.event),
+                None => moment.wait()?,
+            }
+        }
+        Ok(events)
+    }
+
     /// The tick of the work that was submitted last.
     pub fn last_tick(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)

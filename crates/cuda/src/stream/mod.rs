@@ -1,5 +1,6 @@
 //! The public handle to a stream.
 
+mod import;
 mod peer_copy;
 
 use std::sync::Arc;

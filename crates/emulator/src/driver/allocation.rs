@@ -28,7 +28,7 @@ impl Allocation {
     }
 
     /// Whether it is from `cuMemAlloc` on `device`, and so belongs to the context.
-    fn is_plain(&self, device: usize) -> bool {
+    pub fn is_plain(&self, device: usize) -> bool {
         self.device == device && self.pool.is_none() && !self.is_mapped
     }
 

@@ -20,7 +20,9 @@ thread_local! {
 #[derive(Default)]
 pub(super) struct Context {
     /// As on a real driver, it stays the same when the context is destroyed and made again.
-    handle: Handle,
+    pub handle: Handle,
+    /// New each time that it is made, and 0 while it does not exist.
+    id: u64,
     pub references: usize,
     /// After a fault, the answer to everything until the context is destroyed.
     pub error: Option<u32>,
@@ -41,7 +43,7 @@ impl Driver {
     /// The device of a context that exists.
     pub(super) fn context(&self, handle: Handle) -> Status<usize> {
         match self.contexts.iter().position(|context| context.handle == handle) {
-            Some(device) if self.contexts[device].references > 0 => Ok(device),
+            Some(device) if self.contexts[device].id != 0 => Ok(device),
             Some(_) => Err(misuse(status::CONTEXT_IS_DESTROYED, "the context was destroyed")),
             None => Err(misuse(INVALID_CONTEXT, "no such context, or none is current")),
         }
@@ -82,7 +84,8 @@ impl Driver {
         let device = self.device(device)?;
         handle.set(self.contexts[device].handle)?;
         self.contexts[device].references += 1;
-        if self.contexts[device].references == 1 {
+        if self.contexts[device].id == 0 {
+            self.contexts[device].id = self.process.new_handle() as u64;
             self.contexts[device].default_stream = self.create_default_stream(device);
         }
         Ok(())
@@ -96,6 +99,25 @@ impl Driver {
             _ => self.contexts[device].references -= 1,
         }
         Ok(())
+    }
+
+    /// The references stay, and nothing that goes with the context counts as a leak.
+    pub(super) fn reset_context(&mut self, device: i32) -> Status {
+        let device = self.device(device)?;
+        let references = self.contexts[device].references;
+        let abandoned = self.abandoned;
+        self.destroy_context(device);
+        self.abandoned = abandoned;
+        self.contexts[device].references = references;
+        Ok(())
+    }
+
+    pub(super) fn context_id(&self, handle: Handle, id: Out<u64>) -> Status {
+        match self.contexts.iter().find(|context| context.handle == handle) {
+            Some(context) if context.id != 0 => id.set(context.id),
+            Some(_) => Err(status::CONTEXT_IS_DESTROYED.into()),
+            None => Err(INVALID_CONTEXT.into()),
+        }
     }
 
     fn destroy_context(&mut self, device: usize) {

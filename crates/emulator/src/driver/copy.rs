@@ -36,7 +36,7 @@ pub(super) struct Lines {
 }
 
 pub(super) struct Registration {
-    end: usize,
+    pub end: usize,
     device: usize,
     portable: bool,
 }

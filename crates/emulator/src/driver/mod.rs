@@ -12,6 +12,7 @@ mod injection;
 mod launch;
 mod mapping;
 mod module;
+mod pointer;
 mod pool;
 mod queue;
 mod status;
@@ -102,7 +103,7 @@ enum Class {
     Ordinary,
     /// Gives a resource back, even if it reports a failure.
     Teardown,
-    /// Not CUDA's: neither counted nor failed.
+    /// Not CUDA's, or asked before nearly every other call: neither counted nor failed.
     Extension,
 }
 

@@ -76,6 +76,14 @@ impl Driver {
         self.owned_stream(handle)
     }
 
+    pub(super) fn stream_context(&self, handle: Handle, context: Out<Handle>) -> Status {
+        let device = match self.streams.get(&handle) {
+            Some(stream) => stream.device,
+            None => self.usable_stream(handle)?.1,
+        };
+        context.set(self.contexts[device].handle)
+    }
+
     fn stream_mut(&mut self, handle: Handle) -> &mut Stream {
         self.streams.get_mut(&handle).expect("the handle was checked")
     }

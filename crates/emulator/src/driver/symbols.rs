@@ -6,6 +6,7 @@ use super::arguments::{HostPointer, In, Out, Text};
 use super::copy::Lines;
 use super::launch::LaunchConfig;
 use super::mapping::PageProperties;
+use super::pointer::Answer;
 use super::pool::{AccessDescriptor, PoolProperties};
 use super::stream::AttributeValue;
 use super::{Class, Handle, call};
@@ -42,6 +43,8 @@ exports! {
 
     Ordinary cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) => retain_context;
     Teardown cuDevicePrimaryCtxRelease_v2(device: i32) => release_context;
+    Ordinary cuDevicePrimaryCtxReset_v2(device: i32) => reset_context;
+    Extension cuCtxGetId(context: Handle, id: Out<u64>) => context_id;
     Ordinary cuCtxSetCurrent(context: Handle) => set_current;
     Ordinary cuCtxGetCurrent(context: Out<Handle>) => get_current;
     Ordinary cuCtxGetDevice(device: Out<i32>) => context_device;
@@ -55,6 +58,8 @@ exports! {
     Ordinary cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) => memory_info;
     Ordinary cuMemAlloc_v2(address: Out<u64>, bytes: u64) => allocate;
     Teardown cuMemFree_v2(address: u64) => free;
+    Ordinary cuPointerGetAttributes(count: u32, names: In<u32>, values: In<Answer>, address: u64)
+        => pointer_attributes;
     Extension proviumAnnotate(address: u64, bytes: usize, live: u32) => annotate;
 
     Ordinary cuMemGetAllocationGranularity(bytes: Out<u64>, of: In<PageProperties>, kind: u32)
@@ -101,6 +106,7 @@ exports! {
         => create_stream_with_priority;
     Teardown cuStreamDestroy_v2(stream: Handle) => destroy_stream;
     Ordinary cuStreamSynchronize(stream: Handle) => synchronize_stream;
+    Ordinary cuStreamGetCtx(stream: Handle, context: Out<Handle>) => stream_context;
     Ordinary cuStreamQuery(stream: Handle) => query_stream;
     Ordinary cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) => wait_event;
     Ordinary cuStreamSetAttribute(stream: Handle, attribute: u32, value: In<AttributeValue>)

@@ -22,7 +22,8 @@ pub type Elements<SC> = <Val<SC> as Plonky3Field>::Native;
 /// The engine's type for its challenges.
 pub type Native<SC> = <<SC as ProverConfig>::Fields as Fields>::Native;
 
-type ProverData<SC> = <<SC as StarkGenericConfig>::Pcs as p3_commit::Pcs<
+/// The prover data of one of its commitments.
+pub type ProverData<SC> = <<SC as StarkGenericConfig>::Pcs as p3_commit::Pcs<
     <SC as StarkGenericConfig>::Challenge,
     <SC as StarkGenericConfig>::Challenger,
 >>::ProverData;
@@ -82,6 +83,9 @@ pub trait ProverConfig:
     fn to_committed(data: &ProverData<Self>) -> &Commitment<Elements<Self>>;
 
     #[doc(hidden)]
+    fn from_committed(commitment: Commitment<Elements<Self>>) -> ProverData<Self>;
+
+    #[doc(hidden)]
     fn to_commitment(cap: &[Elements<Self>]) -> StockCommitment<Self>;
 
     #[doc(hidden)]
@@ -113,6 +117,10 @@ where
 
     fn to_committed(data: &ProverData<SC>) -> &Commitment<Elements<SC>> {
         data.get()
+    }
+
+    fn from_committed(commitment: Commitment<Elements<SC>>) -> ProverData<SC> {
+        Committed::new(commitment)
     }
 
     fn to_commitment(cap: &[F::Native]) -> P::Commitment {

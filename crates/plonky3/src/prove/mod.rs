@@ -4,6 +4,7 @@
 mod batch;
 mod config;
 mod shard;
+mod steps;
 mod stock;
 mod trace;
 mod uni;
@@ -17,6 +18,7 @@ use tracing::span::EnteredSpan;
 pub use batch::{BatchProver, prove_batch};
 pub use config::{DeviceConfig, ProverConfig};
 pub use shard::ShardProver;
+pub use steps::{CommittedLookups, CommittedQuotients};
 pub use stock::IntoStock;
 pub use trace::Trace;
 pub use uni::{Prover, prove, prove_with_preprocessed};

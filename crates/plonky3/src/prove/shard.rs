@@ -21,9 +21,10 @@ use super::{LastPlan, proof_span};
 /// number of threads may prove with it.
 ///
 /// Its proofs are those of [`prove_batch`](crate::prove_batch) with the same prover data. An AIR with
-/// preprocessed columns keeps the height of those.
+/// preprocessed columns keeps the height of those. A prover with a transcript of its own takes single stages from it:
+/// [`commit_lookups`](Self::commit_lookups) and [`commit_quotients`](Self::commit_quotients).
 pub struct ShardProver<SC: ProverConfig> {
-    config: SC,
+    pub(super) config: SC,
     chips: Vec<Arc<Chip<Native<SC>>>>,
     data: Arc<ProverData<SC>>,
     last_plan: LastPlan,
@@ -105,7 +106,7 @@ impl<SC: ProverConfig> ShardProver<SC> {
         self.last_plan.get()
     }
 
-    fn at<T>(
+    pub(super) fn at<T>(
         &self,
         log_rows: &[usize],
         work: impl FnOnce(Batch<'_, SC>) -> Result<T>,

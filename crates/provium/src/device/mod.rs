@@ -100,7 +100,12 @@ impl Device {
             BackendChoice::Cpu => cpu("the CPU was asked for".into()),
             BackendChoice::Cuda => Self::open_cuda(config),
             BackendChoice::Auto => match Self::open_cuda(config) {
-                Err(error) if error.kind() == ErrorKind::Unavailable => cpu(error.to_string()),
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    if cfg!(feature = "cuda") {
+                        tracing::warn!(%error, "taking the CPU");
+                    }
+                    cpu(error.to_string())
+                }
                 opened => opened,
             },
         }?;

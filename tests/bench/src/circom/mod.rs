@@ -17,7 +17,7 @@ use serde_json::Value;
 use taceo_circom_types::groth16::{Proof, PublicInput};
 use tempfile::TempDir;
 
-use crate::cases::Case;
+use crate::cases::{Case, Needs};
 use crate::results::Record;
 use crate::runner::Runner;
 
@@ -26,7 +26,11 @@ pub fn cases() -> Vec<Case> {
     vec![
         Case::on_gpu("command/groth16/20", |runner| command(runner, 20, BackendChoice::Cuda)),
         Case::on_gpu("command/groth16/22", |runner| command(runner, 22, BackendChoice::Cuda)),
-        Case { name: "command/groth16/20/cpu".into(), needs_gpu: false, run: Box::new(on_cpu) },
+        Case {
+            name: "command/groth16/20/cpu".into(),
+            needs: Needs::Nothing,
+            run: Box::new(on_cpu),
+        },
         Case::on_gpu("serve/groth16/20", |runner| serve(runner, 20)),
     ]
 }
