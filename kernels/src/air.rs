@@ -68,11 +68,11 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    /// As it lies in memory.
+    /// The one that lies in memory as `entry` does.
     #[inline]
-    pub fn to_entry(self) -> Entry {
+    pub fn from_entry(entry: Entry) -> Self {
         // SAFETY: the fields are integers that fill the 16 bytes, since `transmute` checks the size.
-        unsafe { std::mem::transmute(self) }
+        unsafe { std::mem::transmute(entry) }
     }
 }
 

@@ -11,6 +11,10 @@ family! {
         ABSORB(Absorbs) = "absorb", Dependent;
         /// Makes levels of a tree.
         COMPRESS(Compress) = "compress", Dependent;
+        /// As [`ABSORB`], with the states of some jobs spread over lanes. For the 31-bit fields, without `fp64`.
+        ABSORB_SPREAD(Absorbs) = "absorb_spread", Dependent;
+        /// As [`COMPRESS`], with every state spread so.
+        COMPRESS_SPREAD(Compress) = "compress_spread", Dependent;
         /// Searches for a proof of work.
         GRIND(Grind) = "grind", Serial;
         /// Collects opened rows and digests.
@@ -21,6 +25,8 @@ family! {
         MAX_JOBS: usize = 16;
         /// The threads of a block.
         THREADS: u32 = 128;
+        /// The threads of a block of [`COMPRESS_SPREAD`].
+        SPREAD_THREADS: u32 = 256;
         /// The most elements of a state.
         MAX_WIDTH: usize = 24;
         /// The most full rounds in each half of a permutation. The `fp64` kernels have so many.
@@ -29,6 +35,11 @@ family! {
     types {
         "Run" => Run;
     }
+}
+
+/// The lanes that a state of this width is spread over.
+pub const fn spread_lanes(width: usize) -> usize {
+    if width <= 16 { 16 } else { 32 }
 }
 
 /// The partial rounds of the `fp64` kernels of a field and a width, if there are such kernels.
@@ -100,6 +111,10 @@ pub struct Absorb {
     pub filled: u32,
     /// 1 to start from `states`, and 0 to start from zeros.
     pub resumes: u32,
+    /// 1 if [`ABSORB_SPREAD`] is to spread its states.
+    pub is_spread: u32,
+    /// Padding.
+    pub unused: u32,
 }
 
 /// The argument of [`COMPRESS`].
@@ -169,7 +184,7 @@ mirror! {
     struct Rounds { entry, folded, partial, full_count, partial_count }
     struct Cells { address, row_bytes, column_bytes }
     struct Absorbs { rounds, jobs }
-    struct Absorb { input, states, digests, rows, columns, filled, resumes }
+    struct Absorb { input, states, digests, rows, columns, filled, resumes, is_spread, unused }
     struct Compress { rounds, levels }
     struct Levels { nodes, first, count, len, injected }
     struct Grind { rounds, state, found, first, mask, count, slot, sample, unused }

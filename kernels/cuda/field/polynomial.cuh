@@ -37,9 +37,14 @@ struct InSquare {
 // Coefficient k of X^n modulo M, over the integers.
 template <class M>
 CONSTEXPR int monomial_coefficient(int n, int k) {
-    if (n < M::DEGREE) return n == k;
-    const int shifted = k > 0 ? monomial_coefficient<M>(n - 1, k - 1) : 0;
-    return shifted - M::coefficient(k) * monomial_coefficient<M>(n - 1, M::DEGREE - 1);
+    int power[M::DEGREE] = {1};
+    for (; n > 0; --n) {
+        const int top = power[M::DEGREE - 1];
+        for (int i = M::DEGREE - 1; i >= 0; --i) {
+            power[i] = (i > 0 ? power[i - 1] : 0) - M::coefficient(i) * top;
+        }
+    }
+    return power[k];
 }
 
 // A polynomial modulo M, whose coefficients are those of Plain<P>.

@@ -37,6 +37,16 @@ struct Poseidon2Of31 {
         unrolled<WIDTH>([&](auto i) { state[i] = F::lift(state[i]); });
     }
 
+    // The canonical a^S_BOX_DEGREE + addend / 2^32.
+    static INLINE u32 s_box(i32 a, i64 addend) {
+        const i32 square = product(a, a);
+        if constexpr (S_BOX_DEGREE == 3) {
+            return F::lift(product(square, a, addend));
+        } else {
+            return F::lift(product(product(square, square), product(square, a), addend));
+        }
+    }
+
   private:
     static constexpr u32 P = F::P;
     static constexpr int S_BOX_DEGREE = Poseidon2<F, WIDTH>::S_BOX_DEGREE;
@@ -66,16 +76,6 @@ struct Poseidon2Of31 {
         if constexpr (S_BOX_DEGREE == 7) return F::trim(add_min(a, b, 2 * P));
 #endif
         return F::add(a, b);
-    }
-
-    // The canonical a^S_BOX_DEGREE + addend / 2^32.
-    static INLINE u32 s_box(i32 a, i64 addend) {
-        const i32 square = product(a, a);
-        if constexpr (S_BOX_DEGREE == 3) {
-            return F::lift(product(square, a, addend));
-        } else {
-            return F::lift(product(product(square, square), product(square, a), addend));
-        }
     }
 
     // Multiplies each four elements by the MDS matrix, then adds the sum of all these results to

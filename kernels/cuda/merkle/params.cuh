@@ -9,7 +9,13 @@ constexpr int MAX_WIDTH = 24;
 constexpr int MAX_FULL_ROUNDS = 4;
 constexpr int MAX_JOBS = 16;
 constexpr u32 THREADS = 128;
+constexpr u32 SPREAD_THREADS = 256;
 constexpr u32 DIGEST_BYTES = 32;
+
+// The lanes that a state of this width is spread over.
+CONSTEXPR int spread_lanes(int width) {
+    return width <= 16 ? 16 : 32;
+}
 
 struct Rounds {
     u64 entry[2][MAX_WIDTH];
@@ -35,6 +41,8 @@ struct Absorb {
     u64 columns;
     u32 filled;
     u32 resumes;
+    u32 is_spread;
+    u32 unused;
 };
 
 struct Absorbs {

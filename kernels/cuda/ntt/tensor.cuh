@@ -120,7 +120,9 @@ class TensorTile {
             const u32 run = 32 * blockIdx.x + 4 * warp + k;
             if (run >= pass.runs) return;
             const u64 start = ((u64{run} << pass.level_top) + 64 * blockIdx.y) * sizeof(Value);
-            unrolled<4>([&](auto j) { move(Constant<4 * k + j>{}, start + 16 * (32 * j + lane)); });
+            unrolled<4>([&](auto j) {
+                move(Constant<4 * decltype(k)::value + j>{}, start + 16 * (32 * j + lane));
+            });
         });
     }
 

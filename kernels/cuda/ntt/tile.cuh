@@ -234,7 +234,7 @@ class Tile {
     static INLINE void each_point(const Side& side, const Line& line, u64 address, Access access) {
         const auto in_order = [&](auto flip) {
             unrolled<N>([&](auto i) {
-                access(Constant<flip ? reversed(i, LOG_N) : i>{}, address);
+                access(Constant<decltype(flip)::value ? reversed(i, LOG_N) : i>{}, address);
                 address += side.step;
             });
         };

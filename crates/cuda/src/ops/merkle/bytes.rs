@@ -25,9 +25,9 @@ impl<F: Poseidon2Field> MerkleBackend<ByteHash<F>> for Cuda {
         let call = Call::new("merkle tree", self, stream)?;
         let steps = tree::absorbing(call, jobs, |step| {
             let (name, options) = kernels_of(step.hash.kind())?;
-            let argument = |levels| kernel::Compress { options, levels };
+            let argument = |levels, _| kernel::Compress { options, levels };
             // SAFETY: the kernel makes the levels that it is given.
-            unsafe { compress(call, step, kernel::COMPRESS.of(name), argument) }
+            unsafe { compress(call, step, (kernel::COMPRESS.of(name), None), argument) }
         })?;
         absorb(call, steps)
     }
@@ -85,9 +85,9 @@ fn absorb<F: Poseidon2Field>(call: Call<'_>, steps: Vec<Absorb<'_, ByteHash<F>>>
         [job.input.address, job.states.address, job.digests] = addresses;
         job
     };
-    let argument = |jobs| kernel::Absorbs { jobs };
+    let argument = |jobs, _| kernel::Absorbs { jobs };
     // SAFETY: a step has states whenever the kernel resumes or saves them or the rows need a stack, and
     // a digest for each row whenever it has any. They are in core's buffers, whose blocks are aligned
     // for digests.
-    unsafe { tree::absorb(call, steps, kernel::ABSORB.of(name), describe, place, argument) }
+    unsafe { tree::absorb(call, steps, (kernel::ABSORB.of(name), None), describe, place, argument) }
 }

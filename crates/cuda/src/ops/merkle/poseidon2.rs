@@ -1,5 +1,7 @@
 //! Poseidon2 and its trees. `kernels/cuda/merkle` describes the method.
 
+use std::cell::LazyCell;
+
 use provium_core::hal::{Absorb, Compress, Grind, MerkleJob, Poseidon2Job, Poseidon2Step};
 use provium_core::{
     MatrixMut, MerkleBackend, MerkleHash, Poseidon2, Poseidon2Backend, Poseidon2Field,
@@ -8,10 +10,10 @@ use provium_core::{
 use provium_kernels::KernelName;
 use provium_kernels::merkle::{
     self as kernel, Cells, MAX_FULL_ROUNDS, MAX_JOBS, MAX_WIDTH, Rounds, THREADS,
-    fp64_partial_rounds,
+    fp64_partial_rounds, spread_lanes,
 };
 
-use super::tree::{self, strides};
+use super::tree::{self, Spread, strides};
 use crate::kernels::Grid;
 use crate::ops::call::{Call, Use};
 use crate::ops::fields;
@@ -67,6 +69,20 @@ impl<'a, F: Poseidon2Field> Instance<'a, F> {
         if self.is_fp64 { name.of("fp64") } else { name }
     }
 
+    /// The one whose constants the kernels with spread states take.
+    fn integer(self) -> Self {
+        Self { is_fp64: false, ..self }
+    }
+
+    fn spread<A>(self, kernel: KernelName<A>) -> Option<Spread<A>> {
+        let lanes = spread_lanes(self.permutation.width());
+        F::IS_MONTY31.then(|| Spread { name: self.integer().name(kernel), lanes })
+    }
+
+    fn rounds_if(self, is_spread: bool) -> Rounds {
+        if is_spread { self.integer() } else { self }.rounds()
+    }
+
     fn rounds(self) -> Rounds {
         let Self { permutation, is_fp64 } = self;
         let width = permutation.width();
@@ -108,13 +124,11 @@ fn permute<F: Poseidon2Field>(
     let instance = Instance::new(call, permutation);
     call.submit([Use::update(states.into_slice())], |launcher, [address]| {
         let job = kernel::Absorb {
-            input: Cells::default(),
             states: Cells { address, ..cells },
-            digests: 0,
             rows: rows as u64,
-            columns: 0,
             filled: (width - Poseidon2Hash::<F>::DIGEST_LEN) as u32,
             resumes: 1,
+            ..kernel::Absorb::default()
         };
         let argument = kernel::Absorbs { rounds: instance.rounds(), jobs: [job; MAX_JOBS] };
         let name = instance.name(kernel::ABSORB);
@@ -153,6 +167,7 @@ fn absorb<F: Poseidon2Field>(
 ) -> Result<()> {
     let Some(&Absorb { hash, .. }) = steps.first() else { return Ok(()) };
     let instance = Instance::new(call, hash.rows());
+    let spread = instance.spread(kernel::ABSORB_SPREAD);
     let describe = |&Absorb { input, absorbed, .. }: &Absorb<'_, Poseidon2Hash<F>>| {
         let (rows, word_bytes) = (input.rows() as u64, size_of::<F>() as u64);
         kernel::Absorb {
@@ -163,22 +178,30 @@ fn absorb<F: Poseidon2Field>(
             columns: input.columns() as u64,
             filled: (absorbed % hash.rate()) as u32,
             resumes: (absorbed > 0).into(),
+            is_spread: spread.as_ref().is_some_and(|it| it.suits(call, input.rows())).into(),
+            unused: 0,
         }
     };
     let place = |mut job: kernel::Absorb, addresses| {
         [job.input.address, job.states.address, job.digests] = addresses;
         job
     };
-    let argument = |jobs| kernel::Absorbs { rounds: instance.rounds(), jobs };
+    let argument =
+        |jobs, is_spread| kernel::Absorbs { rounds: instance.rounds_if(is_spread), jobs };
+    let names = (instance.name(kernel::ABSORB), spread);
     // SAFETY: a step has states whenever the kernel resumes or saves them, and a digest for each row
     // whenever it has any. They are in core's buffers, whose blocks are aligned for digests.
-    unsafe { tree::absorb(call, steps, instance.name(kernel::ABSORB), describe, place, argument) }
+    unsafe { tree::absorb(call, steps, names, describe, place, argument) }
 }
 
 fn compress<F: Poseidon2Field>(call: Call<'_>, step: Compress<'_, Poseidon2Hash<F>>) -> Result<()> {
     let instance = Instance::new(call, step.hash.nodes());
-    let name = instance.name(kernel::COMPRESS);
-    let rounds = instance.rounds();
+    let names = (instance.name(kernel::COMPRESS), instance.spread(kernel::COMPRESS_SPREAD));
+    let rounds = [false, true].map(|it| LazyCell::new(move || instance.rounds_if(it)));
+    let argument = |levels, is_spread: bool| kernel::Compress {
+        rounds: *rounds[usize::from(is_spread)],
+        levels,
+    };
     // SAFETY: the kernel makes the levels that it is given.
-    unsafe { tree::compress(call, step, name, |levels| kernel::Compress { rounds, levels }) }
+    unsafe { tree::compress(call, step, names, argument) }
 }

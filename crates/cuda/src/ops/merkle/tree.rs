@@ -4,7 +4,7 @@ use provium_core::__private::cell_strides;
 use provium_core::hal::{Absorb, Compress, MerkleJob, MerkleStep};
 use provium_core::{Element, Matrix, MerkleHash, Poseidon2Field, Result, SliceMut, Stream};
 use provium_kernels::KernelName;
-use provium_kernels::merkle::{Cells, Levels, MAX_JOBS, THREADS};
+use provium_kernels::merkle::{Cells, Levels, MAX_JOBS, SPREAD_THREADS, THREADS};
 
 use crate::kernels::Grid;
 use crate::ops::call::{Call, Use, is_on_host};
@@ -17,6 +17,22 @@ const FUSED_BLOCKS: u32 = 2;
 /// With no more rows than this, absorbing is limited by the latency of one row's hash. So such matrices
 /// share a launch.
 const SHORT_ROWS: usize = 1 << 15;
+
+/// States are spread over lanes while that takes no more blocks than this for each SM.
+const SPREAD_BLOCKS: u32 = 3;
+
+/// A hash's second kernel, which spreads each state over some lanes and so ends sooner on few of them.
+#[derive(Clone, Copy)]
+pub(super) struct Spread<A> {
+    pub name: KernelName<A>,
+    pub lanes: usize,
+}
+
+impl<A> Spread<A> {
+    pub fn suits(&self, call: Call<'_>, states: usize) -> bool {
+        states <= call.busy_blocks(SPREAD_BLOCKS) * THREADS as usize / self.lanes
+    }
+}
 
 /// The addresses on the GPU of an [`Absorb`] step's input, states and digests.
 pub(super) type Addresses = [u64; 3];
@@ -39,7 +55,7 @@ pub(super) fn absorbing<'a, H: MerkleHash<Field: Poseidon2Field>>(
 }
 
 /// Queues the steps. `describe` makes the kernel's job of one, `place` gives that its addresses, and
-/// `argument` takes all the jobs of a launch.
+/// `argument` takes all the jobs of a launch, and whether that is of `spread`.
 ///
 /// # Safety
 ///
@@ -47,17 +63,21 @@ pub(super) fn absorbing<'a, H: MerkleHash<Field: Poseidon2Field>>(
 pub(super) unsafe fn absorb<H: MerkleHash, J: Copy + Default, A>(
     call: Call<'_>,
     steps: Vec<Absorb<'_, H>>,
-    name: KernelName<A>,
+    (name, spread): (KernelName<A>, Option<Spread<A>>),
     describe: impl Fn(&Absorb<'_, H>) -> J,
     place: impl Fn(J, Addresses) -> J,
-    argument: impl Fn([J; MAX_JOBS]) -> A,
+    argument: impl Fn([J; MAX_JOBS], bool) -> A,
 ) -> Result<()> {
-    let launch = |launcher: &mut Launcher<'_>, jobs: &[J], rows: usize| {
-        let mut grid = Grid::covering(rows, THREADS);
+    let spread_for = |rows: usize| spread.as_ref().filter(|it| it.suits(call, rows));
+    let launch = |launcher: &mut Launcher<'_>, jobs: &[J], heights: &[usize]| {
+        let threads = heights.iter().map(|&rows| rows * spread_for(rows).map_or(1, |it| it.lanes));
+        let mut grid = Grid::covering(threads.max().unwrap_or(0), THREADS);
         grid.blocks.1 = jobs.len() as u32;
         let jobs = std::array::from_fn(|index| jobs.get(index).copied().unwrap_or_default());
+        let spread = heights.iter().find_map(|&rows| spread_for(rows));
+        let name = spread.map_or(name, |it| it.name);
         // SAFETY: the caller's promise.
-        unsafe { launcher.launch(name, grid, &argument(jobs)) }
+        unsafe { launcher.launch(name, grid, &argument(jobs, spread.is_some())) }
     };
     let (short, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| {
         step.input.rows() <= SHORT_ROWS && !is_on_host(step.input.into_slice().region())
@@ -66,7 +86,9 @@ pub(super) unsafe fn absorb<H: MerkleHash, J: Copy + Default, A>(
         let (job, rows) = (describe(&step), step.input.rows());
         let digests = step.digests.map_or(Use::Nothing, Use::write);
         let uses = [Use::read(step.input.into_slice()), Use::update(step.states), digests];
-        call.submit(uses, |launcher, addresses| launch(launcher, &[place(job, addresses)], rows))?;
+        call.submit(uses, |launcher, addresses| {
+            launch(launcher, &[place(job, addresses)], &[rows])
+        })?;
     }
     for steps in short.chunks(MAX_JOBS) {
         let mut operands = Vec::new();
@@ -78,8 +100,8 @@ pub(super) unsafe fn absorb<H: MerkleHash, J: Copy + Default, A>(
             operands.extend(all.into_iter().flatten());
             jobs.push(place(describe(step), all.map(|it| it.map_or(0, |it| it.address()))));
         }
-        let rows = steps.iter().map(|step| step.input.rows()).max().unwrap_or(0);
-        call.queue(&operands, &|launcher| launch(launcher, &jobs, rows))?;
+        let heights: Vec<_> = steps.iter().map(|step| step.input.rows()).collect();
+        call.queue(&operands, &|launcher| launch(launcher, &jobs, &heights))?;
     }
     Ok(())
 }
@@ -95,12 +117,12 @@ pub(super) fn strides<T: Element>(matrix: Matrix<'_, T>) -> Cells {
 ///
 /// # Safety
 ///
-/// With `argument(levels)`, the kernel must touch only those levels and their children.
+/// With `argument(levels, is_spread)`, the kernel must touch only those levels and their children.
 pub(super) unsafe fn compress<H: MerkleHash, A>(
     call: Call<'_>,
     step: Compress<'_, H>,
-    name: KernelName<A>,
-    argument: impl Fn(Levels) -> A,
+    (name, spread): (KernelName<A>, Option<Spread<A>>),
+    argument: impl Fn(Levels, bool) -> A,
 ) -> Result<()> {
     let Compress { nodes, leaves, depth, top, injected, .. } = step;
     let busy = call.busy_blocks(FUSED_BLOCKS);
@@ -108,7 +130,15 @@ pub(super) unsafe fn compress<H: MerkleHash, A>(
         let mut level = 1;
         while level <= top {
             let count = leaves.div_ceil(1 << level);
-            let most = if count > busy * THREADS as usize { 1 } else { THREADS.ilog2() + 1 };
+            let hand_over = spread.as_ref();
+            let spread = hand_over.filter(|it| it.suits(call, count));
+            let (lanes, threads) = spread.map_or((1, THREADS), |it| (it.lanes, SPREAD_THREADS));
+            let mut most = (threads as usize / lanes).ilog2() + 1;
+            if count > busy * THREADS as usize {
+                most = 1;
+            } else if let Some(later) = hand_over.filter(|_| spread.is_none()) {
+                most = (1..most).find(|&len| later.suits(call, count >> len)).unwrap_or(most);
+            }
             let levels = Levels {
                 nodes,
                 first: 1 << (depth - level),
@@ -116,8 +146,11 @@ pub(super) unsafe fn compress<H: MerkleHash, A>(
                 len: most.min(top + 1 - level),
                 injected: (injected >> level) as u32,
             };
+            let mut grid = Grid::covering(count * lanes, threads);
+            grid.shared_bytes = spread.map_or(0, |_| threads * size_of::<u32>() as u32);
+            let name = spread.map_or(name, |it| it.name);
             // SAFETY: the levels and their children lie within the nodes, which are aligned for digests.
-            unsafe { launcher.launch(name, Grid::covering(count, THREADS), &argument(levels)) }?;
+            unsafe { launcher.launch(name, grid, &argument(levels, spread.is_some())) }?;
             level += levels.len;
         }
         Ok(())
