@@ -11,7 +11,7 @@ use provium::{
     Bn254Fr, Buffer, DeviceStream, Element, ErrorKind, HostBuffer, KoalaBear, MatrixMut,
     PinnedAllocator,
 };
-use provium_harness::{Rig, Target, Trial, ensure_error, private};
+use provium_harness::{Rig, Target, Trial, ensure_error, ensure_panics, private};
 use provium_sp1::{GlobalEvent, GlobalTrace};
 use provium_testkit::random_elements;
 use provium_traces::Module;
@@ -175,6 +175,20 @@ fn events_in_bulk(rig: &Rig) -> Result<()> {
         let uploaded = stream.download(buffer.slice(..)?.into_bytes())?;
         ensure!(theirs.iter().flat_map(bytes).eq(uploaded), "{count} events were changed");
     }
+
+    // The pieces that were on their way at a panic must not reach the memory's next owner.
+    let convert = |&index: &u32| {
+        assert!(index < 900, "the user's code panics");
+        GlobalEvent::send([u32::MAX; 8], 1)
+    };
+    ensure_panics("the user's", || {
+        GlobalEvent::upload(&stream, &Vec::from_iter(0..1000), convert)
+    })?;
+    let other = stream.backend().new_stream()?;
+    let zeros = other.zeros::<u8>(1000 * size_of::<GlobalEvent>())?;
+    other.synchronize()?;
+    stream.synchronize()?;
+    ensure!(other.download(&zeros)?.iter().all(|&byte| byte == 0), "a stale piece arrived");
     Ok(())
 }
 

@@ -34,9 +34,9 @@ __device__ void formula(const Pair<F>& job) {
 
 }  // namespace
 
-#define FORMULA(field)                                                       \
+#define FORMULA(field)                                                     \
     extern "C" __global__ void formula_##field(Pair<provium::field> job) { \
-        formula(job);                                                        \
+        formula(job);                                                      \
     }
 
 FORMULA(BabyBear)

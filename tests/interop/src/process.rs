@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use provium::prelude::*;
 use provium::{
     AllocatorKind, BabyBear, BackendChoice, Config, Cpu, Device, ErrorKind, HostBuffer, MatrixMut,
@@ -60,6 +60,12 @@ fn reset(rig: &Rig, config: &Config) -> Result<()> {
     let new = rig.open(config)?;
     ensure!(new.id() != old.id());
     check_transform(&new, &pinned)?;
+    let (fresh, mut target) = (new.stream(), new.stream().zeros::<u32>(1 << 10)?);
+    let (now, gone) = (fresh.record()?, ErrorKind::DeviceLost);
+    ensure_error(fresh.wait_for(&event), gone, &["reset"])?;
+    ensure_error(now.duration_since(&event), gone, &["reset"])?;
+    let fresh = fresh.as_cuda().context("the stream is CUDA's")?;
+    ensure_error(fresh.copy_from_peer(&buffer, &mut target), gone, &["reset"])?;
     ensure_error(stream.download(&buffer), ErrorKind::DeviceLost, &["reset", "opened again"])?;
     ensure_error(event.wait(), ErrorKind::DeviceLost, &["reset"])?;
     ensure_error(old.stream().zeros::<u32>(1), ErrorKind::DeviceLost, &["reset"])?;

@@ -129,6 +129,7 @@ impl Failure {
         // After a sticky failure, the driver's manual promises nothing for the rest of the process.
         let remedy = match self.is_sticky() {
             _ if self == Self::RESET => "must be opened again",
+            _ if self == Self::FORKED => "this process cannot open it again",
             true => "the process may have to be restarted",
             false => "must be closed and opened again",
         };

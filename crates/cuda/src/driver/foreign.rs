@@ -40,9 +40,10 @@ impl ForeignStream {
         unsafe { call!(cuEventRecord(event.handle, self.0)) }
     }
 
-    pub fn wait_for(&self, _: &Bound<'_>, event: &RawEvent) -> Result<(), Failure> {
+    pub fn wait_for(&self, bound: &Bound<'_>, event: &RawEvent) -> Result<()> {
+        let event = event.handle_under(bound)?;
         // SAFETY: both handles are alive.
-        unsafe { call!(cuStreamWaitEvent(self.0, event.handle, 0)) }
+        bound.check(unsafe { call!(cuStreamWaitEvent(self.0, event, 0)) })
     }
 }
 

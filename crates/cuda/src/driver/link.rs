@@ -66,6 +66,11 @@ impl Link {
         }
     }
 
+    /// Fails after a reset, for an `operation` that uses this context's objects under another.
+    pub fn exists(&self, operation: &str) -> Result<()> {
+        if self.was_reset() { Err(self.poison(Failure::RESET, operation)) } else { Ok(()) }
+    }
+
     /// Makes the context current on this thread for `operation`, which errors will name.
     pub fn bind(&self, operation: &'static str) -> Result<Bound<'_>> {
         self.healthy()?;

@@ -42,9 +42,10 @@ impl RawStream {
     }
 
     /// Makes later work wait for what `event` has recorded by now.
-    pub fn wait_for(&self, _: &Bound<'_>, event: &RawEvent) -> Result<(), Failure> {
+    pub fn wait_for(&self, bound: &Bound<'_>, event: &RawEvent) -> Result<()> {
+        let event = event.handle_under(bound)?;
         // SAFETY: both handles are alive.
-        unsafe { call!(cuStreamWaitEvent(self.handle, event.handle, 0)) }
+        bound.check(unsafe { call!(cuStreamWaitEvent(self.handle, event, 0)) })
     }
 
     pub fn synchronize(&self, bound: &Bound<'_>) -> Result<()> {
@@ -101,6 +102,14 @@ impl RawEvent {
         &self.link
     }
 
+    /// For a call under `bound`. If that is of another link, a reset may have destroyed the event alone.
+    pub(super) fn handle_under(&self, bound: &Bound<'_>) -> Result<CUevent> {
+        if !std::ptr::eq(&*self.link, bound.link) {
+            self.link.exists("using an event")?;
+        }
+        Ok(self.handle)
+    }
+
     pub fn record(&self, _: &Bound<'_>, stream: &RawStream) -> Result<(), Failure> {
         // SAFETY: both handles are alive.
         unsafe { call!(cuEventRecord(self.handle, stream.handle)) }
@@ -124,10 +133,11 @@ impl RawEvent {
     /// Both events must be timed, complete and of one context.
     pub fn since(&self, start: &Self) -> Result<Duration> {
         let bound = self.link.bind("timing events")?;
+        let start = start.handle_under(&bound)?;
         let mut milliseconds = 0f32;
         // SAFETY: both handles are alive, and the pointer is to a local number.
         bound.check(unsafe {
-            call!(cuEventElapsedTime(&raw mut milliseconds, start.handle, self.handle))
+            call!(cuEventElapsedTime(&raw mut milliseconds, start, self.handle))
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt::Write;
-use std::panic::{self, AssertUnwindSafe};
 
 use provium_core::{Element, Error, ErrorKind, Result, Slice, SliceMut, Stream};
 
@@ -62,23 +61,13 @@ impl CudaStream {
         let uses = operands.map(|operand| operand.0);
         uses.iter().try_for_each(|used| used.region().check_owner(name, call.owners()))?;
         let work = Cell::new(Some(work));
-        let panicked = Cell::new(None);
-        let outcome = call.submit(uses, |launcher, addresses| {
+        call.submit(uses, |launcher, addresses| {
             let work = work.take().expect("a submission runs once");
-            let stream = launcher.raw_stream();
-            // What was launched before a panic must be noted in the operands' fences too.
-            match panic::catch_unwind(AssertUnwindSafe(|| work(stream, addresses))) {
-                Ok(outcome) => outcome.map_err(|error| match error.downcast() {
-                    Ok(ours) => *ours,
-                    Err(error) => others_error(name, &*error),
-                }),
-                Err(cause) => {
-                    panicked.set(Some(cause));
-                    Err(Error::new(ErrorKind::Driver, format!("{name}: it panicked")))
-                }
-            }
-        });
-        panicked.take().map_or(outcome, |cause| panic::resume_unwind(cause))
+            work(launcher.raw_stream(), addresses).map_err(|error| match error.downcast() {
+                Ok(ours) => *ours,
+                Err(error) => others_error(name, &*error),
+            })
+        })
     }
 }
 

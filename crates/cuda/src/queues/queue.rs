@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
@@ -88,10 +89,10 @@ impl Queue {
         for moment in operands.iter().flat_map(|operand| operand.conflicts(&**self)) {
             self.follow(&bound, &moment)?;
         }
-        // Even a failed launch may have queued a part of its work.
-        let outcome = launch(&bound);
+        // Even a launch that fails, or panics in a user's closure, may have queued a part of its work.
+        let outcome = catch_unwind(AssertUnwindSafe(|| launch(&bound)));
         let tick = self.finish(operands);
-        outcome?;
+        outcome.unwrap_or_else(|cause| resume_unwind(cause))?;
         if self.busy_queues.load(Ordering::Relaxed) > 1 || self.is_pipelined.load(Ordering::Relaxed)
         {
             self.mark_for(tick)?;
@@ -124,7 +125,7 @@ impl Queue {
             other.completed.fetch_max(mark.tick, Ordering::AcqRel);
             return Ok(());
         }
-        bound.check(self.stream.wait_for(bound, &mark.event))
+        self.stream.wait_for(bound, &mark.event)
     }
 
     /// Events that complete once no queued work conflicts with `region`, on this queue or another.

@@ -4,6 +4,7 @@
 //! copying. Here the area is cut into lanes of two slots. Each of several threads takes a lane and
 //! fills one slot while the GPU empties the other.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -184,9 +185,10 @@ impl Staging {
         let bytes = region.bytes();
         let is_secret = region.is_secret();
         let run = |lane: &mut Lane| {
-            let outcome = work(&self.link.bind("copy")?, lane);
-            self.wipe(lane, bytes, is_secret)?;
-            outcome
+            let bound = self.link.bind("copy")?;
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(&bound, lane)));
+            let wiped = self.wipe(lane, bytes, is_secret);
+            wiped.and(outcome.unwrap_or_else(|cause| resume_unwind(cause)))
         };
         let mut taken = self.take(bytes.div_ceil(BYTES_PER_THREAD))?;
         std::thread::scope(|scope| {
@@ -195,7 +197,7 @@ impl Staging {
             let spawn = |lane| std::thread::Builder::new().spawn_scoped(scope, || run(lane)).ok();
             let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
             threads.into_iter().fold(run(&mut own[0]), |outcome, thread| {
-                outcome.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                outcome.and(thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
             })
         })
     }

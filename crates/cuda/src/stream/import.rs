@@ -90,7 +90,7 @@ impl CudaStream {
 
         let block = block(Some((Arc::new(Lender { stream, queue: queue.clone() }), 0)));
         queue.submit(NAME, &[block.region(Access::Write)], |bound| {
-            bound.check(queue.stream.wait_for(bound, &ready))
+            queue.stream.wait_for(bound, &ready)
         })?;
         Ok(block)
     }
@@ -117,7 +117,7 @@ impl Release for Lender {
             self.queue
                 .events_after(region)?
                 .iter()
-                .try_for_each(|event| bound.check(self.stream.wait_for(&bound, event)))
+                .try_for_each(|event| self.stream.wait_for(&bound, event))
         };
         if order().is_err() {
             // The host does the waiting instead. If that fails too, the work has died.

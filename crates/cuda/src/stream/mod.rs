@@ -97,7 +97,7 @@ impl Stream for CudaStream {
         match (self.live(), event.signal::<CudaSignal>()) {
             (Some((_, queue)), Some(signal)) => {
                 let bound = queue.link().bind("waiting for an event")?;
-                bound.check(queue.stream.wait_for(&bound, &signal.event))
+                queue.stream.wait_for(&bound, &signal.event)
             }
             (Some(_), None) => event.wait(),
             (None, _) => Ok(()),

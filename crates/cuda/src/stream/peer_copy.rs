@@ -54,6 +54,7 @@ impl CudaStream {
             return Err(Error::invalid("copy_from_peer: the source belongs to a dry run"));
         };
         other_gpu.link.healthy()?;
+        other_gpu.link.exists("copy_from_peer")?;
 
         let here = gpu.link.raw();
         let there = other_gpu.link.raw();
