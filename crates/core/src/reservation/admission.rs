@@ -29,6 +29,8 @@ struct Job {
     ticket: u64,
     need: usize,
     thread: ThreadId,
+    /// Otherwise it waits, or is trying to get its memory.
+    has_memory: bool,
 }
 
 #[derive(Debug, Default)]
@@ -80,7 +82,8 @@ impl Admission {
         let turn;
         let mut state = self.state.lock();
         state.tickets += 1;
-        let job = Job { ticket: state.tickets, need, thread: thread::current().id() };
+        let job =
+            Job { ticket: state.tickets, need, thread: thread::current().id(), has_memory: false };
         turn = Turn { admission: self.clone(), ticket: job.ticket };
         let is_nested = state.running.iter().any(|other| other.thread == job.thread);
         let mut deadline = None;
@@ -96,6 +99,8 @@ impl Admission {
                 match MutexGuard::unlocked(&mut state, &mut *attempt) {
                     Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
                     outcome => {
+                        let own = state.running.iter_mut().filter(|it| it.ticket == job.ticket);
+                        own.for_each(|it| it.has_memory = true);
                         state.waiting.retain(|other| other.ticket != job.ticket);
                         self.changed.notify_all();
                         drop(state);
@@ -123,7 +128,7 @@ impl Admission {
                     self.changed.wait_until(&mut state, deadline);
                 }
                 Some(_) => {
-                    let others = state.running.len() + state.waiting.len() - 1;
+                    let others = state.holders().count() + state.waiting.len() - 1;
                     let waited = limit.unwrap_or_default();
                     let what = format!("waiting {waited:?}, the limit, behind {others} other jobs");
                     return Err(Error::out_of_memory(what, need, free()));
@@ -138,13 +143,18 @@ impl State {
         self.running.iter().map(|job| job.need).fold(free, usize::saturating_add)
     }
 
+    fn holders(&self) -> impl Iterator<Item = &Job> {
+        self.running.iter().filter(|job| job.has_memory)
+    }
+
     fn may_start(&self, job: Job, free: &dyn Fn() -> usize) -> bool {
         let ahead = &self.waiting[..self.waiting.partition_point(|it| it.ticket < job.ticket)];
         if ahead.is_empty() {
             return true;
         }
         let free = free();
-        let room = self.room(free);
+        // What a job is only trying to get may still count as free.
+        let room = self.holders().map(|job| job.need).fold(free, usize::saturating_add);
         // One that waits only for jobs that went ahead of it lets no more by.
         let lets_by = |waiting: &Job| {
             let is_later = |other: &&Job| other.ticket > waiting.ticket;
@@ -224,6 +234,17 @@ mod tests {
             assert!(device.run(5, None, others_arrive).unwrap());
         });
         assert_eq!(order.try_iter().collect::<Vec<_>>(), [2, 8, 3]);
+    }
+
+    #[test]
+    fn an_attempt_in_progress_makes_no_room_for_later_jobs() {
+        let thread = thread::current().id();
+        let job = |ticket, need, has_memory| Job { ticket, need, thread, has_memory };
+        let [holder, trying] = [job(1, 5, true), job(2, 8, false)];
+        let state =
+            State { running: vec![holder, trying], waiting: vec![trying], ..State::default() };
+        assert!(state.may_start(job(3, 2, false), &|| 5));
+        assert!(!state.may_start(job(3, 3, false), &|| 5));
     }
 
     #[test]
