@@ -98,6 +98,7 @@ pub mod hal {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::context::{Opened, Registry, Settings};
+    pub use crate::cpu::wiped::Wiped;
     pub use crate::error::Bytes;
     pub use crate::field::{Extension, ExtensionField, StarkField};
     pub use crate::merkle::{AnyHash, AnyHashJob, cell_strides, tree_depth};

@@ -49,8 +49,7 @@ impl Cuda {
         dry.scope = Scope::Recording(recorder.clone());
         work(dry.clone())?;
         let tables: TableList = dry.context().tables.list();
-        let bytes = tables.iter().map(|&(_, bytes)| self.context().footprint(bytes)).sum();
-        Ok(recorder.blueprint(bytes, Box::new(tables)))
+        Ok(recorder.blueprint(self.footprint(&tables), Box::new(tables)))
     }
 
     /// The bytes that a job could have if no other ran.
@@ -75,17 +74,19 @@ impl Cuda {
         let attempt = &mut || {
             let missing = tables.missing(memory, wanted)?;
             // A job that lacks room for its tables takes nothing.
-            let all = missing.iter().map(|&(_, bytes)| context.footprint(bytes)).sum::<usize>()
-                + blueprint.arena_bytes();
-            if !missing.is_empty() && all > memory.free_bytes() {
-                return Err(Error::out_of_memory("a job and its tables", all, memory.free_bytes()));
+            if !missing.is_empty() {
+                let all = self.footprint(&missing) + blueprint.arena_bytes();
+                let free = memory.free_bytes();
+                if all > free {
+                    return Err(Error::out_of_memory("a job and its tables", all, free));
+                }
             }
             let whole = memory.bytes(blueprint.arena_bytes(), "proof")?;
             let spare = |(key, bytes)| Ok((key, memory.bytes(bytes, "twiddles")?));
             Ok((whole, missing.into_iter().map(spare).collect::<Result<Vec<_>>>()?))
         };
         let mut admitted = self.admit(blueprint.arena_bytes(), attempt)?;
-        let cached = || tables.list().iter().map(|&(_, bytes)| context.footprint(bytes)).sum();
+        let cached = || self.footprint(&tables.list());
         if admitted.is_none() && blueprint.bytes() <= self.room().saturating_add(cached()) {
             tables.clear();
             admitted = self.admit(blueprint.arena_bytes(), attempt)?;
@@ -100,6 +101,11 @@ impl Cuda {
             crew,
         }));
         Ok(Some(handle))
+    }
+
+    /// What `tables` take of the pool.
+    fn footprint(&self, tables: &[(Key, usize)]) -> usize {
+        tables.iter().map(|&(_, bytes)| self.context().footprint(bytes)).sum()
     }
 
     /// Waits for the turn of a job of `need` bytes, which `attempt` allocates.

@@ -70,6 +70,7 @@ impl<F: StarkField> Scheme<F> {
             &device.stream(),
             &inputs,
             &Keeping::new(Residence::Resident, usize::MAX),
+            &mut || (),
         )
     }
 

@@ -139,8 +139,11 @@ impl<F: StarkField> HostCells<F> {
 
 impl<F: StarkField> Drop for HostCells<F> {
     fn drop(&mut self) {
-        let Some(buffer) = self.buffer.take().filter(|_| self.is_secret) else { return };
-        // A failed wait means that the device is lost.
+        let Some(mut buffer) = self.buffer.take().filter(|_| self.is_secret) else { return };
+        // The device is lost, and may yet write the cells. As in a pool, what cannot be wiped stays allocated.
+        if buffer.write().is_err() {
+            return std::mem::forget(buffer);
+        }
         let Ok(mut cells) = buffer.into_vec() else { return };
         cells.clear();
         let cells = cells.spare_capacity_mut();

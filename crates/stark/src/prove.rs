@@ -7,7 +7,7 @@ use tracing::span::EnteredSpan;
 use tracing::{Span, info_span};
 
 use crate::air::{Instance, PermutationTraces, ProofInputs, Quotients, Table};
-use crate::commit::Stored;
+use crate::commit::{Meanwhile, Stored};
 use crate::keeping::Keeping;
 use crate::transcript::{OpeningTranscript, StarkTranscript};
 use crate::{
@@ -97,8 +97,11 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
     pub fn run(&self, transcript: &mut dyn StarkTranscript<E>) -> Result<Proof<E>> {
         let mut own = None;
         let main = match self.start.committed {
-            Some(main) => main,
-            None => own.insert(self.commit_traces()?),
+            Some(main) => {
+                transcript.begin();
+                main
+            }
+            None => own.insert(self.commit_traces(&mut || transcript.begin())?),
         };
         let challenges = transcript.lookup_challenges(main.cap());
 
@@ -139,11 +142,15 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
         unless_dry(self.statement.device, span)
     }
 
-    fn commit(&self, inputs: &[Evaluations<'_, E::Base>]) -> Result<Commitment<E::Base>> {
-        self.statement.scheme.commit_keeping(&self.stream, inputs, self.keeping)
+    fn commit(
+        &self,
+        inputs: &[Evaluations<'_, E::Base>],
+        meanwhile: Meanwhile<'_>,
+    ) -> Result<Commitment<E::Base>> {
+        self.statement.scheme.commit_keeping(&self.stream, inputs, self.keeping, meanwhile)
     }
 
-    fn commit_traces(&self) -> Result<Commitment<E::Base>> {
+    fn commit_traces(&self, meanwhile: Meanwhile<'_>) -> Result<Commitment<E::Base>> {
         let _span = self.enter(|| info_span!("commit_traces"));
         let mut inputs = Vec::new();
         for (table, trace) in self.tables().iter().zip(self.start.traces) {
@@ -152,7 +159,7 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
                 None => Evaluations::absent(1 << table.log_rows(), table.shape().width),
             });
         }
-        self.commit(&inputs)
+        self.commit(&inputs, meanwhile)
     }
 
     /// Makes the permutation traces and commits to them, if any table has lookups.
@@ -175,8 +182,8 @@ impl<'a, E: ExtensionField> Stages<'a, E> {
             self.keeping,
             self.start.is_traced,
         )?;
-        let commitment =
-            self.commit(&Vec::from_iter(traces.matrices()?.into_iter().map(Evaluations::new)))?;
+        let inputs: Vec<_> = traces.matrices()?.into_iter().map(Evaluations::new).collect();
+        let commitment = self.commit(&inputs, &mut || ())?;
         Ok(Some((commitment, traces.terminals(stream, self.tables().len())?)))
     }
 

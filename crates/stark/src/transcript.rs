@@ -14,12 +14,19 @@ use crate::{ExtensionField, OpenedValues, OpeningProof};
 pub type Opening<'a, E> =
     Box<dyn FnOnce(&mut dyn OpeningTranscript<E>) -> Result<OpeningProof<E>> + 'a>;
 
+/// Waits for the values that an opening claims. Gives them, and the work that follows their observation.
+pub type Claimed<'a, E> =
+    Box<dyn FnOnce() -> Result<(&'a OpenedValues<E>, LowDegreeTest<'a, E>)> + 'a>;
+
 /// The engine's work during FRI, given the challenge alpha that combines the DEEP quotients.
 pub type LowDegreeTest<'a, E> =
     Box<dyn FnOnce(E, &mut dyn FriTranscript<E>) -> Result<OpeningProof<E>> + 'a>;
 
 /// The transcript of a whole proof. Each method is called once, in this order.
 pub trait StarkTranscript<E: ExtensionField> {
+    /// Does what needs no commitment, while a GPU makes the first.
+    fn begin(&mut self);
+
     /// Observes the main traces' cap. Gives a list for each table, with alpha and beta for each of its
     /// lookups in turn; without any lookup it may give no list.
     fn lookup_challenges(&mut self, main_cap: &[E::Base]) -> Vec<Vec<E>>;
@@ -45,21 +52,23 @@ pub trait StarkTranscript<E: ExtensionField> {
 
 /// The transcript of one opening of some commitments.
 pub trait OpeningTranscript<E: ExtensionField> {
-    /// Observes the claimed `values`, and runs `test` with the challenge that follows.
+    /// Observes the claimed values, and runs the test with the challenge that follows. A GPU is still computing
+    /// them, and `counts` says how many each commitment, matrix and point has.
     ///
     /// # Errors
     ///
-    /// `test` failed, or a search for a proof of work did.
+    /// `claimed` or its test failed, or a search for a proof of work did.
     fn batch(
         &mut self,
-        values: &OpenedValues<E>,
-        test: LowDegreeTest<'_, E>,
+        counts: Vec<Vec<Vec<usize>>>,
+        claimed: Claimed<'_, E>,
     ) -> Result<OpeningProof<E>>;
 }
 
 /// The transcript of FRI.
 pub trait FriTranscript<E: ExtensionField> {
-    /// Announces the base-2 logarithms of each round's arity and of the first codeword's length.
+    /// Announces the base-2 logarithms of each round's arity and of the first codeword's length, while a GPU
+    /// makes the first round's tree.
     fn begin(&mut self, log_arities: &[usize], log_len: usize);
 
     /// Observes the next round's cap. Gives its folding challenge, beta.
@@ -83,6 +92,8 @@ fn any_challenge<E: ExtensionField>() -> E {
 }
 
 impl<E: ExtensionField> StarkTranscript<E> for Blank {
+    fn begin(&mut self) {}
+
     fn lookup_challenges(&mut self, _: &[E::Base]) -> Vec<Vec<E>> {
         self.lookups.iter().map(|lookups| vec![any_challenge(); 2 * lookups]).collect()
     }
@@ -103,9 +114,10 @@ impl<E: ExtensionField> StarkTranscript<E> for Blank {
 impl<E: ExtensionField> OpeningTranscript<E> for Blank {
     fn batch(
         &mut self,
-        _: &OpenedValues<E>,
-        test: LowDegreeTest<'_, E>,
+        _: Vec<Vec<Vec<usize>>>,
+        claimed: Claimed<'_, E>,
     ) -> Result<OpeningProof<E>> {
+        let (_, test) = claimed()?;
         test(any_challenge(), self)
     }
 }

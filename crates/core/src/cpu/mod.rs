@@ -21,7 +21,7 @@ mod strips;
 mod tasks;
 mod transpose;
 mod vector;
-mod wiped;
+pub(crate) mod wiped;
 
 use std::alloc::Layout;
 use std::sync::Arc;

@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 /// Values on the heap that are overwritten when they are dropped.
-pub(super) struct Wiped<T: Copy> {
+#[derive(Debug)]
+pub struct Wiped<T: Copy> {
     values: Box<[T]>,
     blank: T,
 }

@@ -15,11 +15,11 @@ pub(super) unsafe trait Record: Copy {}
 
 macro_rules! records {
     ($($type:ty),*) => {$(
-        // SAFETY: it is made of integers, and its 32-bit fields come in pairs.
+        // SAFETY: it is made of integers, whose narrower ones fill whole words together.
         unsafe impl Record for $type {}
     )*};
 }
-records!(u32, u64, air::Entry, air::ProgramRun, matrices::Rectangle, matrices::Column);
+records!(u32, u64, air::Instruction, air::ProgramRun, matrices::Rectangle, matrices::Column);
 records!(fri::InvertDifferences, fri::Barycentric, fri::DeepMatrix, fri::DeepQuotient);
 
 /// Records on their way to the GPU, whose addresses there are known already.
@@ -43,7 +43,7 @@ impl Parcel {
     pub fn new(call: Call<'_>, bytes: usize, operands: &[Region<'_>]) -> Result<Self> {
         // SAFETY: kernels read only the records that `send` has written.
         let buffer = unsafe { call.scratch(bytes, "jobs", operands) }?;
-        Ok(Self { buffer, bytes: Vec::with_capacity(bytes) })
+        Ok(Self { buffer, bytes: Vec::with_capacity(if call.is_dry_run() { 0 } else { bytes }) })
     }
 
     /// Gives the address of `records`.

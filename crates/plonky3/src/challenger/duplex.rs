@@ -62,7 +62,7 @@ where
         let wanted = self.permutation.permute(probe);
         let agrees = |permutation: &&Poseidon2<F::Native>| {
             let mut found = probe;
-            permutation.permute(F::as_native_mut(&mut found));
+            permutation.permute_one(F::as_native_mut(&mut found));
             found == wanted
         };
         let ours = permutations.iter().filter(|ours| ours.width() == WIDTH).find(agrees);

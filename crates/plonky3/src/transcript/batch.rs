@@ -8,6 +8,7 @@ use provium_stark::air::Shape;
 use provium_stark::transcript::{Opening, StarkTranscript};
 use provium_stark::{OpeningProof, Stages};
 
+use super::deferred::Deferred;
 use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
@@ -43,8 +44,14 @@ impl<X: Fields> BatchTranscript<'_, X> {
             has_randomization_commitment: stages.is_hiding(),
             ood_pow_bits: self.ood_pow_bits,
         };
+        let challenger = &mut challenger;
+        let stock = Deferred::new(move || {
+            let mut stock = BatchProverTranscript::new(challenger, shape);
+            stock.instance_bindings(&stages.degree_bits());
+            stock
+        });
         let mut running = Running {
-            stock: BatchProverTranscript::new(&mut challenger, shape),
+            stock,
             batch: self,
             public_values: stages
                 .public_values()
@@ -53,27 +60,32 @@ impl<X: Fields> BatchTranscript<'_, X> {
                 .collect(),
             witnesses: Witnesses::default(),
         };
-        running.stock.instance_bindings(&stages.degree_bits());
-        let proof = stages.run(&mut running).inspect_err(|_| running.stock.abort())?;
-        running.stock.finish();
-        Ok((proof, running.witnesses))
+        let proof = stages.run(&mut running);
+        if let Some(mut stock) = running.stock.into_made() {
+            if proof.is_ok() { stock.finish() } else { stock.abort() }
+        }
+        Ok((proof?, running.witnesses))
     }
 }
 
 type Stock<'a, F, EF> = BatchProverTranscript<'a, AnyChallenger<F>, F, EF, Cap<F>>;
 
 struct Running<'a, X: Fields> {
-    stock: Stock<'a, X::Val, X::Challenge>,
+    stock: Deferred<'a, Stock<'a, X::Val, X::Challenge>>,
     batch: &'a BatchTranscript<'a, X>,
     public_values: Vec<&'a [X::Val]>,
     witnesses: Witnesses<X::Val>,
 }
 
 impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
+    fn begin(&mut self) {
+        self.stock.get();
+    }
+
     fn lookup_challenges(&mut self, main_cap: &[Base<X>]) -> Vec<Vec<X::Native>> {
-        self.stock.main_phase(Cap::new(main_cap), &self.public_values);
-        self.stock.preprocessed_phase(self.batch.preprocessed_cap.clone());
-        let (challenges, witness) = self.stock.lookup_phase(self.batch.lookups, &LogUpGadget);
+        self.stock.get().main_phase(Cap::new(main_cap), &self.public_values);
+        self.stock.get().preprocessed_phase(self.batch.preprocessed_cap.clone());
+        let (challenges, witness) = self.stock.get().lookup_phase(self.batch.lookups, &LogUpGadget);
         self.witnesses.lookups = witness;
         challenges.iter().map(|of_table| X::to_native_vec(of_table)).collect()
     }
@@ -84,7 +96,7 @@ impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
         terminals: &[X::Native],
     ) -> X::Native {
         let terminals = X::from_native_vec(terminals);
-        X::to_native(self.stock.permutation_phase(permutation_cap.map(Cap::new), &terminals))
+        X::to_native(self.stock.get().permutation_phase(permutation_cap.map(Cap::new), &terminals))
     }
 
     fn out_of_domain_point(
@@ -92,14 +104,14 @@ impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
         quotient_cap: &[Base<X>],
         randomizer_cap: Option<&[Base<X>]>,
     ) -> X::Native {
-        self.stock.quotient_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
-        let (zeta, witness) = self.stock.ood_phase();
+        self.stock.get().quotient_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
+        let (zeta, witness) = self.stock.get().ood_phase();
         self.witnesses.out_of_domain = witness;
         X::to_native(zeta)
     }
 
     fn open(&mut self, opening: Opening<'_, X::Native>) -> Result<OpeningProof<X::Native>> {
-        self.stock.delegate(|challenger| {
+        self.stock.get().delegate(|challenger| {
             challenger.check()?;
             let parameters = self.batch.parameters;
             let witnesses = &mut self.witnesses.fri;

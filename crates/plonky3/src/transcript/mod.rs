@@ -3,6 +3,7 @@
 //! Those types panic if they are dropped unfinished, so each wrapper here ends its own after an error.
 
 mod batch;
+mod deferred;
 mod opening;
 mod uni;
 

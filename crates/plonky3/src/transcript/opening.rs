@@ -5,7 +5,7 @@ use p3_field::PrimeCharacteristicRing;
 use p3_fri::{FriParameters, FriShape, PcsProverTranscript, PcsShape, ProverTranscript};
 use provium::Result;
 use provium_stark::OpeningProof;
-use provium_stark::transcript::{FriTranscript, LowDegreeTest, OpeningTranscript};
+use provium_stark::transcript::{Claimed, FriTranscript, OpeningTranscript};
 
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
@@ -36,14 +36,17 @@ impl<X: Fields> PcsTranscript<'_, X> {
 impl<X: Fields> OpeningTranscript<X::Native> for PcsTranscript<'_, X> {
     fn batch(
         &mut self,
-        values: &provium_stark::OpenedValues<X::Native>,
-        test: LowDegreeTest<'_, X::Native>,
+        counts: Vec<Vec<Vec<usize>>>,
+        claimed: Claimed<'_, X::Native>,
     ) -> Result<OpeningProof<X::Native>> {
-        let span = tracing::debug_span!("observe_values").entered();
-        let values = Self::values(values);
-        let shape = PcsShape::from_opened_values(self.parameters, &values);
+        let shape = PcsShape {
+            claimed_evaluation_counts: counts,
+            batch_pow_bits: self.parameters.batch_proof_of_work_bits,
+        };
         let mut transcript = PcsProverTranscript::<_, X::Val, _>::new(self.challenger, shape);
-        transcript.claimed_openings(&values);
+        let (values, test) = claimed().inspect_err(|_| transcript.abort())?;
+        let span = tracing::debug_span!("observe_values").entered();
+        transcript.claimed_openings(&Self::values(values));
         let (alpha, witness) = transcript.batch_phase();
         self.witnesses.batch = witness.unwrap_or_default();
         drop(span);

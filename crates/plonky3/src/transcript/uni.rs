@@ -6,13 +6,16 @@ use provium::Result;
 use provium_stark::transcript::{Opening, StarkTranscript};
 use provium_stark::{OpeningProof, Stages};
 
+use super::deferred::Deferred;
 use super::{PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
 use crate::field::from_native_slice;
 
+type Stock<'a, F, EF> = StarkProverTranscript<'a, AnyChallenger<F>, F, EF>;
+
 pub(crate) struct UniTranscript<'a, X: Fields> {
-    stock: StarkProverTranscript<'a, AnyChallenger<X::Val>, X::Val, X::Challenge>,
+    stock: Deferred<'a, Stock<'a, X::Val, X::Challenge>>,
     parameters: &'a FriParameters<()>,
     preprocessed_cap: Option<Cap<X::Val>>,
     public_values: &'a [X::Val],
@@ -44,21 +47,28 @@ impl<X: Fields> UniTranscript<'_, X> {
             has_randomization: stages.is_hiding(),
             ood_pow_bits,
         };
+        let challenger = &mut challenger;
         let mut transcript = UniTranscript::<X> {
-            stock: StarkProverTranscript::new(&mut challenger, shape),
+            stock: Deferred::new(move || StarkProverTranscript::new(challenger, shape)),
             parameters,
             preprocessed_cap,
             public_values: from_native_slice(stages.public_values()[0]),
             main_cap: Cap::new(&[]),
             witnesses: Witnesses::default(),
         };
-        let proof = stages.run(&mut transcript).inspect_err(|_| transcript.stock.abort())?;
-        transcript.stock.finish();
-        Ok((proof, transcript.witnesses))
+        let proof = stages.run(&mut transcript);
+        if let Some(mut stock) = transcript.stock.into_made() {
+            if proof.is_ok() { stock.finish() } else { stock.abort() }
+        }
+        Ok((proof?, transcript.witnesses))
     }
 }
 
 impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
+    fn begin(&mut self) {
+        self.stock.get();
+    }
+
     /// There are no lookups, and Plonky3 observes the cap in the next phase.
     fn lookup_challenges(&mut self, main_cap: &[Base<X>]) -> Vec<Vec<X::Native>> {
         self.main_cap = Cap::new(main_cap);
@@ -68,7 +78,11 @@ impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
     fn constraint_challenge(&mut self, _: Option<&[Base<X>]>, _: &[X::Native]) -> X::Native {
         let preprocessed_cap = self.preprocessed_cap.take();
         let main_cap = self.main_cap.clone();
-        X::to_native(self.stock.constraint_phase(main_cap, preprocessed_cap, self.public_values))
+        X::to_native(self.stock.get().constraint_phase(
+            main_cap,
+            preprocessed_cap,
+            self.public_values,
+        ))
     }
 
     fn out_of_domain_point(
@@ -77,13 +91,13 @@ impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
         randomizer_cap: Option<&[Base<X>]>,
     ) -> X::Native {
         let (zeta, witness) =
-            self.stock.ood_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
+            self.stock.get().ood_phase(Cap::new(quotient_cap), randomizer_cap.map(Cap::new));
         self.witnesses.out_of_domain = witness.unwrap_or_default();
         X::to_native(zeta)
     }
 
     fn open(&mut self, opening: Opening<'_, X::Native>) -> Result<OpeningProof<X::Native>> {
-        self.stock.delegate(|challenger| {
+        self.stock.get().delegate(|challenger| {
             challenger.check()?;
             let witnesses = &mut self.witnesses.fri;
             opening(&mut PcsTranscript::<X> { challenger, parameters: self.parameters, witnesses })

@@ -190,6 +190,7 @@ impl<E: ExtensionField> GraphBuilder<E> {
     pub(super) fn compile(self, most_parts: usize) -> Result<CompiledGraph<E>> {
         Ok(CompiledGraph {
             program: Program::compile(&self.graph, most_parts)?,
+            last_inputs: uniform::last_inputs(&self.uniforms.definitions),
             uniforms: self.uniforms.definitions,
             alpha_powers: self.alpha_powers,
         })
@@ -201,6 +202,8 @@ impl<E: ExtensionField> GraphBuilder<E> {
 pub(super) struct CompiledGraph<E> {
     program: Program,
     uniforms: Vec<Definition<E>>,
+    /// All that a dry run checks of those.
+    last_inputs: Vec<Definition<E>>,
     alpha_powers: Vec<AlphaPower>,
 }
 
@@ -217,14 +220,15 @@ impl<E: ExtensionField> CompiledGraph<E> {
         inputs: &ProofInputs<'_, E>,
         points: Points<E::Base>,
     ) -> Result<BoundGraph<'_, E>> {
-        let is_dry = device.is_dry_gpu();
-        let values = uniform::evaluate(&self.uniforms, inputs, points, is_dry)?;
-        // The program itself reads only those that lie in the base field.
-        let uniforms: Vec<_> = values.iter().map(|value| value.coefficients()[0]).collect();
-        if is_dry {
+        if device.is_dry_gpu() {
+            uniform::evaluate(&self.last_inputs, inputs, points)?;
+            let uniforms = vec![E::Base::default(); self.uniforms.len()];
             let alpha_powers = vec![E::zero(); self.alpha_powers.len()];
             return Ok(BoundGraph { program: &self.program, uniforms, alpha_powers });
         }
+        let values = uniform::evaluate(&self.uniforms, inputs, points)?;
+        // The program itself reads only those that lie in the base field.
+        let uniforms: Vec<_> = values.iter().map(|value| value.coefficients()[0]).collect();
         let count = self.alpha_powers.iter().map(|power| power.exponent + 1).max().unwrap_or(0);
         let powers: Vec<_> = inputs.alpha.powers().take(count).collect();
         let scaled = |&AlphaPower { factor, exponent }| match factor {

@@ -70,7 +70,7 @@ impl<F: StarkField> Points<F> {
         Self([
             shift,
             domain::generator(log_rows),
-            domain::inverse(domain::generator(log_trace_rows)),
+            domain::generator::<F>(log_trace_rows).power((1 << log_trace_rows) - 1),
         ])
     }
 }
@@ -149,12 +149,11 @@ impl<E: ExtensionField> Uniforms<E> {
     }
 }
 
-/// The value of each definition. For a dry run it only checks that the inputs are there.
+/// The value of each definition.
 pub(super) fn evaluate<E: ExtensionField>(
     definitions: &[Definition<E>],
     inputs: &ProofInputs<'_, E>,
     points: Points<E::Base>,
-    is_dry: bool,
 ) -> Result<Vec<E>> {
     let mut values: Vec<E> = Vec::with_capacity(definitions.len());
     for &definition in definitions {
@@ -165,7 +164,6 @@ pub(super) fn evaluate<E: ExtensionField>(
             Definition::Challenge(index) => inputs.challenges.get(index).copied(),
             Definition::Terminal(index) => inputs.terminal.filter(|_| index == 0),
             Definition::Point(point) => Some(points.0[point as usize].into()),
-            Definition::Combine(..) if is_dry => Some(E::zero()),
             Definition::Combine(operation, a, b) => Some(operation.apply(at(a), at(b))),
             Definition::Coefficient(of, index) => Some(at(of).coefficients()[index].into()),
         };
@@ -174,4 +172,19 @@ pub(super) fn evaluate<E: ExtensionField>(
         values.push(value.ok_or_else(missing)?);
     }
     Ok(values)
+}
+
+/// Of each kind of input, the last that `definitions` read. If these can be evaluated, so can all.
+pub(super) fn last_inputs<E: Copy>(definitions: &[Definition<E>]) -> Vec<Definition<E>> {
+    let mut last: [Option<(usize, Definition<E>)>; 3] = [None; 3];
+    for &definition in definitions {
+        let (kind, index) = match definition {
+            Definition::Public(index) => (0, index),
+            Definition::Challenge(index) => (1, index),
+            Definition::Terminal(index) => (2, index),
+            _ => continue,
+        };
+        last[kind] = last[kind].filter(|&(known, _)| known > index).or(Some((index, definition)));
+    }
+    last.into_iter().flatten().map(|(_, definition)| definition).collect()
 }

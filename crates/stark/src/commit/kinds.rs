@@ -2,7 +2,7 @@
 
 use provium::{DeviceStream, Error, Matrix, MatrixMut, Result};
 
-use super::{Commitment, Evaluations, KeptEvaluations, OwnedEvaluations, Secrecy};
+use super::{Commitment, Evaluations, KeptEvaluations, Meanwhile, OwnedEvaluations, Secrecy};
 use crate::hiding::Masker;
 use crate::keeping::Keeping;
 use crate::{Scheme, StarkField};
@@ -20,7 +20,7 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         traces: &[Evaluations<'_, F>],
     ) -> Result<Commitment<F>> {
-        self.commit_keeping(stream, traces, &Keeping::whole())
+        self.commit_keeping(stream, traces, &Keeping::whole(), &mut || ())
     }
 
     pub(crate) fn commit_keeping(
@@ -28,13 +28,21 @@ impl<F: StarkField> Scheme<F> {
         stream: &DeviceStream,
         traces: &[Evaluations<'_, F>],
         keeping: &Keeping<F>,
+        meanwhile: Meanwhile<'_>,
     ) -> Result<Commitment<F>> {
         let masked = self.masker(stream, traces)?.map(|masker| masker.mask_traces(traces, keeping));
         let masked = masked.transpose()?;
         let views =
             masked.as_ref().map(|all| Vec::from_iter(all.iter().map(KeptEvaluations::view)));
         let inputs = views.as_deref().unwrap_or(traces);
-        Commitment::new(stream, (self, keeping), inputs, self.fri.log_blowup, Secrecy::Private)
+        Commitment::new(
+            stream,
+            (self, keeping),
+            inputs,
+            self.fri.log_blowup,
+            Secrecy::Private,
+            meanwhile,
+        )
     }
 
     /// Commits to preprocessed traces, which are public, and may be opened any number of times.
@@ -52,9 +60,14 @@ impl<F: StarkField> Scheme<F> {
             Some(masker) => {
                 self.commit_owned(stream, &masker.pad_traces(traces)?, whole, Secrecy::Public)
             }
-            None => {
-                Commitment::new(stream, (self, whole), traces, self.fri.log_blowup, Secrecy::Public)
-            }
+            None => Commitment::new(
+                stream,
+                (self, whole),
+                traces,
+                self.fri.log_blowup,
+                Secrecy::Public,
+                &mut || (),
+            ),
         }
     }
 
@@ -78,7 +91,7 @@ impl<F: StarkField> Scheme<F> {
         keeping: &Keeping<F>,
     ) -> Result<Commitment<F>> {
         if self.masking.is_none() {
-            return self.commit_keeping(stream, &quotients.concat(), keeping);
+            return self.commit_keeping(stream, &quotients.concat(), keeping, &mut || ());
         }
         let mut masked = Vec::new();
         for chunks in quotients {
@@ -135,7 +148,7 @@ impl<F: StarkField> Scheme<F> {
                 return Err(Error::invalid("commit: an LDE lacks the scheme's random columns"));
             }
         }
-        Commitment::new(stream, (self, &Keeping::whole()), &inputs, 0, Secrecy::Private)
+        Commitment::new(stream, (self, &Keeping::whole()), &inputs, 0, Secrecy::Private, &mut || ())
     }
 
     /// Commits to a randomiser for each trace of 2 to the power of `log_rows` rows, if the scheme hides.
@@ -207,6 +220,6 @@ impl<F: StarkField> Scheme<F> {
         secrecy: Secrecy,
     ) -> Result<Commitment<F>> {
         let inputs: Vec<_> = matrices.iter().map(OwnedEvaluations::view).collect();
-        Commitment::new(stream, (self, keeping), &inputs, self.fri.log_blowup, secrecy)
+        Commitment::new(stream, (self, keeping), &inputs, self.fri.log_blowup, secrecy, &mut || ())
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use parking_lot::Mutex;
+use provium::__private::Wiped;
 use provium::__private::matrices::{MatrixBackend, RowCopy};
 use provium::__private::strips::{Strip, StripBackend};
 use provium::prelude::*;
@@ -200,7 +201,9 @@ impl<F: StarkField> LeanLde<F> {
                 let columns = cells.into_host()?.chunks(self.rows);
                 let runs = columns
                     .flat_map(|column| starts.iter().flat_map(move |&at| &column[at..at + rows]));
-                return stream.copy(&runs.copied().collect::<Vec<_>>(), target);
+                let mut gathered = Wiped::new(F::zero(), target.len());
+                gathered.iter_mut().zip(runs).for_each(|(to, from)| *to = *from);
+                return stream.copy(&*gathered, target);
             }
         };
         let groups = self.groups(self.rows);

@@ -23,7 +23,7 @@ pub(crate) use input::{KeptEvaluations, OwnedEvaluations};
 pub(crate) use lean::{Coset, LeanLde, Stored};
 pub(crate) use matrix::OwnedMatrix;
 pub(crate) use queries::{TreeQuery, open_trees};
-pub(crate) use tree::{SaltedTree, TreeBuilder};
+pub(crate) use tree::{Meanwhile, SaltedTree, TreeBuilder};
 
 use crate::keeping::Keeping;
 use crate::{Masking, Scheme, StarkField};
@@ -69,6 +69,7 @@ impl<F: StarkField> Commitment<F> {
         inputs: &[Evaluations<'_, F>],
         log_blowup: usize,
         secrecy: Secrecy,
+        meanwhile: Meanwhile<'_>,
     ) -> Result<Self> {
         let device = stream.backend();
         let _span = crate::prove::unless_dry(device, || {
@@ -77,7 +78,7 @@ impl<F: StarkField> Commitment<F> {
         if inputs.is_empty() {
             return Err(Error::invalid("commit: there is no matrix"));
         }
-        let (ldes, tree) = Packs::commit(stream, (scheme, keeping), inputs, log_blowup)?;
+        let (ldes, tree) = Packs::commit(stream, (scheme, keeping), inputs, log_blowup, meanwhile)?;
         Ok(Self {
             ldes,
             tree,

@@ -11,7 +11,8 @@ use provium::{DeviceStream, MatrixMut, Result};
 
 use super::small::{self, Member};
 use super::{
-    Evaluations, LeanLde, OwnedMatrix, SaltedTree, Stored, TreeBuilder, lde_layout, upload,
+    Evaluations, LeanLde, Meanwhile, OwnedMatrix, SaltedTree, Stored, TreeBuilder, lde_layout,
+    upload,
 };
 use crate::keeping::Keeping;
 use crate::{Scheme, StarkField};
@@ -54,6 +55,7 @@ impl<F: StarkField> Packs<F> {
         (scheme, keeping): (&Scheme<F>, &Keeping<F>),
         inputs: &[Evaluations<'_, F>],
         log_blowup: usize,
+        meanwhile: Meanwhile<'_>,
     ) -> Result<(Self, SaltedTree<F>)> {
         let is_gpu = stream.backend().as_cpu().is_none();
         let shape = |input: &Evaluations<'_, F>| {
@@ -117,7 +119,7 @@ impl<F: StarkField> Packs<F> {
             });
         }
         upload::extend_and_absorb(stream, &mut builder, inputs, uploads, keeping)?;
-        let tree = builder.finish(keeping)?;
+        let tree = builder.finish(keeping, meanwhile)?;
         Ok((Self { packs, places }, tree))
     }
 

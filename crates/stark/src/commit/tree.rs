@@ -18,6 +18,9 @@ const PRUNED_LEVELS: u32 = 3;
 /// A Merkle tree in a device's memory.
 pub type Tree<F> = MerkleTree<AnyHash<F>>;
 
+/// Work for the host while a GPU makes a tree.
+pub(crate) type Meanwhile<'a> = &'a mut dyn FnMut();
+
 /// How a tree is made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeParameters<F> {
@@ -106,8 +109,12 @@ impl<'a, F: StarkField> TreeBuilder<'a, F> {
         if salts.is_empty() { Ok(()) } else { self.hashes.absorb_each(&salts) }
     }
 
-    /// Hashes what is left, makes the nodes, and waits for the cap.
-    pub fn finish(mut self, keeping: &Keeping<F>) -> Result<SaltedTree<F>> {
+    /// Hashes what is left, makes the nodes, calls `meanwhile`, and waits for the cap.
+    pub fn finish(
+        mut self,
+        keeping: &Keeping<F>,
+        meanwhile: Meanwhile<'_>,
+    ) -> Result<SaltedTree<F>> {
         loop {
             let offers: Vec<_> =
                 self.offered.values_mut().filter_map(VecDeque::pop_front).collect();
@@ -120,6 +127,7 @@ impl<'a, F: StarkField> TreeBuilder<'a, F> {
         let is_pruned =
             tree.leaves() >= keeping.min_pruned_leaves && self.stream.backend().as_cpu().is_none();
         let pruned = if is_pruned { tree.prune(self.stream, PRUNED_LEVELS)? } else { 0 };
+        meanwhile();
         let cap = self.stream.download(tree.cap())?;
         let pruned = (pruned > 0).then(|| (pruned, self.hash.clone()));
         Ok(SaltedTree { tree, salts: self.salts, pruned, cap })

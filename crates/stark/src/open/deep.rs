@@ -75,7 +75,10 @@ fn add_terms<E: ExtensionField>(
 ) -> Result<()> {
     let (stream, device) = (claims.stream, claims.stream.backend());
     let widest = claims.all.iter().map(|claim| claim.lde.columns()).max().unwrap_or(0);
-    let powers: Vec<E> = alpha.powers().take(widest + 1).collect();
+    let powers: Vec<E> = match device.is_dry_gpu() {
+        true => vec![alpha; widest + 1],
+        false => alpha.powers().take(widest + 1).collect(),
+    };
     let resident_powers = stream.upload(&powers)?;
     let alpha_powers = Slice::from(&resident_powers);
 

@@ -4,6 +4,7 @@
 //! takes a core for sixteen. So the short codewords come to the host, whose transcript they wait for anyway, and
 //! the CPU backend runs the same rounds on the calling thread.
 
+use provium::__private::Wiped;
 use provium::__private::alone;
 use provium::__private::fri::{Fold, FriBackend, FriStep};
 use provium::prelude::*;
@@ -21,7 +22,7 @@ use crate::{
 };
 
 /// After its first round, a GPU leaves codewords of no more values than this to the host.
-const MAX_HOST_LEN: usize = 1 << 10;
+const MAX_HOST_LEN: usize = 1 << 9;
 
 /// The backend of the small rounds of one GPU's proofs.
 struct Host(Device);
@@ -45,16 +46,17 @@ pub(super) fn prove<E: ExtensionField>(
     let span = unless_dry(device, || tracing::debug_span!("fold"));
     let index_bits = inputs.lengths[0].ilog2() as usize;
     let log_arities = schedule(&scheme.fri, &inputs.lengths);
-    transcript.begin(&log_arities, index_bits);
+    let mut begin = Some((&log_arities[..], index_bits));
 
     let mut large = Rounds::new(stream, inputs);
-    let mut log_arities = log_arities.into_iter().peekable();
+    let mut log_arities = log_arities.iter().copied().peekable();
     let is_large = |rounds: &Rounds<'_, E>| {
         device.as_cpu().is_some() || rounds.trees.is_empty() || rounds.last().len() > MAX_HOST_LEN
     };
     while let Some(log_arity) = log_arities.next_if(|_| is_large(&large)) {
-        large.commit_and_fold((scheme, keeping), log_arity, transcript)?;
+        large.commit_and_fold((scheme, keeping), log_arity, begin.take(), transcript)?;
     }
+    begin.into_iter().for_each(|(log_arities, log_len)| transcript.begin(log_arities, log_len));
     let final_len = 1 << scheme.fri.log_final_poly_len;
     // The small rounds take none of a GPU's memory.
     if device.is_dry_gpu() && log_arities.peek().is_some() {
@@ -71,8 +73,9 @@ pub(super) fn prove<E: ExtensionField>(
     let final_polynomial = match &mut small {
         Some(small) => alone(|| {
             let _span = tracing::debug_span!("fold_on_host").entered();
-            log_arities
-                .try_for_each(|it| small.commit_and_fold((scheme, keeping), it, transcript))?;
+            log_arities.try_for_each(|it| {
+                small.commit_and_fold((scheme, keeping), it, None, transcript)
+            })?;
             small.interpolate(final_len)
         }),
         None => large.interpolate(final_len),
@@ -144,10 +147,12 @@ impl<'a, E: ExtensionField> Rounds<'a, E> {
         self.codeword(self.folded.len())
     }
 
+    /// The first round is given the arguments with which the transcript is to `begin`.
     fn commit_and_fold(
         &mut self,
         (scheme, keeping): (&Scheme<E::Base>, &Keeping<E::Base>),
         log_arity: usize,
+        begin: Option<(&[usize], usize)>,
         transcript: &mut dyn FriTranscript<E>,
     ) -> Result<()> {
         let codeword = self.last();
@@ -156,7 +161,11 @@ impl<'a, E: ExtensionField> Rounds<'a, E> {
         let salts = &scheme.generators.fri_salts;
         let mut builder = TreeBuilder::new(self.stream, &scheme.fri_tree, salts, &shapes)?;
         builder.offer(0, leaves);
-        let tree = builder.finish(keeping)?;
+        let tree = builder.finish(keeping, &mut || {
+            begin
+                .into_iter()
+                .for_each(|(log_arities, log_len)| transcript.begin(log_arities, log_len));
+        })?;
         let beta = transcript.folding_challenge(&tree.cap);
         let folded = fold(self.stream, codeword, beta, log_arity, self.input(leaves.rows()))?;
         self.folded.push(folded);
@@ -172,9 +181,12 @@ impl<'a, E: ExtensionField> Rounds<'a, E> {
         let last = self.last();
         let shorter = self.inputs.lengths.iter().copied().filter(|&len| len < last.len());
         let lengths = [last.len()].into_iter().chain(shorter).collect();
-        let mut values = self.stream.download(last)?;
-        values.extend(self.stream.download(self.inputs_up_to(last.len() - 1))?);
-        let cells = stream.upload(&values)?;
+        let inputs = self.inputs_up_to(last.len() - 1);
+        let mut values = Wiped::new(E::zero(), last.len() + inputs.len());
+        let (first, rest) = values.split_at_mut(last.len());
+        self.stream.copy(last, first)?;
+        self.stream.copy(inputs, rest)?;
+        let cells = stream.upload(&*values)?;
         Ok((stream, Codewords { cells, lengths }))
     }
 

@@ -5,12 +5,13 @@ mod claims;
 mod deep;
 mod fri;
 
+use hashbrown::HashSet;
 use provium::prelude::*;
 use provium::{DeviceStream, Error, Result};
 
 use crate::keeping::Keeping;
 use crate::prove::unless_dry;
-use crate::transcript::{FriTranscript, OpeningTranscript};
+use crate::transcript::{Claimed, FriTranscript, OpeningTranscript};
 use crate::{Commitment, ExtensionField, OpeningProof, Scheme, StarkField};
 use claims::Claims;
 
@@ -55,25 +56,35 @@ impl<F: StarkField> Scheme<F> {
         if requests.is_empty() {
             return Err(Error::invalid("open: there is no commitment"));
         }
+        let mut checked = HashSet::new();
         for request in requests {
             request.commitment.check_owner(self, stream.backend())?;
-            self.check_points(request)?;
+            self.check_points(request, &mut checked)?;
         }
         requests.iter().try_for_each(|request| request.commitment.spend_masks())?;
 
         let claims = Claims::new(stream, requests, self.fri.log_blowup)?;
-        let mut by_matrix = barycentric::evaluate(&claims)?.into_iter();
-        let mut values: OpenedValues<E> = requests
-            .iter()
-            .map(|request| by_matrix.by_ref().take(request.points.len()).collect())
-            .collect();
-
-        let low_degree_test = |alpha, transcript: &mut dyn FriTranscript<E>| {
-            let codewords = deep::quotients(claims, alpha, &values)?;
-            let commitments: Vec<_> = requests.iter().map(|request| request.commitment).collect();
-            fri::prove(stream, (self, keeping), &codewords, &commitments, transcript)
-        };
-        let mut proof = transcript.batch(&values, Box::new(low_degree_test))?;
+        let sums = barycentric::Sums::queue(&claims)?;
+        let counts = requests.iter().map(|request| {
+            let matrices = request.commitment.shapes().zip(&request.points);
+            matrices.map(|((_, columns), points)| vec![columns; points.len()]).collect()
+        });
+        let mut values = OpenedValues::new();
+        let slot = &mut values;
+        let claimed: Claimed<'_, E> = Box::new(move || {
+            let mut by_matrix = sums.into_values(&claims)?.into_iter();
+            slot.extend(
+                requests.iter().map(|it| by_matrix.by_ref().take(it.points.len()).collect()),
+            );
+            let values = &*slot;
+            let low_degree_test = move |alpha, transcript: &mut dyn FriTranscript<E>| {
+                let codewords = deep::quotients(claims, alpha, values)?;
+                let commitments: Vec<_> = requests.iter().map(|it| it.commitment).collect();
+                fri::prove(stream, (self, keeping), &codewords, &commitments, transcript)
+            };
+            Ok((values, Box::new(low_degree_test)))
+        });
+        let mut proof = transcript.batch(counts.collect(), claimed)?;
 
         for (request, matrices) in requests.iter().zip(&mut values) {
             let random = request.commitment.random_columns();
@@ -84,9 +95,11 @@ impl<F: StarkField> Scheme<F> {
         Ok((values, proof))
     }
 
+    /// Matrices of one height mostly share their points, so `checked` has those that have passed.
     fn check_points<E: ExtensionField<Base = F>>(
         &self,
         OpeningRequest { commitment, points }: &OpeningRequest<'_, E>,
+        checked: &mut HashSet<(usize, E)>,
     ) -> Result<()> {
         let invalid = |cause: String| Err(Error::invalid(format!("open: {cause}")));
         let matrices = commitment.shapes().len();
@@ -99,8 +112,10 @@ impl<F: StarkField> Scheme<F> {
             };
             self.check_height(log_degree)?;
             self.check_budget(rows >> self.log_growth(), points.len())?;
-            let on_coset = E::from(F::COSET_SHIFT.power(rows as u64));
-            if points.iter().any(|point| point.is_zero() || point.power(rows as u64) == on_coset) {
+            let is_on_coset =
+                |point: &E| point.power(rows as u64) == F::COSET_SHIFT.power(rows as u64).into();
+            let mut new = points.iter().filter(|&&point| checked.insert((rows, point)));
+            if new.any(|point| point.is_zero() || is_on_coset(point)) {
                 return invalid("a point is zero, or lies on its matrix's coset".into());
             }
         }

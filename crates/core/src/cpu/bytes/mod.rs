@@ -123,7 +123,7 @@ impl WordHasher {
 
     /// The first of `indices` whose candidate is a witness.
     fn search(&self, work: &Work<'_>, indices: Range<u32>) -> Option<u32> {
-        let state = &mut vec![[0; LANES]; self.state_words];
+        let state = &mut *Wiped::new([0; LANES], self.state_words);
         indices.clone().step_by(LANES).find_map(|first| {
             let read = |_, words: &mut [Words]| {
                 let (seed, candidates) = words.split_at_mut(DIGEST_WORDS);
@@ -147,7 +147,7 @@ impl WordHasher {
     }
 
     fn compress_words(&self, children: &[u32], parents: &mut [u32], are_injected: bool) {
-        let state = &mut vec![[0; LANES]; self.state_words];
+        let state = &mut *Wiped::new([0; LANES], self.state_words);
         let mut pair = [[0; LANES]; 2 * DIGEST_WORDS];
         let join = |state: &mut [Words], pair: &[Words]| {
             self.hash.start(state);

@@ -19,7 +19,7 @@ mod portable;
 mod registers;
 mod wide;
 
-pub(super) use packed::{Kernel, Packable, Packed, Strided, pairwise, s_box, write_rows};
+pub(super) use packed::{Kernel, Packable, Packed, Strided, pairwise, write_rows};
 use portable::{Array, Baseline};
 
 use super::Simd;

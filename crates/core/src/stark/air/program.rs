@@ -1,5 +1,8 @@
 //! The bytecode of the machine.
 
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
 use super::allocation::allocate;
 use super::graph::{Cell, Expression, Graph, Sink};
 use super::parts::split;
@@ -96,6 +99,7 @@ pub struct Program {
     pub(super) alpha_powers: usize,
     /// The columns that each source needs.
     pub(super) widths: Vec<usize>,
+    encoded: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Program {
@@ -121,6 +125,7 @@ impl Program {
             uniforms: 0,
             alpha_powers: 0,
             widths: Vec::new(),
+            encoded: OnceLock::new(),
         };
         let mut is_ordered = graph.scale.is_none_or(|scale| (scale.0 as usize) < count);
         for (position, &expression) in graph.expressions.iter().enumerate() {
@@ -156,6 +161,12 @@ impl Program {
     /// From one to [`MAX_PARTS`] lists of instructions. None reads a value that it has not written.
     pub fn parts(&self) -> &[Vec<Instruction>] {
         &self.parts
+    }
+
+    /// A backend's own form of the program. The first that is asked for is kept.
+    pub fn encoded<T: Any + Send + Sync>(&self, encode: impl Fn() -> T) -> Arc<T> {
+        let kept = self.encoded.get_or_init(|| Arc::new(encode())).clone();
+        kept.downcast().unwrap_or_else(|_| Arc::new(encode()))
     }
 
     /// The slots that a part may use: at most [`MAX_SLOTS`].

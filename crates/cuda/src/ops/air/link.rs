@@ -1,5 +1,7 @@
-//! Encodes a program as the kernel's bytecode, with one job's uniform values, powers of alpha and
-//! addresses in place.
+//! A program as the kernel's bytecode. It is encoded once, and each job links a copy with its uniform values,
+//! powers of alpha and addresses.
+
+use std::marker::PhantomData;
 
 use provium_core::__private::ExtensionField;
 use provium_core::__private::air::{
@@ -23,135 +25,206 @@ pub(super) fn len<E>(program: &Program) -> usize {
     instructions + program.folds() * alpha_entries::<E>() + WINDOW
 }
 
-pub(super) struct Linker<'a, E: ExtensionField> {
-    pub operands: &'a AirOperands<'a, E>,
-    /// The address of the first warp's spilled values.
-    pub spills: u64,
-}
-
 /// An instruction of one entry, with no arguments.
-#[inline]
-fn plain(flags: u16, slot: u8, immediate: u64) -> kernel::Instruction {
-    kernel::Instruction { flags, slot, arguments: [0; 4], len: 1, immediate }
+fn plain(flags: u16, slot: u8) -> kernel::Instruction {
+    kernel::Instruction { flags, slot, arguments: [0; 4], len: 1, immediate: 0 }
 }
 
-impl<E: ExtensionField> Linker<'_, E> {
-    /// The entries, and the position of each warp's first.
-    pub fn link(&self, parts_per_warp: usize) -> (Vec<Entry>, Vec<usize>) {
-        let program = self.operands.program;
-        let mut entries = Vec::with_capacity(len::<E>(program));
-        let mut starts = Vec::new();
+/// What a job puts into an entry.
+#[derive(Clone, Copy)]
+enum Hole {
+    Uniform(u32),
+    /// It fills this entry, and any more that it needs.
+    AlphaPower(u32),
+    /// With the number of loads before it in its batch.
+    Cell(Cell, u8),
+    Spill(u32),
+    Column(u32),
+}
+
+/// One part's entries, and the positions of their holes.
+#[derive(Default)]
+struct Part {
+    entries: Vec<kernel::Instruction>,
+    holes: Vec<(u32, Hole)>,
+}
+
+struct Template<E> {
+    parts: Vec<Part>,
+    extension: PhantomData<E>,
+}
+
+impl Part {
+    fn new<E>(instructions: &[Instruction]) -> Self {
+        let mut part = Self::default();
         let is_load = |instruction: &Instruction| matches!(instruction, Instruction::Load(..));
-        for parts in program.parts().chunks(parts_per_warp) {
-            starts.push(entries.len());
-            for run in parts.iter().flat_map(|part| part.chunk_by(|a, b| is_load(a) && is_load(b)))
-            {
-                if is_load(&run[0]) {
-                    run.chunks(MAX_BATCH).for_each(|batch| self.push_batch(batch, &mut entries));
-                } else {
-                    self.push_one(&run[0], &mut entries);
+        for run in instructions.chunk_by(|a, b| is_load(a) && is_load(b)) {
+            for batch in run.chunks(MAX_BATCH) {
+                let first = part.entries.len();
+                (0..).zip(batch).for_each(|(earlier, one)| part.encode::<E>(one, earlier));
+                // The kernel decodes only the first load of a batch, which tells it of the others.
+                let entries = &mut part.entries[first..];
+                entries[0].len = entries.len() as u8;
+                if is_load(&batch[0]) {
+                    entries[0].arguments[BATCH_FLAGS_AT] =
+                        entries.iter().fold(0, |all, load| all | load.flags as u8);
                 }
             }
-            entries.push(plain(flag::END, 0, 0).to_entry());
         }
-        entries.extend([Entry::default(); WINDOW]);
-        (entries, starts)
+        part
     }
 
-    /// The kernel decodes only the first load of a batch, which tells it of the others.
-    fn push_batch(&self, loads: &[Instruction], entries: &mut Vec<Entry>) {
-        let mut batch = [kernel::Instruction::default(); MAX_BATCH];
-        let batch = &mut batch[..loads.len()];
-        batch.iter_mut().zip(loads).for_each(|(encoded, load)| *encoded = self.encode(load));
-        batch[0].len = loads.len() as u8;
-        batch[0].arguments[BATCH_FLAGS_AT] =
-            batch.iter().fold(0, |all, load| all | load.flags as u8);
-        entries.extend(batch.iter().map(|load| load.to_entry()));
+    fn push(&mut self, entry: kernel::Instruction, hole: Option<Hole>) {
+        self.holes.extend(hole.map(|hole| (self.entries.len() as u32, hole)));
+        self.entries.push(entry);
     }
 
-    fn push_one(&self, instruction: &Instruction, entries: &mut Vec<Entry>) {
-        let mut encoded = self.encode(instruction);
-        let Instruction::Compute(Compute { fold: Some(index), .. }) = *instruction else {
-            return entries.push(encoded.to_entry());
-        };
-        encoded.len += alpha_entries::<E>() as u8;
-        entries.push(encoded.to_entry());
-        let word_bytes = size_of::<E::Base>();
-        let coefficients = self.operands.alpha_powers[index as usize].coefficients();
-        for part in coefficients.chunks(size_of::<Entry>() / word_bytes) {
-            let mut entry = Entry::default();
-            for (bytes, coefficient) in entry.chunks_exact_mut(word_bytes).zip(part) {
-                bytes.copy_from_slice(&coefficient.canonical_word().to_le_bytes()[..word_bytes]);
+    fn encode<E>(&mut self, instruction: &Instruction, earlier_loads: u8) {
+        let (entry, hole) = match *instruction {
+            Instruction::Compute(ref it) => (compute(it), it.uniform.map(Hole::Uniform)),
+            Instruction::Load(slot, Place::Cell(cell)) => {
+                (plain(flag::LOAD, slot), Some(Hole::Cell(cell, earlier_loads)))
             }
-            entries.push(entry);
-        }
-    }
-
-    #[inline(always)]
-    fn encode(&self, instruction: &Instruction) -> kernel::Instruction {
-        let spilled = |index: u32| self.spills + u64::from(index) * SLOT_BYTES as u64;
-        match *instruction {
-            Instruction::Compute(ref compute) => self.compute(compute),
-            Instruction::Load(slot, Place::Cell(cell)) => self.load(slot, cell),
             Instruction::Load(slot, Place::Spill(index)) => {
-                plain(flag::LOAD | flag::SPILLED, slot, spilled(index))
+                (plain(flag::LOAD | flag::SPILLED, slot), Some(Hole::Spill(index)))
             }
-            Instruction::Spill(slot, index) => plain(flag::SPILL, slot, spilled(index)),
-            Instruction::Invert => plain(flag::INVERT, 0, 0),
-            Instruction::Raise => plain(flag::RAISE, 0, 0),
-            Instruction::Store(column) => {
-                let column = self.operands.program.sum_columns::<E>() + column as usize;
-                let offset = (column * size_of::<E::Base>()) << self.operands.cosets.log_size;
-                plain(flag::STORE, 0, self.operands.output.region().address() + offset as u64)
+            Instruction::Spill(slot, index) => (plain(flag::SPILL, slot), Some(Hole::Spill(index))),
+            Instruction::Invert => (plain(flag::INVERT, 0), None),
+            Instruction::Raise => (plain(flag::RAISE, 0), None),
+            Instruction::Store(column) => (plain(flag::STORE, 0), Some(Hole::Column(column))),
+        };
+        self.push(entry, hole);
+        if let Instruction::Compute(Compute { fold: Some(index), .. }) = *instruction {
+            for entry in 0..alpha_entries::<E>() {
+                self.push(Default::default(), (entry == 0).then_some(Hole::AlphaPower(index)));
             }
         }
     }
+}
 
-    fn compute(&self, compute: &Compute) -> kernel::Instruction {
-        let Compute { get, before, factor, after, keep, fold, uniform } = *compute;
-        let sign = |term: Option<(Sign, Argument)>| match term {
-            None => 0,
-            Some((Sign::Plus, _)) => flag::PLUS,
-            Some((Sign::Minus, _)) => flag::MINUS,
-            Some((Sign::From, _)) => flag::FROM,
-        };
-        let flags = flag::GET * u16::from(get.is_some())
-            + flag::BEFORE * sign(before)
-            + flag::FACTOR * u16::from(factor.is_some())
-            + flag::AFTER * sign(after)
-            + flag::KEEP * u16::from(keep.is_some())
-            + flag::FOLD * u16::from(fold.is_some());
-        let slot = |argument: Option<Argument>| match argument {
-            Some(Argument::Slot(slot)) => slot,
-            _ => IMMEDIATE,
-        };
-        let uniform = uniform.map(|index| self.operands.uniforms[index as usize].canonical_word());
-        let mut encoded = plain(flags, keep.unwrap_or(0), uniform.unwrap_or(0));
-        encoded.arguments[GET_AT] = slot(get);
-        encoded.arguments[BEFORE_AT] = slot(before.map(|(_, argument)| argument));
-        encoded.arguments[FACTOR_AT] = slot(factor);
-        encoded.arguments[AFTER_AT] = slot(after.map(|(_, argument)| argument));
-        encoded
-    }
+fn compute(compute: &Compute) -> kernel::Instruction {
+    let Compute { get, before, factor, after, keep, fold, .. } = *compute;
+    let sign = |term: Option<(Sign, Argument)>| match term {
+        None => 0,
+        Some((Sign::Plus, _)) => flag::PLUS,
+        Some((Sign::Minus, _)) => flag::MINUS,
+        Some((Sign::From, _)) => flag::FROM,
+    };
+    let flags = flag::GET * u16::from(get.is_some())
+        + flag::BEFORE * sign(before)
+        + flag::FACTOR * u16::from(factor.is_some())
+        + flag::AFTER * sign(after)
+        + flag::KEEP * u16::from(keep.is_some())
+        + flag::FOLD * u16::from(fold.is_some());
+    let slot = |argument: Option<Argument>| match argument {
+        Some(Argument::Slot(slot)) => slot,
+        _ => IMMEDIATE,
+    };
+    let mut encoded = plain(flags, keep.unwrap_or(0));
+    encoded.arguments[GET_AT] = slot(get);
+    encoded.arguments[BEFORE_AT] = slot(before.map(|(_, argument)| argument));
+    encoded.arguments[FACTOR_AT] = slot(factor);
+    encoded.arguments[AFTER_AT] = slot(after.map(|(_, argument)| argument));
+    encoded
+}
 
-    fn load(&self, slot: u8, cell: Cell) -> kernel::Instruction {
-        let cosets = self.operands.cosets;
-        let source = self.operands.sources[usize::from(cell.source)];
-        let (matrix, is_next) = match (cell.row, source.following) {
+/// How one source's local or next rows are loaded.
+#[derive(Clone, Copy)]
+struct Columns {
+    address: u64,
+    column_bytes: u64,
+    flags: u16,
+    log_repeats: u8,
+}
+
+impl Columns {
+    fn new<E: ExtensionField>(run: &AirOperands<'_, E>, source: usize, row: Row) -> Self {
+        let source = run.sources[source];
+        let (matrix, is_next) = match (row, source.following) {
             (Row::Next, Some(following)) => (following.matrix, following.wraps),
             (row, _) => (source.matrix, row == Row::Next),
         };
-        let offset = cell.column as usize * matrix.rows() * size_of::<E::Base>();
-        let address = matrix.into_slice().region().address() + offset as u64;
-        let is_vector = address.is_multiple_of(VECTOR_BYTES as u64)
-            && size_of::<E::Base>() << cosets.log_size >= VECTOR_BYTES
+        let has_vectors = size_of::<E::Base>() << run.cosets.log_size >= VECTOR_BYTES
             && source.log_repeats == 0
-            && (!is_next || cosets.order == Order::BitReversed);
-        let flags = flag::LOAD
-            + flag::NEXT_ROW * u16::from(is_next)
-            + flag::SCATTERED * u16::from(!is_vector);
-        let mut encoded = plain(flags, slot, address);
-        encoded.arguments[LOG_REPEATS_AT] = source.log_repeats as u8;
-        encoded
+            && (!is_next || run.cosets.order == Order::BitReversed);
+        Self {
+            address: matrix.into_slice().region().address(),
+            column_bytes: (matrix.rows() * size_of::<E::Base>()) as u64,
+            flags: flag::NEXT_ROW * u16::from(is_next) + flag::SCATTERED * u16::from(!has_vectors),
+            log_repeats: source.log_repeats as u8,
+        }
     }
+}
+
+/// Replaces `entries` by the bytecode of `run`, and gives the position of each warp's first. `spills` is the
+/// address of the first warp's spilled values.
+pub(super) fn link<E: ExtensionField>(
+    run: &AirOperands<'_, E>,
+    parts_per_warp: usize,
+    spills: u64,
+    entries: &mut Vec<kernel::Instruction>,
+) -> Vec<usize> {
+    let template = run.program.encoded(|| Template::<E> {
+        parts: run.program.parts().iter().map(|part| Part::new::<E>(part)).collect(),
+        extension: PhantomData,
+    });
+    let of_source = |source| [Row::Local, Row::Next].map(|row| Columns::new(run, source, row));
+    let sources: Vec<_> = (0..run.sources.len()).map(of_source).collect();
+    entries.clear();
+    let mut starts = Vec::new();
+    for parts in template.parts.chunks(parts_per_warp) {
+        starts.push(entries.len());
+        for part in parts {
+            let start = entries.len();
+            entries.extend_from_slice(&part.entries);
+            let own = &mut entries[start..];
+            part.holes
+                .iter()
+                .for_each(|&(at, hole)| fill(own, at as usize, hole, (run, &sources), spills));
+        }
+        entries.push(plain(flag::END, 0));
+    }
+    entries.extend([kernel::Instruction::default(); WINDOW]);
+    starts
+}
+
+#[inline]
+fn fill<E: ExtensionField>(
+    entries: &mut [kernel::Instruction],
+    at: usize,
+    hole: Hole,
+    (run, sources): (&AirOperands<'_, E>, &[[Columns; 2]]),
+    spills: u64,
+) {
+    let word_bytes = size_of::<E::Base>();
+    entries[at].immediate = match hole {
+        Hole::Uniform(index) => run.uniforms[index as usize].canonical_word(),
+        Hole::Spill(index) => spills + u64::from(index) * SLOT_BYTES as u64,
+        Hole::Column(column) => {
+            let column = run.program.sum_columns::<E>() + column as usize;
+            run.output.region().address() + ((column * word_bytes) << run.cosets.log_size) as u64
+        }
+        Hole::Cell(Cell { source, row, column }, earlier) => {
+            let columns = sources[usize::from(source)][usize::from(row == Row::Next)];
+            let address = columns.address + u64::from(column) * columns.column_bytes;
+            let is_aligned = address.is_multiple_of(VECTOR_BYTES as u64);
+            let flags = columns.flags | (flag::SCATTERED * u16::from(!is_aligned));
+            entries[at].flags |= flags;
+            entries[at].arguments[LOG_REPEATS_AT] = columns.log_repeats;
+            entries[at - usize::from(earlier)].arguments[BATCH_FLAGS_AT] |= flags as u8;
+            address
+        }
+        Hole::AlphaPower(index) => {
+            let coefficients = run.alpha_powers[index as usize].coefficients();
+            for (at, part) in (at..).zip(coefficients.chunks(size_of::<Entry>() / word_bytes)) {
+                let mut entry = Entry::default();
+                for (bytes, coefficient) in entry.chunks_exact_mut(word_bytes).zip(part) {
+                    bytes
+                        .copy_from_slice(&coefficient.canonical_word().to_le_bytes()[..word_bytes]);
+                }
+                entries[at] = kernel::Instruction::from_entry(entry);
+            }
+            return;
+        }
+    };
 }

@@ -2,19 +2,19 @@
 
 mod link;
 
+use provium_core::__private::ExtensionField;
 use provium_core::__private::air::{self, AirBackend, AirJob, AirOperands, NAME, SourceMatrix};
-use provium_core::__private::{ExtensionField, isolated};
 use provium_core::{Error, MatrixLayout, Order, Result, SliceMut};
 use provium_kernels::LEAST_SHARED_BYTES;
-use provium_kernels::air::{self as kernel, Entry, ProgramRun, SLOT_BYTES, VECTOR_BYTES, WARPS};
-use rayon::prelude::*;
+use provium_kernels::air::{
+    self as kernel, Instruction, ProgramRun, SLOT_BYTES, VECTOR_BYTES, WARPS,
+};
 
 use super::call::{Call, is_on_host};
 use super::fields;
 use super::jobs::Parcel;
 use crate::kernels::Grid;
 use crate::{Cuda, CudaStream};
-use link::Linker;
 
 const _: () = assert!(air::MAX_BATCH == kernel::MAX_BATCH);
 const _: () = assert!(air::MAX_SLOTS < kernel::IMMEDIATE as usize);
@@ -22,9 +22,6 @@ const _: () = assert!(WARPS * kernel::shared_bytes(air::MAX_SLOTS) <= LEAST_SHAR
 
 /// The kernel's registers let an SM hold no more blocks than this.
 const RESIDENT_BLOCKS: u32 = 4;
-
-/// So much bytecode is linked on several threads.
-const MIN_PARALLEL_BYTES: usize = 128 << 10;
 
 /// A table with more warps than this gains nothing from them.
 const BUSY_WARPS: usize = 1 << 13;
@@ -59,7 +56,7 @@ impl<E: ExtensionField> AirBackend<E> for Cuda {
         // SAFETY: only the kernel touches it, and a program loads only what it has spilled.
         let mut spills = unsafe { call.scratch::<u128>(spill_len, "spilled values", &regions) }?;
         let of_run = |run: &AirOperands<'_, E>| {
-            Parcel::room_for::<Entry>(link::len::<E>(run.program))
+            Parcel::room_for::<Instruction>(link::len::<E>(run.program))
                 + Parcel::room_for::<u64>(warps_per_tile(run))
         };
         let room = runs.iter().map(of_run).sum::<usize>();
@@ -70,14 +67,12 @@ impl<E: ExtensionField> AirBackend<E> for Cuda {
         }
 
         let spills = SliceMut::from(&mut spills).region();
-        let link =
-            |run| Linker { operands: run, spills: spills.address() }.link(parts_per_warp(run));
-        let linked: Vec<_> = match runs.len() > 1 && room >= MIN_PARALLEL_BYTES {
-            true => isolated(|| runs.par_iter().with_max_len(1).map(link).collect())?,
-            false => runs.iter().map(link).collect(),
+        let mut entries = Vec::new();
+        let add = |run| {
+            let starts = link::link(run, parts_per_warp(run), spills.address(), &mut entries);
+            (add_run(&mut parcel, run, &entries, starts), blocks(run))
         };
-        let add = |(run, code)| (add_run(&mut parcel, run, code), blocks(run));
-        let jobs: Vec<_> = runs.iter().zip(linked).map(add).collect();
+        let jobs: Vec<_> = runs.iter().map(add).collect();
         let jobs = parcel.jobs(jobs)?;
         regions.extend([spills, parcel.send(call)?]);
         let name = fields::of_extension::<E, _>(kernel::RUN_PROGRAM);
@@ -127,15 +122,17 @@ fn blocks<E: ExtensionField>(run: &AirOperands<'_, E>) -> usize {
 fn add_run<E: ExtensionField>(
     parcel: &mut Parcel,
     run: &AirOperands<'_, E>,
-    (entries, starts): (Vec<Entry>, Vec<usize>),
+    entries: &[Instruction],
+    starts: Vec<usize>,
 ) -> ProgramRun {
     let AirOperands { program, cosets, .. } = *run;
     let warps = warps_per_tile(run);
-    let code = parcel.add(&entries);
+    let code = parcel.add(entries);
     // An idle warp takes the end of the last part.
     let idle = entries.len() - kernel::WINDOW - 1;
     let starts = starts.into_iter().chain(std::iter::repeat(idle)).take(warps);
-    let parts: Vec<_> = starts.map(|start| code + (start * size_of::<Entry>()) as u64).collect();
+    let parts: Vec<_> =
+        starts.map(|start| code + (start * size_of::<Instruction>()) as u64).collect();
     ProgramRun {
         parts: parcel.add(&parts),
         output: run.output.region().address(),

@@ -178,7 +178,7 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
 
     fn powers(&mut self, factor: Factor, inverse: bool) -> Result<Powers> {
         let &Transform { log_rows, shift, .. } = self.transform;
-        let scale = |scaled: bool| if scaled { invert(F::from(1 << log_rows)) } else { F::one() };
+        let scale = |scaled: bool| if scaled { inverse_of_length(log_rows) } else { F::one() };
         let (table, scaling) = match factor {
             Factor::Twiddles { bits, scaled } | Factor::Twist { bits, scaled } => {
                 let is_twist = matches!(factor, Factor::Twist { .. });
@@ -214,7 +214,7 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
             shift * self.root(log_rows + log_blowup, false).power(frequency.into())
         });
         let (shift, scale) = match inverse {
-            true => (invert(shift), invert(F::from(1 << log_rows))),
+            true => (invert(shift), inverse_of_length(log_rows)),
             false => (shift, F::one()),
         };
         let [root, shift, scale, one] = [self.root(log_rows, inverse), shift, scale, F::one()]
@@ -264,8 +264,16 @@ fn small_roots<F: NttField>(root: F, log_radix: u32) -> Roots {
     roots
 }
 
-fn invert<F: NttField>(value: F) -> F {
-    value.reciprocal().expect("neither a shift nor a length is zero")
+fn invert<F: NttField>(shift: F) -> F {
+    if shift.is_one() { shift } else { shift.reciprocal().expect("no shift is zero") }
+}
+
+/// 1/n is −(p − 1)/n, which takes no inversion.
+fn inverse_of_length<F: NttField>(log_len: u32) -> F {
+    let limbs = (-F::one()).to_limbs();
+    let wide =
+        |i: usize| u128::from(limbs.get(i + 1).copied().unwrap_or(0)) << 64 | u128::from(limbs[i]);
+    -F::from_limbs(&[0, 1, 2, 3].map(|i| (wide(i) >> log_len) as u64))
 }
 
 fn canonical<F: NttField>(value: F) -> Element {
