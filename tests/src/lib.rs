@@ -19,6 +19,7 @@ pages! {
     backends: "docs/backends.md",
     commitments: "docs/commitments.md",
     groth16: "docs/groth16.md",
+    interop: "docs/interop.md",
     memory: "docs/memory.md",
     msm: "docs/msm.md",
     plonky3: "docs/plonky3.md",

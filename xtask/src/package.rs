@@ -62,6 +62,9 @@ pub fn run() -> Result<()> {
         run_programs(toolkit, &from_git)?;
         install(toolkit, &url, &commit)?;
     }
+    println!("Running a dependant's own kernel");
+    let mut run = toolkits[1].cargo("run");
+    check(run.args(["--quiet", "--package=own-kernel", "--manifest-path"]).arg(&from_packages))?;
     check_errors(&from_packages)?;
     document(&from_packages)
 }
@@ -141,7 +144,9 @@ fn dependant(name: &str, source: impl Fn(&str) -> String) -> Result<PathBuf> {
         LIBRARIES.map(|library| format!("{library} = {{ {} }}\n", source(library))).concat();
     let manifest =
         fs::read_to_string(from.join("Cargo.toml"))? + "\n[patch.crates-io]\n" + &patches;
-    crate::bundle::copy(&from.join("src"), &to.join("src"))?;
+    for part in ["src", "own_kernel"] {
+        crate::bundle::copy(&from.join(part), &to.join(part))?;
+    }
     fs::write(to.join("Cargo.toml"), manifest)?;
     fs::copy(root().join("Cargo.lock"), to.join("Cargo.lock"))?;
     Ok(to.join("Cargo.toml"))

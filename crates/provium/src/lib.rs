@@ -1,4 +1,4 @@
-//! Moves a zero-knowledge prover to the GPU with one Cargo feature.
+//! Transforms, MSMs, Merkle trees and field vectors for zero-knowledge provers, on a GPU or the CPU.
 //!
 //! [`Device`] is the backend chosen at run time: CUDA if the feature `cuda` is on and a GPU works,
 //! and otherwise the CPU. Both give the same bits.

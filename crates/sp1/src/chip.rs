@@ -1,4 +1,4 @@
-//! The columns, fixed points and limits of the Global chip in SP1 6.2.1.
+//! The columns, fixed points and limits of the Global chip in SP1 6.2.1 to 6.10.0.
 
 use std::sync::LazyLock;
 

@@ -66,6 +66,24 @@ tests! {
     plonky3::dfts: 100, 300;
     plonky3::commitments: 100, 500;
     plonky3::proofs: 60, 300;
+    shards::shards: 40, 200;
+    shards::hiding: 30, 200;
+}
+
+/// The CPU lends nothing.
+#[cfg(feature = "cuda")]
+mod loans {
+    use super::*;
+
+    #[test]
+    fn cuda_live() {
+        run(Target::Cuda, 200, operations::lending::loans);
+    }
+
+    #[test]
+    fn cuda_dry_run() {
+        run(Target::CudaDryRun, 500, operations::lending::loans);
+    }
 }
 
 /// A process that has the emulator never sees a GPU, so another one runs the same tests there.

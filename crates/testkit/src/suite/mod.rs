@@ -24,7 +24,7 @@ use crate::{Budget, Case, Placement, ensure_same_words, oracle};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Reference {
-    /// Plain scalar code that shares nothing with any backend.
+    /// Plain scalar code, which shares only the fields' arithmetic with the CPU backend.
     Oracle,
     /// The CPU backend, which is much faster.
     Cpu(Cpu),

@@ -16,9 +16,12 @@ pub mod context;
 pub mod fields;
 pub mod groth16;
 pub mod hashes;
+#[cfg(feature = "cuda")]
+pub mod lending;
 pub mod memory;
 pub mod msm;
 pub mod plonky3;
+pub mod shards;
 pub mod sp1;
 pub mod sparse;
 pub mod transforms;

@@ -26,10 +26,10 @@ use provium_plonky3::{
 use super::hashes::is_tree;
 use crate::harness::{Case, Cells, Expect, Target, panic_as_error};
 
-type Challenge = BinomialExtensionField<F, 4>;
+pub type Challenge = BinomialExtensionField<F, 4>;
 type Permutation = Poseidon2KoalaBear<16>;
 type Packing = <F as Field>::Packing;
-type Tree = MerkleTreeMmcs<
+pub type Tree = MerkleTreeMmcs<
     Packing,
     Packing,
     PaddingFreeSponge<Permutation, 16, 8, 8>,
@@ -37,19 +37,20 @@ type Tree = MerkleTreeMmcs<
     2,
     8,
 >;
-type Challenger = DuplexChallenger<F, Permutation, 16, 8>;
-type Config = StarkConfig<Pcs<Tree>, Challenge, Challenger>;
+type FriTree = ExtensionMmcs<F, Challenge, Tree>;
+pub type Challenger = DuplexChallenger<F, Permutation, 16, 8>;
+pub type Config = StarkConfig<Pcs<Tree>, Challenge, Challenger>;
 
-const TAME: Power = Power { width: 1, degree: 2, public_values: 1, preprocessed: 0 };
+pub const TAME: Power = Power { width: 1, degree: 2, public_values: 1, preprocessed: 0 };
 
 /// Its first column, to the power of `degree`, is its first public value.
 #[derive(Clone, Copy, Debug)]
-struct Power {
-    width: usize,
-    degree: u64,
-    public_values: usize,
+pub struct Power {
+    pub width: usize,
+    pub degree: u64,
+    pub public_values: usize,
     /// The width of a preprocessed trace of four rows, which nothing reads.
-    preprocessed: usize,
+    pub preprocessed: usize,
 }
 
 impl BaseAir<F> for Power {
@@ -81,7 +82,7 @@ impl<B: AirBuilder<F = F>> Air<B> for Power {
 }
 
 /// A matrix whose width need not divide its length.
-fn dense(case: &Case<'_>, rows: usize, width: usize) -> RowMajorMatrix<F> {
+pub fn dense(case: &Case<'_>, rows: usize, width: usize) -> RowMajorMatrix<F> {
     let mut matrix = RowMajorMatrix::new_col(vec![F::NEG_ONE; rows * width]);
     matrix.width = if case.once_in(8) { case.count() } else { width };
     matrix
@@ -110,8 +111,9 @@ pub fn dfts(case: &Case<'_>) -> Option<()> {
     })
 }
 
-/// A scheme, and its parameters. What they make valid is little work.
-fn scheme(case: &Case<'_>) -> Option<(Pcs<Tree>, String)> {
+/// A scheme's tree and parameters, their description, and what is known of them. What they make valid is little
+/// work.
+pub fn parameters(case: &Case<'_>) -> (Tree, FriParameters<FriTree>, String, Expect) {
     let about = |usual: usize| match case.below(24) {
         0 => 0,
         1 => case.pick(&[31, 32, 63, 64]),
@@ -136,12 +138,17 @@ fn scheme(case: &Case<'_>) -> Option<(Pcs<Tree>, String)> {
         fri.log_blowup, fri.log_final_poly_len, fri.max_log_arity, fri.num_queries
     );
     let expect = Expect::only_if((1..=24).contains(&fri.log_blowup) && fri.num_queries > 0);
-    let new = || Pcs::new(case.device.clone(), tree(cap_heights[0]), fri);
+    (tree(cap_heights[0]), fri, text, expect)
+}
+
+pub fn scheme(case: &Case<'_>) -> Option<(Pcs<Tree>, String)> {
+    let (tree, fri, text, expect) = parameters(case);
+    let new = || Pcs::new(case.device.clone(), tree, fri);
     Some((case.check("Pcs::new", &text, expect, new)?, text))
 }
 
 /// A trace's shape. On the CPU Plonky3 keeps its LDE on the heap, even in a dry run.
-fn shape(case: &Case<'_>, width: usize) -> (usize, usize) {
+pub fn shape(case: &Case<'_>, width: usize) -> (usize, usize) {
     match case.below(8) {
         0 => case.pick(&[(0, case.huge()), (case.huge(), 0)]),
         _ if case.target == Target::CudaDryRun => (case.len(), width),
