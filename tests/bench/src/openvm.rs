@@ -102,7 +102,8 @@ fn hundred_bits(runner: &mut Runner) -> Result<Record> {
     let &(fastest, its_bytes) = runs.first().context("OpenVM has no result")?;
     record.peers.insert("openvm 2.0.1".into(), fastest);
     note += &format!("; OpenVM's fastest proof has {:.2} MB", its_bytes / 1e6);
-    if let Some((us, bytes)) = runs.iter().find(|run| run.1 < 1.1 * bytes) {
+    let of_our_size = runs.iter().find(|run| run.1 < 1.1 * bytes);
+    if let Some((us, bytes)) = of_our_size.filter(|run| run.0 > fastest) {
         note += &format!(", and one of {:.2} MB takes {:.0} ms", bytes / 1e6, us / 1e3);
     }
     Ok(record.noting(note))
