@@ -11,6 +11,7 @@ use provium_core::{Allocator, Caches, Config, DeviceInfo, MemoryStats, Result};
 use crate::context::Context;
 use crate::l2::{self, Persistence};
 use crate::limits::Limits;
+use crate::memory::Memory;
 use crate::methods::Methods;
 use crate::scope::Scope;
 
@@ -157,6 +158,10 @@ impl Allocator for Cuda {
     fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
         let _span = tracing::trace_span!("allocate", bytes = layout.size(), label).entered();
         self.context().healthy()?;
+        if let (Scope::Shared, Memory::Bitmap(pool)) = (&self.scope, &self.context().memory) {
+            // SAFETY: copies between devices expect a block's context as its owner.
+            return unsafe { pool.allocate_for(Some(self.context().clone()), layout, label) };
+        }
         let of_job = match &self.scope {
             Scope::Recording(job) if layout.size() > 0 => Some(job.allocate(layout, label)?),
             Scope::Reserved(job) if layout.size() > 0 => job.arena.allocate(layout, label),

@@ -54,7 +54,7 @@ pub struct Block {
     pub(crate) fence: Mutex<Fence>,
     release: Option<(Arc<dyn Release>, usize)>,
     /// Dropped after the memory is released.
-    owner: Option<Arc<dyn Any + Send + Sync>>,
+    pub(crate) owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Block {

@@ -11,6 +11,9 @@ use super::tier::Span;
 use crate::__private::Bytes;
 use crate::{Error, Result};
 
+/// The most that a slab gets beyond the request that has outgrown an earlier one.
+const MAX_HEADROOM: usize = 1 << 30;
+
 pub(super) struct Growth<'a> {
     pool: &'a Shared,
     placement: MutexGuard<'a, Placement>,
@@ -49,8 +52,13 @@ impl<'a> Growth<'a> {
         // Unused slabs are too small for this request. Releasing them first keeps a pool that sees
         // ever larger requests from holding all of their sizes, and makes growth the same under any
         // cap that is not reached.
+        let (needed, before) = (request.padded(), self.placement.reserved());
         self.trim(false)?;
-        self.grow(request.padded(), self.pool.config.growth, false)?;
+        // A slab of pages is slow to replace, and the next request may be a little larger again.
+        let is_outgrown = before.saturating_sub(self.placement.reserved()) > needed / 2;
+        let has_headroom = is_outgrown && self.pool.source.page_size().is_some();
+        let headroom = if has_headroom { (needed / 2).min(MAX_HEADROOM) } else { 0 };
+        self.grow(needed, self.pool.config.growth.max(needed.saturating_add(headroom)), false)?;
         self.placement.place(request).map_or_else(|| self.stitch(request), |it| Ok(Some(it)))
     }
 

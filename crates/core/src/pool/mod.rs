@@ -18,6 +18,7 @@ mod stats;
 mod tier;
 
 use std::alloc::Layout;
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -158,15 +159,27 @@ impl Pool {
         let stand_ins = stand_ins.collect();
         (pool, stand_ins)
     }
-}
 
-impl Allocator for Pool {
-    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+    /// As [`allocate`](Allocator::allocate), for a block that keeps `owner` alive. Giving it one afterwards
+    /// would move the block, which slows an allocation by a tenth.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Block::owned_by`].
+    #[doc(hidden)]
+    pub unsafe fn allocate_for(
+        &self,
+        owner: Option<Arc<dyn Any + Send + Sync>>,
+        layout: Layout,
+        label: &'static str,
+    ) -> Result<Block> {
         let bytes = layout.size();
         let space = self.space();
         if bytes == 0 {
             // SAFETY: no memory is claimed.
-            return Ok(unsafe { Block::new(layout.align() as u64, 0, space, None) });
+            let mut block = unsafe { Block::new(layout.align() as u64, 0, space, None) };
+            block.owner = owner;
+            return Ok(block);
         }
         let request = Request { layout, label };
         let placed = self.0.placement.lock().place(request);
@@ -177,10 +190,18 @@ impl Allocator for Pool {
         // SAFETY: the bitmap gave these bytes to nobody else, and the block keeps their slab alive.
         let mut block = unsafe { Block::new(address, bytes, space, Some((self.0.clone(), token))) };
         block.wipe = self.0.config.wipe;
+        block.owner = owner;
         let range = block.range();
         block.fence.get_mut().inherit(inherited, range);
         self.0.source.allocated(&block);
         Ok(block)
+    }
+}
+
+impl Allocator for Pool {
+    fn allocate(&self, layout: Layout, label: &'static str) -> Result<Block> {
+        // SAFETY: there is no owner.
+        unsafe { self.allocate_for(None, layout, label) }
     }
 
     fn stats(&self) -> MemoryStats {

@@ -220,3 +220,17 @@ fn others_allocate_and_free_while_the_pool_grows_or_shrinks() {
     *source.1.lock() = None;
     assert_eq!(Vec::from_iter(results), [true; 2]);
 }
+
+#[test]
+fn an_outgrown_slab_of_pages_is_replaced_with_room_to_spare() {
+    let slabs = |page| {
+        let source = DrySlabs::new(usize::MAX).with_pages(page);
+        let pool = Pool::new(Arc::new(source), config(usize::MAX)).unwrap();
+        [100, 110, 160, 1000].map(|blocks| {
+            drop(pool.allocate(bytes(blocks * BLOCK), "job").unwrap());
+            pool.stats().reserved / BLOCK
+        })
+    };
+    assert_eq!(slabs(Some(BLOCK)), [100, 165, 165, 1000]);
+    assert_eq!(slabs(None), [100, 110, 160, 1000]);
+}
