@@ -14,6 +14,7 @@ use p3_matrix::dense::RowMajorMatrix;
 use p3_merkle_tree::MerkleTreeHidingMmcs;
 use p3_symmetric::{CompressionFunctionFromHasher, PaddingFreeSponge, SerializingHasher};
 use p3_uni_stark::{Proof, StarkConfig, verify};
+use provium::prelude::*;
 use provium_plonky3::chacha20::ChaCha12Rng;
 use provium_plonky3::{Device, ErrorKind, Generators, HidingFriPcs, IntoStock, Prover, prove};
 use rand::SeedableRng;

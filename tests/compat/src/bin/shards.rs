@@ -90,19 +90,19 @@ fn main() -> Result<()> {
     let prover = &ShardProver::new(&config, &AIRS, data)?;
     let public = &[vec![], vec![]];
     let proofs = std::thread::scope(|scope| {
-        let start = |log_rows| scope.spawn(move || prover.prove(&shard(1 << log_rows), public));
-        [2, 6, 8, 11].map(start).map(|thread| thread.join().expect("no prover panics"))
+        let start = |rows| scope.spawn(move || prover.prove(&shard(rows), public));
+        [4, 64, 256, 2048].map(start).map(|thread| thread.join().expect("no prover panics"))
     });
     for proof in proofs {
         assert!(verify_batch(&config, &AIRS, &proof?, public, prover.common()).is_ok());
     }
     assert!(device.stats().peak <= CAP);
 
-    // A GPU tells beforehand how it could prove a shard that is too large to be resident.
+    // A GPU tells beforehand that a shard is too large to be resident.
     match prover.plans(&[22, 8]) {
         Ok(plans) => {
             assert_eq!(prover.last_plan().map(|plan| plan.residence), Some(Residence::Resident));
-            assert!(plans[0].device_bytes > plans[plans.len() - 1].device_bytes);
+            assert!(plans[0].residence == Residence::Resident && plans[0].device_bytes > CAP);
         }
         Err(error) => assert!(device.as_cpu().is_some() && error.kind() == ErrorKind::Unsupported),
     }
