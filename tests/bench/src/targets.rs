@@ -39,29 +39,18 @@ impl Targets {
 }
 
 fn parse(text: &str) -> Result<Rows> {
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(cells);
-    let header = lines.next().unwrap_or_default();
-    let row = |cells: Vec<&str>| {
-        let mut row = HashMap::new();
-        for (&column, cell) in header.iter().zip(cells).filter(|(_, cell)| !cell.is_empty()) {
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let named = |row: csv::Result<HashMap<String, String>>| {
+        let mut row = row?;
+        row.retain(|_, cell| !cell.is_empty());
+        for (column, cell) in &row {
             if column.ends_with("_us") || column.ends_with("_ratio") {
                 cell.parse::<f64>().with_context(|| format!("{cell:?} is not a number"))?;
             }
-            row.insert(column.to_owned(), cell.to_owned());
         }
         Ok((row.remove("case").context("a row has no cell in the column \"case\"")?, row))
     };
-    lines.filter(|cells| cells != &[""]).map(row).collect()
-}
-
-/// The cells of a line. A comma between quotes belongs to its cell.
-fn cells(line: &str) -> Vec<&str> {
-    let mut is_quoted = false;
-    let ends_cell = |character| {
-        is_quoted ^= character == '"';
-        character == ',' && !is_quoted
-    };
-    line.split(ends_cell).map(|cell| cell.trim().trim_matches('"')).collect()
+    reader.deserialize().map(named).collect()
 }
 
 #[cfg(test)]
