@@ -16,7 +16,7 @@ family! {
         /// The most loads that one instruction starts.
         MAX_BATCH: usize = 8;
         /// The entries that a warp fetches at once. That many must follow the last instruction.
-        WINDOW: usize = 64;
+        WINDOW: usize = 32;
         /// In place of a slot: the instruction's immediate value.
         IMMEDIATE: u8 = 0xff;
         /// Among an instruction's arguments, the position of the one that replaces the accumulator.
@@ -48,7 +48,7 @@ pub const SLOT_BYTES: usize = 32 * VECTOR_BYTES;
 /// The shared memory of a warp with this many slots, which must be one at least for each
 /// coefficient of the sum.
 pub const fn shared_bytes(slots: usize) -> usize {
-    slots * SLOT_BYTES + WINDOW * size_of::<Entry>()
+    slots * SLOT_BYTES + WINDOW * (size_of::<Entry>() + VECTOR_BYTES)
 }
 
 /// One instruction of the bytecode.

@@ -10,7 +10,7 @@ namespace provium::air {
 
 constexpr int WARPS = 4;
 constexpr int MAX_BATCH = 8;
-constexpr int WINDOW = 64;
+constexpr int WINDOW = 32;
 constexpr u32 IMMEDIATE = 0xff;
 
 enum Flag : u32 {
@@ -57,33 +57,44 @@ struct Instruction {
     u64 immediate;
 };
 
-// An `Instruction` as the words that one load gives, or 16 bytes of the power of alpha after one.
-struct alignas(16) Entry {
-    u32 head;
-    u32 tail;
-    u64 immediate;
+// The first two words of an `Instruction`: all but its immediate value.
+struct alignas(8) Head {
+    u32 words[2];
 
     // The flags, with other fields above them.
-    INLINE u32 flag_word() const { return head; }
+    INLINE u32 flag_word() const { return words[0]; }
 
-    INLINE bool has(u32 flags) const { return head & flags; }
+    INLINE bool has(u32 flags) const { return flag_word() & flags; }
 
-    INLINE bool is_arithmetic() const { return (head & 0xffff) < LOAD; }
+    INLINE bool is_arithmetic() const { return !has(0x10000 - LOAD); }
 
-    INLINE u32 slot() const { return byte<offsetof(Instruction, slot)>(); }
+    // Each of these gives `base` plus `scale` times its field, in one instruction.
+    INLINE u32 slot(u32 scale, u32 base) const {
+        return byte<offsetof(Instruction, slot)>(scale, base);
+    }
 
     template <Position AT>
-    INLINE u32 argument() const {
-        return byte<offsetof(Instruction, arguments) + AT>();
+    INLINE u32 argument(u32 scale = 1, u32 base = 0) const {
+        return byte<offsetof(Instruction, arguments) + AT>(scale, base);
     }
 
-    INLINE u32 len() const { return byte<offsetof(Instruction, len)>(); }
+    INLINE u32 len(u32 scale = 1, u32 base = 0) const {
+        return byte<offsetof(Instruction, len)>(scale, base);
+    }
 
   private:
+    // The scale has 16 bits.
     template <int OFFSET>
-    INLINE u32 byte() const {
-        return __byte_perm(OFFSET < 4 ? head : tail, 0, 0x4440 + OFFSET % 4);
+    INLINE u32 byte(u32 scale, u32 base) const {
+        const u32 scales = scale << OFFSET % 2 * 16, word = words[OFFSET / 4];
+        return OFFSET % 4 < 2 ? __dp2a_lo(scales, word, base) : __dp2a_hi(scales, word, base);
     }
+};
+
+// An `Instruction` as the words that one load gives, or 16 bytes of the power of alpha after one.
+struct alignas(16) Entry {
+    Head head;
+    u64 immediate;
 };
 static_assert(sizeof(Entry) == sizeof(Instruction) && offsetof(Instruction, flags) == 0);
 static_assert(offsetof(Entry, immediate) == offsetof(Instruction, immediate));

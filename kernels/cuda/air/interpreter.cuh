@@ -6,8 +6,11 @@
 //
 // Layout: sources are column-major. The output is a column-major matrix for each coset of rows.
 // Launch: any number of blocks of WARPS warps, which share those of the jobs.
-// Shared memory: for each warp, `slots` values and then a window of the program. Warps meet only to
-//   add their sums.
+// Shared memory: for each warp, `slots` values, a window of the program, and each of that window's
+//   immediate values as a vector. Warps meet only to add their sums.
+//
+// An SM holds few warps, so an instruction takes as long as its longest chain of dependent steps.
+// It therefore starts to read its first arguments, and the next instruction, before it computes.
 #pragma once
 
 #include "air/bytecode.cuh"
@@ -55,7 +58,6 @@ class Machine {
         // This tells the compiler that the whole warp reads the same entries.
         warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
         slots = slots_of(warp);
-        window = shared_memory<Entry>() + warp * (all.slots * 32 + WINDOW) + all.slots * 32;
         spills = (u64{blockIdx.x} * WARPS + warp) * all.spill_bytes + lane * 16;
         const u32 tile = (block / job.blocks_per_tile * WARPS + warp) >> job.log_warps;
         const u32 part = block % job.blocks_per_tile * WARPS + low_bits(warp, job.log_warps);
@@ -72,39 +74,40 @@ class Machine {
     }
 
     INLINE void run() {
+        const u32 window = share_of(warp) + all.slots * SLOT_BYTES;
+        const u32 margin = window + (WINDOW - MAX_BATCH) * sizeof(Entry);
         while (true) {
-            __syncwarp();
-            unrolled<WINDOW / 32>(
-                [&](auto i) { window[i * 32 + lane] = load_table<Entry>(code, i * 32 + lane); });
-            __syncwarp();
-            const Entry* at = window;
-            Entry upcoming = *at;
-            u32 used = 0;
+            fill(window);
+            u32 at = window;
             do {
-                const Entry entry = upcoming;
-                const Entry* const current = at;
-                at += entry.len();
-                used += entry.len();
-                upcoming = *at;
-                if (entry.is_arithmetic()) {
-                    compute(entry, current + 1);
-                } else if (!entry.has(LOAD)) {
-                    if (entry.has(END)) return;
-                    run_rare(entry);
-                } else if (__any_sync(~0u, entry.argument<BATCH_FLAGS_AT>() & scattered)) {
-                    load_batch(current, entry.len(), [&](Entry e) { return gather(e); });
-                } else {
-                    load_batch(current, entry.len(), [&](Entry e) { return fetch(e); });
+                // A loop of its own, so that the accumulator stays in its registers.
+                Head head = load_shared<Head>(at);
+                if (head.is_arithmetic()) {
+                    // Without first values these would keep their registers during loads too.
+                    Vector before = {}, factor = {};
+                    do compute(head, at, before, factor);
+                    while (head.is_arithmetic() && at < margin);
+                    if (at >= margin) break;
                 }
-            } while (used < WINDOW - MAX_BATCH);
-            code += used * sizeof(Entry);
+                if (head.has(END)) return;
+                if (!head.has(LOAD)) {
+                    run_rare(load_shared<Entry>(at));
+                } else if (__any_sync(~0u, head.argument<BATCH_FLAGS_AT>() & scattered)) {
+                    load_batch(at, head.len(), [&](Entry e) { return gather(e); });
+                } else {
+                    load_batch(at, head.len(), [&](Entry e) { return fetch(e); });
+                }
+                at = head.len(sizeof(Entry), at);
+            } while (at < margin);
+            code += at - window;
         }
     }
 
     // Adds the scaled sums of the tile's warps, through their first slots.
     INLINE void store_sum() {
         unrolled<E::DEGREE>([&](auto d) {
-            slot(d) = from([&](int i) { return F::mul(sums[i][d].finish(), held.at[i]); });
+            store_shared(slots + d * SLOT_BYTES,
+                         from([&](int i) { return F::mul(sums[i][d].finish(), held.at[i]); }));
         });
         __syncthreads();
         const u32 warps = 1 << job.log_warps, first = warp & -warps;
@@ -112,7 +115,9 @@ class Machine {
         for (u32 d = warp - first; d < E::DEGREE; d += warps) {
             held = {};
 #pragma unroll 1
-            for (u32 other = 0; other < warps; ++other) add(PLUS, slots_of(first + other)[d * 32]);
+            for (u32 other = 0; other < warps; ++other) {
+                add(PLUS, load_shared<Vector>(slots_of(first + other) + d * SLOT_BYTES));
+            }
             const u64 column = job.output + (u64{d} << job.log_coset) * sizeof(Value);
             job.blocks_per_tile == 1 ? store_held(column) : add_held(column);
         }
@@ -120,6 +125,9 @@ class Machine {
     }
 
   private:
+    static constexpr u32 SLOT_BYTES = 32 * sizeof(Vector);
+    static constexpr u32 WINDOW_BYTES = WINDOW * sizeof(Entry);
+
     // It fills whole entries, which fit in the window's margin as a batch of loads does.
     struct alignas(Entry) AlphaPower {
         E value;
@@ -138,20 +146,33 @@ class Machine {
         return vector;
     }
 
-    // This lane's part of a warp's first slot.
-    INLINE Vector* slots_of(u32 part) const {
-        return shared_memory<Vector>() + part * (all.slots * 32 + WINDOW) + lane;
+    // The address of a warp's shared memory.
+    INLINE u32 share_of(u32 part) const {
+        const u32 first = __cvta_generic_to_shared(shared_memory<char>());
+        return first + part * (all.slots * SLOT_BYTES + 2 * WINDOW_BYTES);
     }
 
-    INLINE Vector& slot(u32 index) const {
-        return *reinterpret_cast<Vector*>(reinterpret_cast<char*>(slots) + index * 512);
+    // That of this lane's part of its first slot.
+    INLINE u32 slots_of(u32 part) const { return share_of(part) + lane * sizeof(Vector); }
+
+    INLINE u32 slot(Head head) const { return head.slot(SLOT_BYTES, slots); }
+
+    INLINE void fill(u32 window) const {
+        static_assert(WINDOW == 32, "each lane fetches an entry");
+        const Entry entry = load_table<Entry>(code, lane);
+        const u32 at = window + lane * sizeof(Entry);
+        __syncwarp();
+        store_shared(at, entry);
+        store_shared(at + WINDOW_BYTES,
+                     from([&](int) { return static_cast<Value>(entry.immediate); }));
+        __syncwarp();
     }
 
+    // The address of an argument of the instruction at `at`. Its immediate value lies after every
+    // slot, and before where a slot named IMMEDIATE would.
     template <Position AT>
-    INLINE Vector argument(const Entry& entry) const {
-        const u32 index = entry.argument<AT>();
-        if (index != IMMEDIATE) return slot(index);
-        return from([&](int) { return static_cast<Value>(entry.immediate); });
+    INLINE u32 argument(Head head, u32 at) const {
+        return min(head.argument<AT>(SLOT_BYTES, slots), at + WINDOW_BYTES);
     }
 
     INLINE void add(u32 sign, const Vector& other) {
@@ -164,46 +185,57 @@ class Machine {
         }
     }
 
-    INLINE void compute(const Entry& entry, const Entry* following) {
+    // Runs the instruction `head`, which lies at `at`, and moves both on to the next.
+    INLINE void compute(Head& next_head, u32& next_at, Vector& before, Vector& factor) {
         constexpr u32 SIGNS = PLUS | MINUS | FROM;
-        if (entry.has(GET)) held = argument<GET_AT>(entry);
-        if (entry.has(BEFORE * SIGNS)) add(entry.flag_word() / BEFORE, argument<BEFORE_AT>(entry));
-        if (entry.has(FACTOR)) {
-            const Vector factor = argument<FACTOR_AT>(entry);
-            held = from([&](int i) { return F::mul(held.at[i], factor.at[i]); });
-        }
-        if (entry.has(AFTER * SIGNS)) add(entry.flag_word() / AFTER, argument<AFTER_AT>(entry));
-        if (entry.has(KEEP)) slot(entry.slot()) = held;
-        if (!entry.has(FOLD)) return;
-        const E alpha_power = reinterpret_cast<const AlphaPower*>(following)->value;
+        const Head head = next_head;
+        const u32 at = next_at;
+        const u32 get_at = argument<GET_AT>(head, at), before_at = argument<BEFORE_AT>(head, at);
+        const u32 factor_at = argument<FACTOR_AT>(head, at),
+                  after_at = argument<AFTER_AT>(head, at);
+        const u32 keep_at = slot(head);
+        next_at = head.len(sizeof(Entry), at);
+        if (head.has(GET)) held = load_shared<Vector>(get_at);
+        if (head.has(BEFORE * SIGNS)) before = load_shared<Vector>(before_at);
+        if (head.has(FACTOR)) factor = load_shared<Vector>(factor_at);
+        next_head = load_shared<Head>(next_at);
+
+        if (head.has(BEFORE * SIGNS)) add(head.flag_word() / BEFORE, before);
+        if (head.has(FACTOR)) held = from([&](int i) { return F::mul(held.at[i], factor.at[i]); });
+        if (head.has(AFTER * SIGNS)) add(head.flag_word() / AFTER, load_shared<Vector>(after_at));
+        if (head.has(KEEP)) store_shared(keep_at, held);
+        if (!head.has(FOLD)) return;
+        const E alpha_power = load_shared<AlphaPower>(at + sizeof(Entry)).value;
         each([&](int i) {
             unrolled<E::DEGREE>([&](auto d) { sums[i][d].add(held.at[i], alpha_power.at[d]); });
         });
     }
 
     INLINE Vector fetch(const Entry& entry) const {
-        const u64 offset = u64{entry.has(NEXT_ROW) ? next[0] : local[0]} * sizeof(Value);
-        return load_data<Vector>(entry.immediate + (entry.has(SPILLED) ? spills : offset));
+        const u64 offset = u64{entry.head.has(NEXT_ROW) ? next[0] : local[0]} * sizeof(Value);
+        return load_data<Vector>(entry.immediate + (entry.head.has(SPILLED) ? spills : offset));
     }
 
     INLINE Vector gather(const Entry& entry) const {
-        if (!entry.has(scattered)) return fetch(entry);
+        if (!entry.head.has(scattered)) return fetch(entry);
         return from([&](int i) {
-            const u64 index =
-                (entry.has(NEXT_ROW) ? next[i] : local[i]) >> entry.argument<LOG_REPEATS_AT>();
+            const u64 index = (entry.head.has(NEXT_ROW) ? next[i] : local[i]) >>
+                              entry.head.argument<LOG_REPEATS_AT>();
             return load_data<Value>(entry.immediate + index * sizeof(Value));
         });
     }
 
     // Starts all the loads before it waits for any.
     template <int COUNT = MAX_BATCH, class Read>
-    INLINE void load_batch(const Entry* entries, u32 count, Read read) {
-        const Entry entry = *entries;
+    INLINE void load_batch(u32 at, u32 count, Read read) {
+        const Entry entry = load_shared<Entry>(at);
         const Vector value = read(entry);
+        const u32 to = slot(entry.head);
         if constexpr (COUNT > 1) {
-            if (count > MAX_BATCH - COUNT + 1) load_batch<COUNT - 1>(entries + 1, count, read);
+            if (count > MAX_BATCH - COUNT + 1)
+                load_batch<COUNT - 1>(at + sizeof(Entry), count, read);
         }
-        slot(entry.slot()) = value;
+        store_shared(to, value);
     }
 
     // The address of row i of this thread in the column of the first coset at `column`.
@@ -250,11 +282,11 @@ class Machine {
     }
 
     INLINE void run_rare(const Entry& entry) {
-        if (entry.has(SPILL)) {
-            store_data(entry.immediate + spills, slot(entry.slot()));
-        } else if (entry.has(STORE)) {
+        if (entry.head.has(SPILL)) {
+            store_data(entry.immediate + spills, load_shared<Vector>(slot(entry.head)));
+        } else if (entry.head.has(STORE)) {
             store_held(entry.immediate);
-        } else if (entry.has(INVERT)) {
+        } else if (entry.head.has(INVERT)) {
             invert();
         } else {
             raise();
@@ -299,8 +331,8 @@ class Machine {
     u32 warp, row;
     // The address of the part's entries that the window starts with.
     u64 code;
-    Vector* slots;
-    Entry* window;
+    // The address of this lane's part of the warp's first slot.
+    u32 slots;
     // The offset of this thread's spilled values.
     u64 spills;
     u32 local[ROWS], next[ROWS];

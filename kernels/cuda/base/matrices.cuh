@@ -16,21 +16,6 @@ constexpr u32 TENSOR_WARP_BYTES = 5 * 512;
 
 namespace provium::matrices {
 
-INLINE uint4 load_row(u32 address) {
-    uint4 row;
-    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(row.x), "=r"(row.y), "=r"(row.z), "=r"(row.w)
-                 : "r"(address)
-                 : "memory");
-    return row;
-}
-
-INLINE void store_row(u32 address, const u32* row) {
-    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(row[0]),
-                 "r"(row[1]), "r"(row[2]), "r"(row[3])
-                 : "memory");
-}
-
 // Loads four fragments. Lane l gives the address of row l % 8 of fragment l / 8.
 INLINE void load_fragments(u32 (&words)[4], u32 address) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"

@@ -94,6 +94,34 @@ INLINE void store_data(u64 address, const T& value) {
     Pieces<T>::scatter(value, [&](int i, auto piece) { store(Pieces<T>::at(address) + i, piece); });
 }
 
+// A `T` of 8 bytes, or a multiple of 16, at an address in the shared window. nvcc 13.0 can hang on
+// a pointer that is made from such an address.
+template <class T>
+INLINE T load_shared(u32 address) {
+    static_assert(sizeof(T) == 8 || sizeof(T) % 16 == 0);
+    return Pieces<T>::gather([&](int i) {
+        typename Pieces<T>::Piece piece;
+        if constexpr (sizeof(T) == 8) {
+            asm volatile("ld.shared.u64 %0, [%1];" : "=l"(piece) : "r"(address) : "memory");
+        } else {
+            asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(piece.x), "=r"(piece.y), "=r"(piece.z), "=r"(piece.w)
+                         : "r"(address + 16 * i)
+                         : "memory");
+        }
+        return piece;
+    });
+}
+
+template <class T>
+INLINE void store_shared(u32 address, const T& value) {
+    Pieces<T>::scatter(value, [&](int i, uint4 piece) {
+        asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address + 16 * i),
+                     "r"(piece.x), "r"(piece.y), "r"(piece.z), "r"(piece.w)
+                     : "memory");
+    });
+}
+
 INLINE void prefetch_to_l2(u64 address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/matrices.cuh"
+#include "base/memory.cuh"
 #include "field/limbs256.cuh"
 #include "field/products.cuh"
 
@@ -65,7 +66,8 @@ INLINE Limbs256 tensor_product(const Limbs256& low, const MatrixShare& factor,
         __cvta_generic_to_shared(shared_memory<char>()) + threadIdx.x / 32 * TENSOR_WARP_BYTES;
     const u32 results = numbers + 2 * 512;
     unrolled<2>([&](auto half) {
-        matrices::store_row(numbers + 512 * half + 16 * lane, low.limb + 4 * half);
+        const u32* const row = low.limb + 4 * half;
+        store_shared(numbers + 512 * half + 16 * lane, uint4{row[0], row[1], row[2], row[3]});
     });
     __syncwarp();
 
@@ -93,9 +95,9 @@ INLINE Limbs256 tensor_product(const Limbs256& low, const MatrixShare& factor,
     unrolled<3>([&](auto part) { matrices::store_fragments(results + 512 * part, parts[part]); });
     __syncwarp();
 
-    const uint4 even = matrices::load_row(results + 16 * lane);
-    const uint4 odd = matrices::load_row(results + 512 + 16 * lane);
-    const uint4 overflow = matrices::load_row(results + 1024 + 16 * lane);
+    const uint4 even = load_shared<uint4>(results + 16 * lane);
+    const uint4 odd = load_shared<uint4>(results + 512 + 16 * lane);
+    const uint4 overflow = load_shared<uint4>(results + 1024 + 16 * lane);
     RunningSum<8> sum{{{even.x, odd.x}}, high};
     sum.even.limb[2] = carry::add_out(even.y, overflow.x);
     sum.even.limb[3] = carry::add_through(odd.y, 0);

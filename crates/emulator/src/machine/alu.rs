@@ -76,6 +76,11 @@ impl Step<'_> {
             Alu::Add => self.map(|[a, b]| [a.wrapping_add(b)]),
             Alu::Sub => self.map(|[a, b]| [a.wrapping_sub(b)]),
             Alu::MadLow => self.map(|[a, b, c]| [a.wrapping_mul(b).wrapping_add(c)]),
+            Alu::DotHalves(first) => self.map(|[a, b, c]| {
+                let bytes = b >> first;
+                let low = c.wrapping_add((a & 0xffff) * (bytes & 0xff));
+                [low.wrapping_add((a >> 16) * (bytes >> 8 & 0xff))]
+            }),
             Alu::MulHigh => self.map(|[a, b]| [split(wide(a, b))[1]]),
             Alu::MulHighSigned => self.map(|[a, b]| [split(wide_signed(a, b))[1]]),
             Alu::MadWide => self.map(|[a, b, c, d]| split(wide(a, b).wrapping_add(join(c, d)))),

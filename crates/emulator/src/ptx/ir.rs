@@ -115,6 +115,9 @@ pub(crate) enum Alu {
     Add,
     Sub,
     MadLow,
+    /// Adds to the third word the products of the first one's halves with two bytes of the second, from
+    /// this bit on.
+    DotHalves(u8),
     MulHigh,
     MulHighSigned,
     MadWide,

@@ -208,6 +208,17 @@ fn logic_and_shifts() {
 }
 
 #[test]
+fn dot_products() {
+    for (mode, first) in [("lo", 0), ("hi", 2)] {
+        check(32, &format!("dp2a.{mode}.u32.u32 %r0, %r1, %r2, %r3"), |a, b, c| {
+            let product =
+                |i: usize| (a >> (16 * i) & 0xffff) * u64::from(b.to_le_bytes()[first + i]);
+            c.wrapping_add(product(0) + product(1))
+        });
+    }
+}
+
+#[test]
 fn bit_fields() {
     check(32, "brev.b32 %r0, %r1", |a, _, _| (a as u32).reverse_bits().into());
     check(64, "brev.b64 %d0, %d1", |a, _, _| a.reverse_bits());

@@ -119,6 +119,18 @@ impl Builder<'_> {
         }
     }
 
+    pub(super) fn dot_product(&mut self, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
+        let first = if m.require(&[".lo", ".hi"])? == ".lo" { 0 } else { 16 };
+        // The types of the two factors.
+        m.require(&[".u32"])?;
+        m.require(&[".u32"])?;
+        let [d, a, b, c] = exactly(o)?;
+        let words = [self.word(a, Type::U32)?, self.word(b, Type::U32)?, self.word(c, Type::U32)?];
+        let d = self.target(d)?;
+        self.alu(Alu::DotHalves(first), &d[..1], &words);
+        Ok(())
+    }
+
     /// Division by zero gives all ones; PTX leaves the value open and does not trap.
     pub(super) fn divide(&mut self, opcode: &str, m: &mut Modifiers, o: &[Operand]) -> Result<()> {
         let ty = m.integer_type()?;

@@ -163,6 +163,7 @@ impl<'a> Builder<'a> {
             "mma" => self.multiply_matrices(m, o),
             "add" | "addc" | "sub" | "subc" => self.add(opcode, m, o),
             "mul" | "mad" | "madc" => self.multiply(opcode, m, o),
+            "dp2a" => self.dot_product(m, o),
             "div" | "rem" => self.divide(opcode, m, o),
             "rcp" => self.reciprocal(m, o),
             "min" | "max" => self.extremum(opcode, m, o),
