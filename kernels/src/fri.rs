@@ -41,7 +41,7 @@ family! {
 
 /// The columns that one warp of [`BARYCENTRIC`] sums.
 pub const fn columns_per_warp(degree: usize, word_bytes: usize) -> usize {
-    (64 / (word_bytes * word_bytes)).div_ceil(degree)
+    (256 / (word_bytes * word_bytes)).div_ceil(degree)
 }
 
 /// The canonical coefficients of an element of the extension field as they lie in memory, and then zeros.

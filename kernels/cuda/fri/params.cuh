@@ -9,7 +9,7 @@ constexpr u32 THREADS = 128;
 
 // The columns that one warp of `barycentric` sums, which is as many as its registers hold.
 CONSTEXPR int columns_per_warp(int degree, int word_bytes) {
-    return (64 / (word_bytes * word_bytes) + degree - 1) / degree;
+    return (256 / (word_bytes * word_bytes) + degree - 1) / degree;
 }
 
 struct Coefficients {

@@ -39,6 +39,11 @@ INLINE void invert_differences(const InvertDifferences& job, u64 index) {
     store_data(job.output + index * sizeof(E), (job.point.get<E>() - x).inverse());
 }
 
+// The blocks of `barycentric` that an SM should hold. Told that, the compiler spends the registers
+// on starting loads early.
+template <class E>
+constexpr int LEAST_BLOCKS = sizeof(typename E::Value) == 4 ? 3 : 2;
+
 // A warp sums a chunk of rows of a few columns under the barycentric weights of both points. The
 // weights are larger than those columns, so neighbouring warps take the same rows, and find the
 // weights in the cache.
@@ -73,7 +78,7 @@ INLINE void barycentric(const Barycentric& job, u64 thread) {
             });
         });
         unrolled<ROWS>([&](auto i) {
-            constexpr int P = i % 2, R = i - P;
+            constexpr int P = i / (ROWS / 2), R = i % (ROWS / 2) * 2;
             const auto weight = [&](int r) {
                 return load_table<E>(inverses[P], min(row + 32 * r, last)) - offsets[P];
             };
