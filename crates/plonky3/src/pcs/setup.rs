@@ -22,7 +22,7 @@ use super::generators;
 use crate::challenger::{AnyChallenger, check_bits};
 use crate::extension::{Base, Fields};
 use crate::field::{from_native_slice, from_native_vec};
-use crate::transcript::{FriWitnesses, PcsTranscript};
+use crate::transcript::{FriWitnesses, Openings, PcsTranscript};
 use crate::tree::identify;
 use crate::{Dft, Generators, Plonky3Field, RoundConstants, StockMmcs, dense, version};
 
@@ -48,8 +48,7 @@ type Answer<X> =
 pub struct Setup<F: Plonky3Field> {
     pub(crate) device: Device,
     pub(crate) scheme: Scheme<F::Native>,
-    /// As Plonky3's transcripts take them.
-    pub(crate) parameters: FriParameters<()>,
+    pub(crate) openings: Openings<F>,
     /// Those that a challenger may turn out to have.
     permutations: Arc<[Poseidon2<F::Native>]>,
 }
@@ -114,7 +113,8 @@ impl<F: Plonky3Field> Setup<F> {
         check_bits::<F>(parameters.batch_proof_of_work_bits)?;
         check_bits::<F>(parameters.commit_proof_of_work_bits)?;
         check_bits::<F>(parameters.query_proof_of_work_bits)?;
-        Ok(Self { device, scheme, parameters, permutations: permutations.into() })
+        let openings = Openings { parameters, seeds: Default::default() };
+        Ok(Self { device, scheme, openings, permutations: permutations.into() })
     }
 
     /// `challenger`, with its hashing moved to `stream` as far as that can be.
@@ -213,7 +213,7 @@ impl<F: Plonky3Field> Setup<F> {
         let mut witnesses = FriWitnesses::default();
         let mut transcript = PcsTranscript::<X> {
             challenger: &mut challenger,
-            parameters: &self.parameters,
+            openings: &self.openings,
             witnesses: &mut witnesses,
         };
         let (values, proof) = self.scheme.open(&stream, &native, &mut transcript)?;

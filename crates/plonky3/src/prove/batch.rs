@@ -348,7 +348,7 @@ impl<'a, SC: ProverConfig> Batch<'a, SC> {
     fn run(&self, stages: &Stages<'_, Native<SC>>) -> Result<BatchProof<SC>> {
         let CommonData { preprocessed, lookups } = &self.data.common;
         let transcript = BatchTranscript::<SC::Fields> {
-            parameters: &SC::setup_of(self.config).parameters,
+            openings: &SC::setup_of(self.config).openings,
             lookups,
             preprocessed_cap: preprocessed.as_ref().map(|all| SC::to_cap(&all.commitment)),
             lookup_pow_bits: self.config.lookup_proof_of_work_bits(),

@@ -264,7 +264,7 @@ impl<'a, SC: ProverConfig> OneAir<'a, SC> {
         let (proof, witnesses) = UniTranscript::<SC::Fields>::run(
             stages,
             SC::challenger_of(self.config, stages.stream()),
-            &SC::setup_of(self.config).parameters,
+            &SC::setup_of(self.config).openings,
             self.preprocessed.map(|data| SC::to_cap(&data.commitment)),
             self.config.ood_proof_of_work_bits(),
         )?;

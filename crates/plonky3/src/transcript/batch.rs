@@ -1,7 +1,6 @@
 //! The transcript of `p3-batch-stark`.
 
 use p3_batch_stark::{BatchProverTranscript, BatchShape};
-use p3_fri::FriParameters;
 use p3_lookup::{LogUpGadget, Lookups};
 use provium::Result;
 use provium_stark::air::Shape;
@@ -9,14 +8,14 @@ use provium_stark::transcript::{Opening, StarkTranscript};
 use provium_stark::{OpeningProof, Stages};
 
 use super::deferred::Deferred;
-use super::{PcsTranscript, Proved, Witnesses};
+use super::{Openings, PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
 use crate::field::from_native_slice;
 
 /// What a batch's transcript needs beside the engine's statement.
 pub(crate) struct BatchTranscript<'a, X: Fields> {
-    pub parameters: &'a FriParameters<()>,
+    pub openings: &'a Openings<X::Val>,
     pub lookups: &'a [Lookups<X::Val>],
     pub preprocessed_cap: Option<Cap<X::Val>>,
     pub lookup_pow_bits: usize,
@@ -113,9 +112,9 @@ impl<X: Fields> StarkTranscript<X::Native> for Running<'_, X> {
     fn open(&mut self, opening: Opening<'_, X::Native>) -> Result<OpeningProof<X::Native>> {
         self.stock.get().delegate(|challenger| {
             challenger.check()?;
-            let parameters = self.batch.parameters;
+            let openings = self.batch.openings;
             let witnesses = &mut self.witnesses.fri;
-            opening(&mut PcsTranscript::<X> { challenger, parameters, witnesses })
+            opening(&mut PcsTranscript::<X> { challenger, openings, witnesses })
         })
     }
 }

@@ -5,10 +5,11 @@
 mod batch;
 mod deferred;
 mod opening;
+mod seeds;
 mod uni;
 
 pub(crate) use batch::BatchTranscript;
-pub(crate) use opening::{FriWitnesses, PcsTranscript};
+pub(crate) use opening::{FriWitnesses, Openings, PcsTranscript};
 pub(crate) use uni::UniTranscript;
 
 use crate::extension::Fields;

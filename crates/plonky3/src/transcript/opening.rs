@@ -1,14 +1,17 @@
 //! The transcripts of `p3-fri`: that of an opening, and within it that of FRI.
 
+use p3_challenger::{CanObserve, CanSample, GrindingChallenger};
 use p3_commit::OpenedValues;
 use p3_field::PrimeCharacteristicRing;
-use p3_fri::{FriParameters, FriShape, PcsProverTranscript, PcsShape, ProverTranscript};
+use p3_fri::{FriParameters, FriShape, PcsShape, ProverTranscript};
 use provium::Result;
-use provium_stark::OpeningProof;
 use provium_stark::transcript::{Claimed, FriTranscript, OpeningTranscript};
+use provium_stark::{ExtensionField, OpeningProof};
 
+use super::seeds::Seeds;
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
+use crate::field::from_native_slice;
 
 /// The proofs of work of an opening.
 #[derive(Default)]
@@ -18,9 +21,18 @@ pub(crate) struct FriWitnesses<F> {
     pub queries: F,
 }
 
+/// What the openings of one scheme share.
+#[derive(Clone)]
+pub(crate) struct Openings<F> {
+    /// As Plonky3's transcripts take them.
+    pub parameters: FriParameters<()>,
+    pub seeds: Seeds<F>,
+}
+
+/// Takes the steps of Plonky3's `PcsProverTranscript`, which would make its seed anew each time.
 pub(crate) struct PcsTranscript<'a, X: Fields> {
     pub challenger: &'a mut AnyChallenger<X::Val>,
-    pub parameters: &'a FriParameters<()>,
+    pub openings: &'a Openings<X::Val>,
     pub witnesses: &'a mut FriWitnesses<X::Val>,
 }
 
@@ -39,30 +51,29 @@ impl<X: Fields> OpeningTranscript<X::Native> for PcsTranscript<'_, X> {
         counts: Vec<Vec<Vec<usize>>>,
         claimed: Claimed<'_, X::Native>,
     ) -> Result<OpeningProof<X::Native>> {
-        let shape = PcsShape {
-            claimed_evaluation_counts: counts,
-            batch_pow_bits: self.parameters.batch_proof_of_work_bits,
-        };
-        let mut transcript = PcsProverTranscript::<_, X::Val, _>::new(self.challenger, shape);
-        let (values, test) = claimed().inspect_err(|_| transcript.abort())?;
+        let Openings { parameters, seeds } = self.openings;
+        let batch_pow_bits = parameters.batch_proof_of_work_bits;
+        let seed = seeds.of::<X>(&PcsShape { claimed_evaluation_counts: counts, batch_pow_bits });
+        let (values, test) = claimed()?;
         let span = tracing::debug_span!("observe_values").entered();
-        transcript.claimed_openings(&Self::values(values));
-        let (alpha, witness) = transcript.batch_phase();
-        self.witnesses.batch = witness.unwrap_or_default();
+        self.challenger.observe_slice(&seed[..]);
+        for columns in values.iter().flatten().flatten() {
+            self.challenger.observe_slice(from_native_slice::<X::Val>(X::Native::flatten(columns)));
+        }
+        self.witnesses.batch = self.challenger.grind(batch_pow_bits);
+        let alpha: X::Challenge = self.challenger.sample();
+        self.challenger.check()?;
         drop(span);
 
-        let proof = transcript.delegate(|challenger| {
-            challenger.check()?;
-            let mut fri = FoldingTranscript::<X> {
-                challenger: Some(challenger),
-                running: None,
-                parameters: self.parameters,
-                rounds: 0,
-                witnesses: self.witnesses,
-            };
-            test(X::to_native(alpha), &mut fri)
-        });
-        transcript.finish();
+        let mut fri = FoldingTranscript::<X> {
+            challenger: Some(self.challenger),
+            running: None,
+            parameters,
+            rounds: 0,
+            witnesses: self.witnesses,
+        };
+        let proof = test(X::to_native(alpha), &mut fri);
+        drop(fri);
         self.challenger.check()?;
         proof
     }

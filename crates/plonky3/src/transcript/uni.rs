@@ -1,13 +1,12 @@
 //! The transcript of `p3-uni-stark`.
 
-use p3_fri::FriParameters;
 use p3_uni_stark::{StarkProverTranscript, StarkShape};
 use provium::Result;
 use provium_stark::transcript::{Opening, StarkTranscript};
 use provium_stark::{OpeningProof, Stages};
 
 use super::deferred::Deferred;
-use super::{PcsTranscript, Proved, Witnesses};
+use super::{Openings, PcsTranscript, Proved, Witnesses};
 use crate::challenger::{AnyChallenger, Cap};
 use crate::extension::{Base, Fields};
 use crate::field::from_native_slice;
@@ -16,7 +15,7 @@ type Stock<'a, F, EF> = StarkProverTranscript<'a, AnyChallenger<F>, F, EF>;
 
 pub(crate) struct UniTranscript<'a, X: Fields> {
     stock: Deferred<'a, Stock<'a, X::Val, X::Challenge>>,
-    parameters: &'a FriParameters<()>,
+    openings: &'a Openings<X::Val>,
     preprocessed_cap: Option<Cap<X::Val>>,
     public_values: &'a [X::Val],
     main_cap: Cap<X::Val>,
@@ -28,7 +27,7 @@ impl<X: Fields> UniTranscript<'_, X> {
     pub fn run(
         stages: &Stages<'_, X::Native>,
         mut challenger: AnyChallenger<X::Val>,
-        parameters: &FriParameters<()>,
+        openings: &Openings<X::Val>,
         preprocessed_cap: Option<Cap<X::Val>>,
         ood_pow_bits: usize,
     ) -> Result<Proved<X>> {
@@ -50,7 +49,7 @@ impl<X: Fields> UniTranscript<'_, X> {
         let challenger = &mut challenger;
         let mut transcript = UniTranscript::<X> {
             stock: Deferred::new(move || StarkProverTranscript::new(challenger, shape)),
-            parameters,
+            openings,
             preprocessed_cap,
             public_values: from_native_slice(stages.public_values()[0]),
             main_cap: Cap::new(&[]),
@@ -100,7 +99,7 @@ impl<X: Fields> StarkTranscript<X::Native> for UniTranscript<'_, X> {
         self.stock.get().delegate(|challenger| {
             challenger.check()?;
             let witnesses = &mut self.witnesses.fri;
-            opening(&mut PcsTranscript::<X> { challenger, parameters: self.parameters, witnesses })
+            opening(&mut PcsTranscript::<X> { challenger, openings: self.openings, witnesses })
         })
     }
 }
