@@ -1,9 +1,9 @@
 //! The twiddle tables of one context, made on first use.
 
 use std::alloc::Layout;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 use provium_core::hal::{Access, Block, Pool, PoolConfig, SLAB_ALIGN, SlabSource, Space};
 use provium_core::{Allocator, ErrorKind, Result};
@@ -69,6 +69,8 @@ struct Arena {
 #[derive(Debug, Default)]
 struct Cache {
     entries: HashMap<Key, Entry>,
+    /// Those of all the entries.
+    bytes: usize,
     made: u64,
     arena: Option<Arena>,
 }
@@ -105,10 +107,13 @@ impl Tables {
         let in_arena = placed.is_some();
         let block = Arc::new(placed.map_or_else(allocate, Ok)?);
         fill(&block)?;
-        let mut cache = self.cache.lock();
-        cache.made += 1;
-        let entry = Entry { block, in_arena, number: cache.made };
-        Ok(cache.entries.entry(key).or_insert(entry).block.clone())
+        let cache = &mut *self.cache.lock();
+        let entry = cache.entries.entry(key).or_insert_with(|| {
+            cache.bytes += block.bytes();
+            cache.made += 1;
+            Entry { block, in_arena, number: cache.made }
+        });
+        Ok(entry.block.clone())
     }
 
     /// The keys and sizes of all the tables, the oldest first.
@@ -138,7 +143,9 @@ impl Tables {
 
     /// Drops every table outside the arena, which stays where the streams' windows point.
     pub fn clear(&self) {
-        self.cache.lock().entries.retain(|_, entry| entry.in_arena);
+        let mut cache = self.cache.lock();
+        cache.entries.retain(|_, entry| entry.in_arena);
+        cache.bytes = cache.entries.values().map(|entry| entry.block.bytes()).sum();
     }
 
     /// A dry run's copies of `pool` and of these tables.
@@ -150,7 +157,7 @@ impl Tables {
             pool: cache.copy_pool(&arena.pool, true, &mut entries),
             window: arena.window,
         });
-        let cache = Mutex::new(Cache { entries, made: cache.made, arena });
+        let cache = Mutex::new(Cache { entries, arena, ..*cache });
         (pool, Self { persists: self.persists, cache })
     }
 }
@@ -169,12 +176,10 @@ impl Cache {
     }
 
     fn make_room(&mut self, bytes: usize) {
-        let mut total =
-            bytes + self.entries.values().map(|entry| entry.block.bytes()).sum::<usize>();
-        while (total > MAX_BYTES || self.entries.len() >= MAX_TABLES)
+        while (self.bytes + bytes > MAX_BYTES || self.entries.len() >= MAX_TABLES)
             && let Some((&oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.number)
         {
-            total -= self.entries.remove(&oldest).map_or(0, |entry| entry.block.bytes());
+            self.bytes -= self.entries.remove(&oldest).map_or(0, |entry| entry.block.bytes());
         }
     }
 

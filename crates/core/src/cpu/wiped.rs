@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 /// Values on the heap that are overwritten when they are dropped.
-#[derive(Debug)]
+#[allow(missing_debug_implementations, reason = "its values are secrets")]
 pub struct Wiped<T: Copy> {
     values: Box<[T]>,
     blank: T,

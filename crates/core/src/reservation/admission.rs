@@ -139,6 +139,7 @@ impl Admission {
 }
 
 impl State {
+    /// Never too little, since a job is refused by it: an attempt may hold its memory already.
     fn room(&self, free: usize) -> usize {
         self.running.iter().map(|job| job.need).fold(free, usize::saturating_add)
     }

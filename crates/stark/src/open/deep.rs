@@ -75,7 +75,9 @@ fn add_terms<E: ExtensionField>(
 ) -> Result<()> {
     let (stream, device) = (claims.stream, claims.stream.backend());
     let widest = claims.all.iter().map(|claim| claim.lde.columns()).max().unwrap_or(0);
-    let powers: Vec<E> = match device.is_dry_gpu() {
+    // A dry run has no values to combine.
+    let is_dry = device.is_dry_gpu();
+    let powers: Vec<E> = match is_dry {
         true => vec![alpha; widest + 1],
         false => alpha.powers().take(widest + 1).collect(),
     };
@@ -90,7 +92,7 @@ fn add_terms<E: ExtensionField>(
         let partial = by_height.get_mut(&lde.rows()).expect("each height has a quotient");
         let mut terms = Vec::new();
         for (&point, columns) in points.iter().zip(values) {
-            let products = columns.iter().zip(&powers).filter(|_| !device.is_dry_gpu());
+            let products = columns.iter().zip(&powers).take_while(|_| !is_dry);
             let combined = products.fold(E::zero(), |sum, (&value, &power)| sum + value * power);
             let (inverses, scale) = (claims.point(point).inverses, partial.next_power);
             terms.push(DeepTerm { inverses, scale, value: scale * combined });

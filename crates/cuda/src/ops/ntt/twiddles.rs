@@ -168,10 +168,11 @@ impl<F: NttField> Twiddles for FieldTwiddles<'_, F> {
         let grid = Grid::covering(1 << (tuning.max_log_points() - 1), 128);
         let argument = |address| StepTable { root, one, address, unused: 0 };
         let steps = self.table(key, tuning.step_table_bytes(), STEP_TABLE, grid, argument)?;
-        let roots = Roots {
-            steps,
-            ..small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix)
+        let within_thread = match self.call.is_dry_run() {
+            true => Roots::default(),
+            false => small_roots(line_root.power(tuning.max_threads.into()), tuning.log_radix),
         };
+        let roots = Roots { steps, ..within_thread };
         self.roots[usize::from(inverse)] = Some(roots);
         Ok(roots)
     }
