@@ -31,6 +31,7 @@ pub fn cases() -> Vec<Case> {
         Case::on_gpu("prove/shard/64/resident", |runner| resident(runner, 6)),
         Case::on_gpu("prove/shard/4/new-heights", new_heights),
         Case::on_gpu("prove/tiny", |runner| tiny(runner, 1)),
+        Case::on_gpu("prove/tiny/beside-shards", tiny_beside_shards),
         Case::on_gpu("rate/tiny", |runner| tiny(runner, 16)),
         Case::on_gpu("rate/shard/64", |runner| shards_in_flight(runner, 6, 8)),
         Case::on_gpu("rate/shard", |runner| shards_in_flight(runner, 0, 3)),
@@ -195,18 +196,50 @@ impl<AB: AirBuilder<F = KoalaBear>> Air<AB> for Cubic {
     }
 }
 
-fn tiny(runner: &mut Runner, threads: u32) -> Result<Record> {
-    const LOG_ROWS: usize = 10;
+const TINY_LOG_ROWS: usize = 10;
+
+fn tiny_trace() -> RowMajorMatrix<KoalaBear> {
     let mut rng = SmallRng::seed_from_u64(1);
     let mut cells = Vec::<KoalaBear>::new();
-    while cells.len() < 16 << LOG_ROWS {
+    while cells.len() < 16 << TINY_LOG_ROWS {
         let first = cells.len().checked_sub(13).map_or_else(|| rng.random(), |above| cells[above]);
         let [second, third]: [KoalaBear; 2] = rng.random();
         cells.extend([first, second, third, first * second * third]);
     }
-    let trace = RowMajorMatrix::new(cells, 16);
+    RowMajorMatrix::new(cells, 16)
+}
+
+/// While another thread keeps the GPU busy with whole shards.
+fn tiny_beside_shards(runner: &mut Runner) -> Result<Record> {
+    let service = Service::new(runner, 0)?;
+    let (trace, config) = (tiny_trace(), config(service.device.clone())?);
+    let prover = Prover::new(&config, &Cubic, TINY_LOG_ROWS, None)?;
+    let alone = bytes(&prover.prove(&trace, &[])?)?;
+    let (rounds, mut times) = (if runner.is_smoke() { 1 } else { 10 }, Vec::new());
+    service.with_resident(&service.shard, |traces| {
+        let shard = || service.prover.prove(traces, &service.shard.public).map(drop);
+        std::thread::scope(|scope| {
+            let shards = scope.spawn(|| (0..rounds).try_for_each(|_| shard()));
+            while times.is_empty() || !shards.is_finished() {
+                let start = Instant::now();
+                let proof = prover.prove(&trace, &[])?;
+                times.push(start.elapsed().as_secs_f64() * 1e6);
+                ensure!(bytes(&proof)? == alone, "a proof differs from the one made alone");
+            }
+            Ok(shards.join().expect("no prover panics")?)
+        })
+    })?;
+    times.sort_by(f64::total_cmp);
+    let (count, longest) = (times.len(), times[times.len() - 1] / 1e3);
+    let note =
+        format!("{count} proofs during {rounds} shards, of which the longest took {longest:.1} ms");
+    Ok(Record { us: times[count / 2], note: Some(note), ..Record::default() })
+}
+
+fn tiny(runner: &mut Runner, threads: u32) -> Result<Record> {
+    let trace = tiny_trace();
     let config = config(runner.fresh_gpu()?)?;
-    let prover = Prover::new(&config, &Cubic, LOG_ROWS, None)?;
+    let prover = Prover::new(&config, &Cubic, TINY_LOG_ROWS, None)?;
     let prove = || prover.prove(&trace, &[]);
     let proof = prove()?;
     p3_uni_stark::verify(&config, &Cubic, &proof, &[]).map_err(refused)?;

@@ -6,6 +6,7 @@
 
 mod harness;
 mod operations;
+mod secrets;
 
 use harness::{Target, run};
 

@@ -15,13 +15,14 @@ use provium::{Device, DeviceStream};
 use provium_testkit::SplitMix64;
 
 pub use call::{Expect, panic_as_error};
+pub use guards::left_on_heap;
 pub use storage::{Cells, modulus_of};
 pub use target::Target;
 #[cfg(feature = "cuda")]
 pub use target::{is_on_gpu, run_on_gpu};
 
 /// Tests take turns, since the guards watch the whole process.
-static ALONE: Mutex<()> = Mutex::new(());
+pub static ALONE: Mutex<()> = Mutex::new(());
 
 /// One run of a family, with its own random numbers.
 pub struct Case<'a> {

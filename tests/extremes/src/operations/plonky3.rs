@@ -88,7 +88,7 @@ pub fn dense(case: &Case<'_>, rows: usize, width: usize) -> RowMajorMatrix<F> {
     matrix
 }
 
-fn tree(cap_height: usize) -> Tree {
+pub fn tree(cap_height: usize) -> Tree {
     let permutation = default_koalabear_poseidon2_16();
     let nodes = TruncatedPermutation::new(permutation.clone());
     Tree::new(PaddingFreeSponge::new(permutation), nodes, cap_height)
