@@ -69,7 +69,7 @@ struct Arena {
 #[derive(Debug, Default)]
 struct Cache {
     entries: HashMap<Key, Entry>,
-    /// Those of all the entries.
+    /// The size of all the entries.
     bytes: usize,
     made: u64,
     arena: Option<Arena>,

@@ -80,8 +80,8 @@ class Machine {
             fill(window);
             u32 at = window;
             do {
-                // A loop of its own, so that the accumulator stays in its registers.
                 Head head = load_shared<Head>(at);
+                // Arithmetic has its own loop, so that the accumulator stays in its registers.
                 if (head.is_arithmetic()) {
                     // Without first values these would keep their registers during loads too.
                     Vector before = {}, factor = {};
@@ -185,14 +185,16 @@ class Machine {
         }
     }
 
-    // Runs the instruction `head`, which lies at `at`, and moves both on to the next.
+    // Runs the instruction `next_head`, which lies at `next_at`, and moves both on. The vectors are
+    // room for two of its arguments.
     INLINE void compute(Head& next_head, u32& next_at, Vector& before, Vector& factor) {
         constexpr u32 SIGNS = PLUS | MINUS | FROM;
         const Head head = next_head;
         const u32 at = next_at;
-        const u32 get_at = argument<GET_AT>(head, at), before_at = argument<BEFORE_AT>(head, at);
-        const u32 factor_at = argument<FACTOR_AT>(head, at),
-                  after_at = argument<AFTER_AT>(head, at);
+        const u32 get_at = argument<GET_AT>(head, at);
+        const u32 before_at = argument<BEFORE_AT>(head, at);
+        const u32 factor_at = argument<FACTOR_AT>(head, at);
+        const u32 after_at = argument<AFTER_AT>(head, at);
         const u32 keep_at = slot(head);
         next_at = head.len(sizeof(Entry), at);
         if (head.has(GET)) held = load_shared<Vector>(get_at);
