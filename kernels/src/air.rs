@@ -29,7 +29,7 @@ family! {
         AFTER_AT: usize = 3;
         /// Where a load keeps the base-2 logarithm of the repeats of its source's rows.
         LOG_REPEATS_AT: usize = 1;
-        /// Where the first load of a batch keeps the low flags of all of them.
+        /// Where the first load of a batch keeps the low flags of all that read cells.
         BATCH_FLAGS_AT: usize = 2;
     }
     types {

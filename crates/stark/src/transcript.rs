@@ -14,10 +14,6 @@ use crate::{ExtensionField, OpenedValues, OpeningProof};
 pub type Opening<'a, E> =
     Box<dyn FnOnce(&mut dyn OpeningTranscript<E>) -> Result<OpeningProof<E>> + 'a>;
 
-/// Waits for the values that an opening claims. Gives them, and the work that follows their observation.
-pub type Claimed<'a, E> =
-    Box<dyn FnOnce() -> Result<(&'a OpenedValues<E>, LowDegreeTest<'a, E>)> + 'a>;
-
 /// The engine's work during FRI, given the challenge alpha that combines the DEEP quotients.
 pub type LowDegreeTest<'a, E> =
     Box<dyn FnOnce(E, &mut dyn FriTranscript<E>) -> Result<OpeningProof<E>> + 'a>;
@@ -52,16 +48,15 @@ pub trait StarkTranscript<E: ExtensionField> {
 
 /// The transcript of one opening of some commitments.
 pub trait OpeningTranscript<E: ExtensionField> {
-    /// Observes the claimed values, and runs the test with the challenge that follows. A GPU is still computing
-    /// them, and `counts` says how many each commitment, matrix and point has.
+    /// Observes the claimed `values`, and runs `test` with the challenge that follows.
     ///
     /// # Errors
     ///
-    /// `claimed` or its test failed, or a search for a proof of work did.
+    /// `test` failed, or a search for a proof of work did.
     fn batch(
         &mut self,
-        counts: Vec<Vec<Vec<usize>>>,
-        claimed: Claimed<'_, E>,
+        values: &OpenedValues<E>,
+        test: LowDegreeTest<'_, E>,
     ) -> Result<OpeningProof<E>>;
 }
 
@@ -114,10 +109,9 @@ impl<E: ExtensionField> StarkTranscript<E> for Blank {
 impl<E: ExtensionField> OpeningTranscript<E> for Blank {
     fn batch(
         &mut self,
-        _: Vec<Vec<Vec<usize>>>,
-        claimed: Claimed<'_, E>,
+        _: &OpenedValues<E>,
+        test: LowDegreeTest<'_, E>,
     ) -> Result<OpeningProof<E>> {
-        let (_, test) = claimed()?;
         test(any_challenge(), self)
     }
 }

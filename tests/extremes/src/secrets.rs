@@ -4,7 +4,7 @@ use p3_commit::{ExtensionMmcs, UnivariateStarkPcs};
 use p3_field::coset::TwoAdicMultiplicativeCoset;
 use p3_field::{Field, PrimeCharacteristicRing, PrimeField32};
 use p3_fri::FriParameters;
-use p3_koala_bear::{KoalaBear as F, default_koalabear_poseidon2_16};
+use p3_koala_bear::KoalaBear as F;
 use p3_matrix::Matrix as _;
 use p3_uni_stark::{StarkConfig, StarkGenericConfig};
 use provium::{BackendChoice, Config, Device, Matrix};
@@ -14,7 +14,7 @@ use provium_plonky3::{Generators, HidingFriPcs, Plonky3Field, Prover};
 use provium_testkit::SplitMix64;
 
 use crate::harness::{ALONE, left_on_heap};
-use crate::operations::plonky3::{Challenge, Challenger, TAME, tree};
+use crate::operations::plonky3::{Challenge, Challenger, TAME, challenger, tree};
 
 const LOG_ROWS: usize = 5;
 const QUERIES: usize = 2;
@@ -36,7 +36,7 @@ fn a_hiding_proof_leaves_no_copy_of_its_trace_or_lde() {
         let device = Device::open(BackendChoice::Cpu, &Config::new()).unwrap();
         let pcs = HidingFriPcs::new(device, tree(0), fri, 4).unwrap();
         let pcs = pcs.with_generators(Generators::new(masks, salts, fri_salts).unwrap());
-        StarkConfig::<_, Challenge, _>::new(pcs, Challenger::new(default_koalabear_poseidon2_16()))
+        StarkConfig::<_, Challenge, _>::new(pcs, challenger())
     };
     let mut random = SplitMix64(1);
     let cells = Vec::from_iter((0..1 << LOG_ROWS).map(|_| F::from_u64(random.draw())));

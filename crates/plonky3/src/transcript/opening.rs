@@ -5,7 +5,7 @@ use p3_commit::OpenedValues;
 use p3_field::PrimeCharacteristicRing;
 use p3_fri::{FriParameters, FriShape, PcsShape, ProverTranscript};
 use provium::Result;
-use provium_stark::transcript::{Claimed, FriTranscript, OpeningTranscript};
+use provium_stark::transcript::{FriTranscript, LowDegreeTest, OpeningTranscript};
 use provium_stark::{ExtensionField, OpeningProof};
 
 use super::seeds::Seeds;
@@ -48,19 +48,17 @@ impl<X: Fields> PcsTranscript<'_, X> {
 impl<X: Fields> OpeningTranscript<X::Native> for PcsTranscript<'_, X> {
     fn batch(
         &mut self,
-        counts: Vec<Vec<Vec<usize>>>,
-        claimed: Claimed<'_, X::Native>,
+        values: &provium_stark::OpenedValues<X::Native>,
+        test: LowDegreeTest<'_, X::Native>,
     ) -> Result<OpeningProof<X::Native>> {
         let Openings { parameters, seeds } = self.openings;
-        let batch_pow_bits = parameters.batch_proof_of_work_bits;
-        let seed = seeds.of::<X>(&PcsShape { claimed_evaluation_counts: counts, batch_pow_bits });
-        let (values, test) = claimed()?;
         let span = tracing::debug_span!("observe_values").entered();
+        let seed = seeds.of::<X>(&PcsShape::from_opened_values(parameters, values));
         self.challenger.observe_slice(&seed[..]);
         for columns in values.iter().flatten().flatten() {
             self.challenger.observe_slice(from_native_slice::<X::Val>(X::Native::flatten(columns)));
         }
-        self.witnesses.batch = self.challenger.grind(batch_pow_bits);
+        self.witnesses.batch = self.challenger.grind(parameters.batch_proof_of_work_bits);
         let alpha: X::Challenge = self.challenger.sample();
         self.challenger.check()?;
         drop(span);

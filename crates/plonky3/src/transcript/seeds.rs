@@ -1,7 +1,7 @@
 //! The elements with which the transcript of an opening begins.
 //!
-//! They are the hash of a description that has a line for each matrix and point. For a batch, making that takes
-//! longer than all its hashing on a GPU, and it does not depend on the heights. So the last few are kept.
+//! They are the hash of a description that has a line for each matrix and point. A GPU would wait while that is
+//! made, and it does not depend on the heights. So the last few are kept.
 
 use std::any::TypeId;
 use std::num::NonZeroUsize;

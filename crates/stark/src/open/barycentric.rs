@@ -6,7 +6,7 @@
 use hashbrown::HashMap;
 use provium::__private::fri::{BarycentricSums, BarycentricWeights, FriBackend, FriStep};
 use provium::prelude::*;
-use provium::{Buffer, Matrix, Result, SliceMut};
+use provium::{Matrix, Result, SliceMut};
 
 use super::claims::{Claim, Claims, Point};
 use crate::commit::Stored;
@@ -20,65 +20,58 @@ struct Share {
     columns: usize,
 }
 
-/// Each column's sum under each of its points' barycentric weights, share after share.
-pub(super) struct Sums<E: ExtensionField> {
-    shares: Vec<Share>,
-    sums: Buffer<E>,
+/// The value of each claim, point and column.
+pub(super) fn evaluate<E: ExtensionField>(claims: &Claims<'_, E>) -> Result<Vec<Vec<Vec<E>>>> {
+    let device = claims.stream.backend();
+    let _span = unless_dry(device, || tracing::debug_span!("evaluate"));
+    let (shares, sums) = weighted_sums(claims)?;
+    let mut values: Vec<_> =
+        claims.all.iter().map(|it| vec![Vec::new(); it.points.len()]).collect();
+    let mut rest = &sums[..];
+    for Share { claim, first_point, columns } in shares {
+        let own;
+        (own, rest) = rest.split_at(2 * columns);
+        let of_points = values[claim][first_point..].iter_mut().zip(own.chunks(columns));
+        of_points.for_each(|(values, sums)| values.extend_from_slice(sums));
+    }
+    if device.is_dry_gpu() {
+        return Ok(values);
+    }
+    let mut factors = HashMap::new();
+    for (claim, values) in claims.all.iter().zip(&mut values) {
+        let rows = (claim.lde.rows() >> claims.log_blowup) as u64;
+        for (&point, sums) in claim.points.iter().zip(values) {
+            let factor = *factors.entry((rows, point)).or_insert_with(|| {
+                let shift_power = E::Base::COSET_SHIFT.power(rows);
+                let divisor = domain::inverse(shift_power * E::Base::from(rows));
+                (point * (point.power(rows) - shift_power.into())).scale(divisor)
+            });
+            sums.iter_mut().for_each(|sum| *sum *= factor);
+        }
+    }
+    Ok(values)
 }
 
-impl<E: ExtensionField> Sums<E> {
-    /// A step takes two points, so an odd one goes twice.
-    pub fn queue(claims: &Claims<'_, E>) -> Result<Self> {
-        let (stream, device) = (claims.stream, claims.stream.backend());
-        let _span = unless_dry(device, || tracing::debug_span!("evaluate"));
-        let len =
-            |claim: &Claim<'_, E>| claim.points.len().next_multiple_of(2) * claim.lde.columns();
-        // SAFETY: the steps' outputs cover it.
-        let mut sums =
-            unsafe { uninit(stream, claims.all.iter().map(len).sum(), "opened values") }?;
-        let mut dealer = Dealer { claims, shares: Vec::new(), rest: Some((&mut sums).into()) };
-        let mut steps = Vec::new();
-        for (index, claim) in claims.all.iter().enumerate() {
-            match claim.lde {
-                Stored::Whole(lde) => steps.extend(dealer.steps(index, lde)?),
-                Stored::Lean(lde) => lde.visit_first_coset(stream, &mut |_, columns| {
-                    device.fri_steps(stream, dealer.steps(index, columns)?)
-                })?,
-            }
+/// Each column's sum under each of its points' barycentric weights, share after share, in one download. A step
+/// takes two points, so an odd one goes twice.
+fn weighted_sums<E: ExtensionField>(claims: &Claims<'_, E>) -> Result<(Vec<Share>, Vec<E>)> {
+    let (stream, device) = (claims.stream, claims.stream.backend());
+    let len = |claim: &Claim<'_, E>| claim.points.len().next_multiple_of(2) * claim.lde.columns();
+    // SAFETY: the steps' outputs cover it.
+    let mut sums = unsafe { uninit(stream, claims.all.iter().map(len).sum(), "opened values") }?;
+    let mut dealer = Dealer { claims, shares: Vec::new(), rest: Some((&mut sums).into()) };
+    let mut steps = Vec::new();
+    for (index, claim) in claims.all.iter().enumerate() {
+        match claim.lde {
+            Stored::Whole(lde) => steps.extend(dealer.steps(index, lde)?),
+            Stored::Lean(lde) => lde.visit_first_coset(stream, &mut |_, columns| {
+                device.fri_steps(stream, dealer.steps(index, columns)?)
+            })?,
         }
-        device.fri_steps(stream, steps)?;
-        Ok(Self { shares: dealer.shares, sums })
     }
-
-    /// The value of each claim, point and column.
-    pub fn into_values(self, claims: &Claims<'_, E>) -> Result<Vec<Vec<Vec<E>>>> {
-        let sums = claims.stream.download(&self.sums)?;
-        let mut values: Vec<_> =
-            claims.all.iter().map(|it| vec![Vec::new(); it.points.len()]).collect();
-        let mut rest = &sums[..];
-        for Share { claim, first_point, columns } in self.shares {
-            let own;
-            (own, rest) = rest.split_at(2 * columns);
-            let of_points = values[claim][first_point..].iter_mut().zip(own.chunks(columns));
-            of_points.for_each(|(values, sums)| values.extend_from_slice(sums));
-        }
-        if claims.stream.backend().is_dry_gpu() {
-            return Ok(values);
-        }
-        let mut factors = HashMap::new();
-        for (claim, values) in claims.all.iter().zip(&mut values) {
-            let rows = (claim.lde.rows() >> claims.log_blowup) as u64;
-            for (&point, sums) in claim.points.iter().zip(values) {
-                let factor = *factors.entry((rows, point)).or_insert_with(|| {
-                    let shift_power = E::Base::COSET_SHIFT.power(rows);
-                    let divisor = domain::inverse(shift_power * E::Base::from(rows));
-                    (point * (point.power(rows) - shift_power.into())).scale(divisor)
-                });
-                sums.iter_mut().for_each(|sum| *sum *= factor);
-            }
-        }
-        Ok(values)
-    }
+    device.fri_steps(stream, steps)?;
+    let shares = dealer.shares;
+    Ok((shares, stream.download(&sums)?))
 }
 
 /// Gives each share the next part of the output.

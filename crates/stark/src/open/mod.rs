@@ -11,7 +11,7 @@ use provium::{DeviceStream, Error, Result};
 
 use crate::keeping::Keeping;
 use crate::prove::unless_dry;
-use crate::transcript::{Claimed, FriTranscript, OpeningTranscript};
+use crate::transcript::{FriTranscript, OpeningTranscript};
 use crate::{Commitment, ExtensionField, OpeningProof, Scheme, StarkField};
 use claims::Claims;
 
@@ -64,27 +64,18 @@ impl<F: StarkField> Scheme<F> {
         requests.iter().try_for_each(|request| request.commitment.spend_masks())?;
 
         let claims = Claims::new(stream, requests, self.fri.log_blowup)?;
-        let sums = barycentric::Sums::queue(&claims)?;
-        let counts = requests.iter().map(|request| {
-            let matrices = request.commitment.shapes().zip(&request.points);
-            matrices.map(|((_, columns), points)| vec![columns; points.len()]).collect()
-        });
-        let mut values = OpenedValues::new();
-        let slot = &mut values;
-        let claimed: Claimed<'_, E> = Box::new(move || {
-            let mut by_matrix = sums.into_values(&claims)?.into_iter();
-            slot.extend(
-                requests.iter().map(|it| by_matrix.by_ref().take(it.points.len()).collect()),
-            );
-            let values = &*slot;
-            let low_degree_test = move |alpha, transcript: &mut dyn FriTranscript<E>| {
-                let codewords = deep::quotients(claims, alpha, values)?;
-                let commitments: Vec<_> = requests.iter().map(|it| it.commitment).collect();
-                fri::prove(stream, (self, keeping), &codewords, &commitments, transcript)
-            };
-            Ok((values, Box::new(low_degree_test)))
-        });
-        let mut proof = transcript.batch(counts.collect(), claimed)?;
+        let mut by_matrix = barycentric::evaluate(&claims)?.into_iter();
+        let mut values: OpenedValues<E> = requests
+            .iter()
+            .map(|request| by_matrix.by_ref().take(request.points.len()).collect())
+            .collect();
+
+        let low_degree_test = |alpha, transcript: &mut dyn FriTranscript<E>| {
+            let codewords = deep::quotients(claims, alpha, &values)?;
+            let commitments: Vec<_> = requests.iter().map(|request| request.commitment).collect();
+            fri::prove(stream, (self, keeping), &codewords, &commitments, transcript)
+        };
+        let mut proof = transcript.batch(&values, Box::new(low_degree_test))?;
 
         for (request, matrices) in requests.iter().zip(&mut values) {
             let random = request.commitment.random_columns();

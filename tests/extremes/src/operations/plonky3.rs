@@ -88,6 +88,10 @@ pub fn dense(case: &Case<'_>, rows: usize, width: usize) -> RowMajorMatrix<F> {
     matrix
 }
 
+pub fn challenger() -> Challenger {
+    Challenger::new(default_koalabear_poseidon2_16())
+}
+
 pub fn tree(cap_height: usize) -> Tree {
     let permutation = default_koalabear_poseidon2_16();
     let nodes = TruncatedPermutation::new(permutation.clone());
@@ -197,14 +201,14 @@ pub fn commitments(case: &Case<'_>) -> Option<()> {
     let list = |_| (0..case.below(4)).map(point).collect();
     let points: Vec<Vec<_>> = (0..case.like(traces.len()) % 4).map(list).collect();
     case.check("open", &format!("{text}, {traces:?} at {points:?}"), Expect::Either, || {
-        let mut challenger = Challenger::new(default_koalabear_poseidon2_16());
+        let mut challenger = challenger();
         p3_commit::Pcs::open(&pcs, vec![(&data, points).into()], &mut challenger).map(drop)
     })
 }
 
 pub fn proofs(case: &Case<'_>) -> Option<()> {
     let (pcs, text) = scheme(case)?;
-    let challenger = Challenger::new(default_koalabear_poseidon2_16());
+    let challenger = challenger();
     let config = Config::new(pcs, challenger);
     let air = Power {
         width: case.pick(&[0, 1, 1, 1, 1, 2, 3, case.huge()]),

@@ -2,17 +2,13 @@
 
 use p3_batch_stark::ProverData;
 use p3_field::{Field, PrimeCharacteristicRing};
-use p3_koala_bear::{KoalaBear as F, default_koalabear_poseidon2_16};
+use p3_koala_bear::KoalaBear as F;
 use p3_uni_stark::{StarkConfig, StarkGenericConfig};
 use provium::KoalaBear;
 use provium_plonky3::{HidingFriPcs, Prover, ShardProver};
 
-use super::plonky3::{Challenge, Challenger, Config, Power, TAME, parameters, scheme, shape};
+use super::plonky3::{Challenge, Config, Power, TAME, challenger, parameters, scheme, shape};
 use crate::harness::{Case, Cells, Expect, Target};
-
-fn challenger() -> Challenger {
-    Challenger::new(default_koalabear_poseidon2_16())
-}
 
 fn log_rows(case: &Case<'_>) -> usize {
     case.log(if case.target == Target::CudaDryRun { 25 } else { 5 })

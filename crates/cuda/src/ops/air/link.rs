@@ -63,12 +63,7 @@ impl Part {
                 let first = part.entries.len();
                 (0..).zip(batch).for_each(|(earlier, one)| part.encode::<E>(one, earlier));
                 // The kernel decodes only the first load of a batch, which tells it of the others.
-                let entries = &mut part.entries[first..];
-                entries[0].len = entries.len() as u8;
-                if is_load(&batch[0]) {
-                    entries[0].arguments[BATCH_FLAGS_AT] =
-                        entries.iter().fold(0, |all, load| all | load.flags as u8);
-                }
+                part.entries[first].len = (part.entries.len() - first) as u8;
             }
         }
         part
